@@ -1,0 +1,1 @@
+"""The local model. Nothing outside this package imports torch."""

@@ -1,0 +1,1 @@
+"""Checks that keep a turn honest and make it end."""

@@ -1,0 +1,9 @@
+"""Every limit on input. docs/limits.md lists them for users."""
+
+MAX_QUERY_CHARS = 1_000_000
+MAX_FILE_BYTES = 50_000_000
+MAX_YAML_BYTES = 5_000_000
+MAX_YAML_NODES = 1_000_000  # counted with aliases expanded
+MAX_NESTING = 64
+MAX_TOOLS = 512
+MAX_CALLS_PER_ROUND = 32

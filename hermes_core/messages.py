@@ -1,0 +1,60 @@
+"""The one message shape. OpenAI, Anthropic and ChatML forms exist only at the edges."""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+JsonObject = dict[str, Any]
+CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
+
+
+def to_json(value: Any) -> str:
+    """JSON as the model reads and writes it: one line, non-ASCII text unescaped."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: JsonObject
+    id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}", compare=False)
+
+
+@dataclass(frozen=True)
+class System:
+    """Trusted text: whoever fills a value into it escapes that value first."""
+
+    content: str
+
+
+@dataclass(frozen=True)
+class User:
+    content: str
+    by_runner: bool = False
+
+
+@dataclass(frozen=True)
+class Assistant:
+    content: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    by_runner: bool = False
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """What came of one call. Unless the status is ok, the content is the error's text."""
+
+    call: ToolCall
+    content: Any
+    status: CallStatus = "ok"
+    seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def payload(self) -> Any:
+        """The content as the model is shown it."""
+        return self.content if self.status == "ok" else {"error": self.content}
+
+
+Message = System | User | Assistant | ToolResult

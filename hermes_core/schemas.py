@@ -1,0 +1,70 @@
+"""Walking and checking JSON Schemas."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hermes_core.errors import UsageError
+from hermes_core.messages import JsonObject
+
+_HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
+_HOLD_SCHEMAS = {
+    *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
+    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
+}
+
+
+def map_schema(schema: Any, change: Callable[[JsonObject], JsonObject]) -> Any:
+    """A copy with `change` applied to every subschema, and never to data such as a default."""
+    if isinstance(schema, list):
+        return [map_schema(item, change) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
+            copy[keyword] = {name: map_schema(item, change) for name, item in value.items()}
+        elif keyword in _HOLD_SCHEMAS:
+            copy[keyword] = map_schema(value, change)
+    return change(copy)
+
+
+def without_keywords(schema: JsonObject, *keywords: str) -> JsonObject:
+    stripped: JsonObject = map_schema(
+        schema, lambda node: {key: value for key, value in node.items() if key not in keywords}
+    )
+    return stripped
+
+
+def check_schema(schema: Any, source: str) -> None:
+    """Refuse what is not a JSON Schema, or refers to one elsewhere."""
+    import jsonschema
+
+    def refuse_remote(node: JsonObject) -> JsonObject:
+        if not node.get("$ref", "#").startswith("#"):
+            raise UsageError(f"{source}: $ref {node['$ref']} points outside the schema; inline it")
+        return node
+
+    if not isinstance(schema, dict):
+        raise UsageError(f"{source}: a JSON Schema must be an object")
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise UsageError(
+            f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"
+        ) from error
+    map_schema(schema, refuse_remote)
+
+
+def schema_faults(value: Any, schema: JsonObject) -> list[str]:
+    """Each way in which the value breaks the schema."""
+    import jsonschema
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    validator = jsonschema.validators.validator_for(schema)
+    # An empty registry keeps jsonschema from fetching a $ref over the network.
+    checker = validator(schema, format_checker=validator.FORMAT_CHECKER, registry=Registry())
+    try:
+        return [f"{fault.json_path}: {fault.message}" for fault in checker.iter_errors(value)]
+    except Unresolvable as error:
+        raise UsageError(f"the schema has a $ref that leads nowhere: {error.ref}") from error

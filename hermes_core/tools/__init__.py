@@ -1,0 +1,1 @@
+"""Tools: their schemas, their dispatch, and the workings of the shipped ones."""

@@ -1,0 +1,1 @@
+"""The `hermes-fc` command."""
