@@ -3,7 +3,7 @@
 import json
 import secrets
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
@@ -58,3 +58,8 @@ class ToolResult:
 
 
 Message = System | User | Assistant | ToolResult
+
+
+def is_query(message: Message) -> TypeGuard[User]:
+    """Whether this is the user's own message, which starts a turn."""
+    return isinstance(message, User) and not message.by_runner

@@ -1,0 +1,196 @@
+"""Answer a query with tools: ask the model, run its calls, and go round until it answers."""
+
+import argparse
+import json
+import sys
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hermes_core import feedback
+from hermes_core.backends.base import Backend, Mode
+from hermes_core.console import Console, print_answer, run_command
+from hermes_core.errors import RunError, UsageError
+from hermes_core.events import Listener, ignore
+from hermes_core.flags import add_flag, add_settings, given_settings
+from hermes_core.guards.answers import check_answer, is_narration
+from hermes_core.guards.loops import LoopGuard
+from hermes_core.messages import User, is_query
+from hermes_core.record.database import Database
+from hermes_core.record.recorder import Recorder, last_turn, read_session
+from hermes_core.results import EXIT_CODES, Result, Status
+from hermes_core.settings import Settings
+from hermes_core.step import Reply
+from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
+from hermes_core.tools.loading import Functions, available_tools, functions_in_file
+from hermes_core.turn import Ending, Turn, check_query
+from prompter import open_model
+
+__all__ = ["Agent"]
+
+DEFAULT_QUERY = "What is the current stock price of Tesla (TSLA)?"
+# By path, because the folder that the user is in may have a functions.py of its own.
+DEFAULT_TOOLS = Path(__file__).with_name("functions.py")
+
+
+class Agent:
+    """A model and its tools. The weights are loaded by the first `run`, and then kept.
+
+    Args:
+        tools: Functions, or a file of `@tool` functions. By default, the shipped ones.
+        allow: Names of dangerous tools that may run unasked.
+        approve: Asked about any other dangerous call. Without it, such calls are denied.
+        before_call: Sees each valid call, and may return a reason to veto it.
+        after_call: Sees each handler's result, and may return one to use instead.
+        on_event: Hears of progress as it happens.
+        backend: Another Agent's `backend`, to share its loaded model.
+        settings: Any flag of the command line, such as `model_path` or `max_depth`.
+    """
+
+    def __init__(
+        self,
+        *,
+        tools: Functions | Path | str = DEFAULT_TOOLS,
+        allow: Collection[str] = (),
+        approve: Approve | None = None,
+        before_call: BeforeCall | None = None,
+        after_call: AfterCall | None = None,
+        on_event: Listener = ignore,
+        backend: Backend | None = None,
+        **settings: Any,
+    ) -> None:
+        self._settings = Settings.of(settings)
+        self._tools_file = None
+        if isinstance(tools, Path | str):
+            self._tools_file = None if tools == DEFAULT_TOOLS else Path(tools)
+            tools = functions_in_file(Path(tools))
+        by_name = {tool.name: tool for tool in available_tools(tools)}
+        allowed = {allow} if isinstance(allow, str) else set(allow)
+        if unknown := sorted(allowed - by_name.keys()):
+            raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
+        self._schemas = [tool.schema for tool in by_name.values()]
+        self._dispatcher = Dispatcher(
+            by_name,
+            self._settings.max_result_chars,
+            lambda call: call.name in allowed or bool(approve and approve(call)),
+            on_event,
+            before_call,
+            after_call,
+        )
+        self._on_event = on_event
+        self.backend, self._prompter = open_model(self._settings, on_event, backend)
+
+    def run(self, query: str, *, resume: str | None = None) -> Result:
+        """Answer the query in a new session, or as the next turn of the one named."""
+        check_query(query)
+        settings = self._settings
+        with closing(Database(settings.db)) as database:
+            earlier = read_session(database, resume) if resume else []
+            first_query = next((m.content for m in earlier if is_query(m)), query)
+            base = self._prompter.request(self.backend, first_query, self._schemas)
+            record = Recorder(database, self.backend, base, settings, resume, self._tools_file)
+            return Turn(self.backend, base, settings, record, self._on_event).run(query, self._loop)
+
+    def prompt(self, query: str) -> str:
+        """The exact text that the model is given for this query. No weights are loaded."""
+        base = self._prompter.request(self.backend, query, self._schemas)
+        return self.backend.render(replace(base, messages=[*base.messages, User(query)]))
+
+    def _loop(self, turn: Turn) -> Ending:
+        loops = LoopGuard(self._schemas)
+        rounds, has_narrated = 0, False
+        mode: Mode = "may_call"
+        while rounds < self._settings.max_depth:
+            reply = turn.ask(mode)
+            if reply.message.calls or reply.faults:
+                self._run_calls(turn, reply, loops)
+                if loops.is_stuck_after_round(reply.faults):
+                    return self._force_answer(turn, "loop")
+                rounds, mode = rounds + 1, "may_call"
+            elif is_narration(turn, reply, self._schemas) or mode == "must_call":
+                if has_narrated:
+                    return "narrated", None
+                turn.tell(feedback.CALL_FOR_REAL)
+                has_narrated, mode = True, "must_call"
+            elif reply.message.content:
+                check_answer(turn, reply.message.content)
+                return "done", reply.message.content
+            else:
+                return self._force_answer(turn, "done")
+        return self._force_answer(turn, "max_depth")
+
+    def _run_calls(self, turn: Turn, reply: Reply, loops: LoopGuard) -> None:
+        self._dispatcher.run(
+            reply.message.calls,
+            turn.session_id,
+            turn.cancel,
+            deliver=lambda result: turn.add(loops.review(result)),
+        )
+        if reply.faults:
+            turn.warn("malformed_call", f"a call could not be read: {reply.faults[0]}")
+            turn.tell(feedback.unreadable_calls(reply.faults))
+
+    def _force_answer(self, turn: Turn, status: Status) -> Ending:
+        turn.tell(feedback.ANSWER_NOW)
+        reply = turn.ask("no_call")
+        answer = reply.message.content
+        if is_narration(turn, reply, self._schemas) and status != "loop":
+            return "narrated", None
+        if not answer and status != "loop":
+            raise RunError("the model gave no answer")
+        check_answer(turn, answer)
+        return status, answer or None
+
+
+def add_agent_flags(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "tools", type=Path, metavar="FILE.py", help="use this file's tools instead")
+    add_flag(parser, "allow", action="append", metavar="TOOL", help="run this tool unasked")
+    add_flag(parser, "resume", metavar="ID", help="go on with a session, and with its settings")
+    add_settings(parser)
+
+
+def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
+    settings, tools = given_settings(flags), flags.tools
+    if flags.resume:
+        with closing(Database(Settings.of(settings).db)) as database:
+            before = last_turn(database, flags.resume)
+        settings = Settings.resumed(json.loads(before["settings"]), settings)
+        tools = tools or before["tools_file"]
+    return Agent(
+        tools=tools or DEFAULT_TOOLS,
+        allow=flags.allow or (),
+        approve=console.approve,
+        on_event=console,
+        **settings,
+    )
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_flag(parser, "query", help=f"what to ask (default: {DEFAULT_QUERY})")
+    add_flag(parser, "json", action="store_true", help="print the result object, not the answer")
+    add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
+    add_agent_flags(parser)
+    return run_command(_answer, parser.parse_args(argv))
+
+
+def _answer(flags: argparse.Namespace) -> int:
+    default = feedback.GO_ON if flags.resume else DEFAULT_QUERY
+    query = default if flags.query is None else flags.query
+    check_query(query)
+    agent = agent_from_flags(flags, Console())
+    if flags.show_prompt:
+        print_answer(agent.prompt(query), end="")
+        return 0
+    result = agent.run(query, resume=flags.resume)
+    if flags.json:
+        print(json.dumps(result.to_dict()))
+    elif result.answer:
+        print_answer(result.answer)
+    return EXIT_CODES[result.status]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

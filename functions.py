@@ -1,0 +1,175 @@
+"""The default tools. Add your own here with @tool, or keep them in a file for --tools.
+
+The model reads each docstring, on every cold start, so they are short.
+"""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, Literal
+
+from hermes_core import tool
+from hermes_core.messages import JsonObject
+from hermes_core.tools import market, sandbox, shell, web
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.loading import available_tools, marked_functions
+
+
+def get_openai_tools(module: ModuleType | None = None) -> list[JsonObject]:
+    """The OpenAI schemas of a module's available tools; by default, of this file's."""
+    functions = marked_functions(module or sys.modules[__name__])
+    return [each.schema for each in available_tools(functions)]
+
+
+def convert_to_openai_tool(function: Callable[..., Any]) -> JsonObject:
+    """The OpenAI schema of one function, from its type hints and docstring."""
+    return Tool(function).schema
+
+
+@tool
+def get_current_stock_price(symbol: str) -> JsonObject:
+    """Get a stock's current price.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.quote(symbol, price="regularMarketPrice")
+
+
+@tool
+def get_stock_fundamentals(symbol: str) -> JsonObject:
+    """Get a stock's P/E ratio, 52-week range, price, EPS and market cap.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.quote(
+        symbol,
+        price="regularMarketPrice",
+        pe_ratio="trailingPE",
+        eps="trailingEps",
+        market_cap="marketCap",
+        low_52_week="fiftyTwoWeekLow",
+        high_52_week="fiftyTwoWeekHigh",
+    )
+
+
+@tool
+def get_financial_statements(
+    symbol: str, statement: Literal["income", "balance_sheet", "cash_flow"] | None = None
+) -> JsonObject:
+    """Get a company's yearly revenue, profit, assets and cash flow.
+
+    Args:
+        symbol: Ticker symbol.
+        statement: Only this one.
+    """
+    return market.statements(symbol, statement)
+
+
+@tool
+def get_key_financial_ratios(symbol: str) -> JsonObject:
+    """Get a company's margins, return on equity, debt and valuation ratios.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.quote(
+        symbol,
+        pe_ratio="trailingPE",
+        forward_pe_ratio="forwardPE",
+        price_to_book="priceToBook",
+        current_ratio="currentRatio",
+        debt_to_equity_percent="debtToEquity",
+        profit_margin_percent="profitMargins",
+        operating_margin_percent="operatingMargins",
+        return_on_equity_percent="returnOnEquity",
+    )
+
+
+@tool
+def get_analyst_recommendations(symbol: str) -> JsonObject:
+    """Get analysts' buy, hold and sell ratings.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.recommendations(symbol)
+
+
+@tool
+def get_dividend_data(symbol: str) -> JsonObject:
+    """Get a stock's dividend yield and latest payments.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.dividends(symbol)
+
+
+@tool
+def get_company_news(symbol: str) -> JsonObject:
+    """Get a company's latest headlines.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.news(symbol)
+
+
+@tool
+def get_company_profile(symbol: str) -> JsonObject:
+    """Get a company's sector, industry, country and size.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.quote(
+        symbol,
+        name="longName",
+        sector="sector",
+        industry="industry",
+        country="country",
+        employees="fullTimeEmployees",
+        website="website",
+    )
+
+
+@tool
+def get_technical_indicators(symbol: str) -> JsonObject:
+    """Get a stock's SMA, EMA, RSI and MACD.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.technical_indicators(symbol)
+
+
+@tool
+def code_interpreter(code_markdown: str) -> JsonObject:
+    """Run Python for a calculation. No files, network, numpy or pandas.
+
+    Args:
+        code_markdown: Python code.
+    """
+    return sandbox.run_python(code_markdown)
+
+
+@tool(dangerous=True)
+def terminal(command: str) -> JsonObject:
+    """Run a shell command and return its output.
+
+    Args:
+        command: Shell command.
+    """
+    return shell.run_shell(command)
+
+
+@tool(requires=("ddgs", "trafilatura"))
+def google_search_and_scrape(query: str) -> list[JsonObject]:
+    """Search the web and read the top pages.
+
+    Args:
+        query: Search words.
+    """
+    return web.search_and_read(query)

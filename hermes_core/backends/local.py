@@ -1,0 +1,114 @@
+"""The backend that runs a model in this process."""
+
+import codecs
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from safetensors import SafetensorError
+
+from hermes_core.backends.base import OutOfTokens, Piece, Request
+from hermes_core.engine.decode import decode
+from hermes_core.engine.drafting import Drafter
+from hermes_core.engine.grammar import GrammarWriter
+from hermes_core.engine.hardware import make_plan, unusable_driver_warning
+from hermes_core.engine.hub import model_folder
+from hermes_core.engine.loading import Loader
+from hermes_core.engine.matcher import Matcher
+from hermes_core.engine.model import CachedModel, shared_length
+from hermes_core.engine.prefix_store import PrefixStore
+from hermes_core.engine.tokens import Tokens
+from hermes_core.escaping import Escaper
+from hermes_core.events import Listener, Notice
+from hermes_core.results import Usage
+from hermes_core.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class LocalBackend:
+    def __init__(self, settings: ModelSettings, template: Path | None, emit: Listener) -> None:
+        self._settings, self._emit = settings, emit
+        self.plan = make_plan(settings)
+        self.model_name = self.plan.model_name
+        folder = model_folder(self.model_name)
+        self.tokens = Tokens(folder, template, settings.trust_remote_code)
+        self.escape = Escaper(self.tokens.control_tokens)
+        self._grammar = GrammarWriter(self.tokens.control_tokens, self._warn)
+        self._loader = Loader(
+            self.plan, folder, settings.trust_remote_code, self.tokens.encode, emit
+        )
+        self._model: CachedModel | None = None
+
+    def render(self, request: Request) -> str:
+        return self.tokens.render(request.dialect.turns(request.messages, self.escape))
+
+    def count_tokens(self, request: Request) -> int:
+        return len(self.tokens.encode(self.render(request)))
+
+    def load(self) -> None:
+        if self._model is not None:
+            return
+        if warning := unusable_driver_warning():
+            self._warn(warning)
+        if self.tokens.lacks_chatml_tokens:
+            self._warn("this model does not know ChatML; try --chat_template model")
+        self._emit(Notice(str(self.plan)))
+        model = CachedModel(self._loader.load())
+        self._prefixes = PrefixStore(model, self._loader.identity)
+        self._model = model
+
+    def generate(self, request: Request) -> Generator[Piece, None, None]:
+        self.load()
+        model = self._model
+        assert model is not None
+        model.cancel = request.cancel
+        prompt = self.tokens.encode(self.render(request))
+        cached = self._prepare_prefix(model, request, prompt)
+        yield Usage(prompt_tokens=len(prompt), cached_tokens=min(cached, len(prompt) - 1))
+
+        passes = counted = 0
+
+        def predict(tokens: list[int], count: int) -> "Tensor":
+            nonlocal passes
+            passes += 1
+            return model.predict(tokens, count)
+
+        vocabulary, stop_ids = self.tokens.vocabulary, self.tokens.stop_ids
+        grammar = self._grammar.write(request) if request.constraint.enforced else None
+        matcher = Matcher(vocabulary, grammar)
+        cost = self.plan.extra_token_cost if self._settings.draft else None
+        drafter = Drafter(cost, stop_ids) if cost else None
+        utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        for token in decode(predict, prompt, matcher, request.sampling, drafter):
+            after_prefill = max(passes - 1, 0)
+            yield Usage(completion_tokens=1, forward_passes=after_prefill - counted)
+            counted = after_prefill
+            if token in stop_ids:
+                return
+            yield utf8.decode(vocabulary.decode_bytes([token]))
+        if not matcher.is_finished:
+            yield OutOfTokens()
+
+    def _prepare_prefix(self, model: CachedModel, request: Request, prompt: list[int]) -> int:
+        """Bring the static prefix into memory. Returns how many prompt tokens are reused."""
+        in_memory = shared_length(model.tokens, prompt)
+        if not (self._settings.prefix_cache and request.static_messages):
+            return in_memory
+        turns = request.dialect.turns(request.messages[: request.static_messages], self.escape)
+        static = self.tokens.encode(self.tokens.render(turns, invite_reply=False))
+        prefix = prompt[: shared_length(static, prompt)]
+        if in_memory >= len(prefix):
+            return in_memory
+        if self._prefixes.restore(prefix):
+            return len(prefix)
+        model.predict(prefix, 1)
+        try:
+            self._prefixes.save(prefix)
+        except (OSError, SafetensorError) as error:
+            self._warn(f"cannot cache the prompt on disk: {error}")
+        return in_memory
+
+    def _warn(self, text: str) -> None:
+        self._emit(Notice(text, is_warning=True))

@@ -1,0 +1,117 @@
+"""The terminal: progress on stderr, the answer on stdout, and approval prompts."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable
+
+import rich.console
+
+from hermes_core.errors import RunError, UsageError
+from hermes_core.events import (
+    CallStarted,
+    Event,
+    MessageAdded,
+    ModelSwitched,
+    Notice,
+    TextDelta,
+    TurnEnded,
+)
+from hermes_core.messages import ToolCall, ToolResult, User, to_json
+from hermes_core.results import Result
+from hermes_core.tools.execution import shorten
+
+# Control characters but for tab and newline, and the marks that reorder text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_RESULT_PREVIEW_CHARS = 300
+
+
+def harmless(text: str) -> str:
+    """The text with whatever could alter the terminal spelled out. JSON stays valid."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def print_answer(text: str, end: str = "\n") -> None:
+    print(harmless(text), end=end, flush=True)
+
+
+def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Namespace) -> int:
+    """Run a command, turning what we expect to go wrong into one line and an exit code."""
+    try:
+        return command(flags)
+    except (UsageError, RunError) as error:
+        print(f"error: {harmless(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+class Console:
+    """A listener that shows a turn as it happens."""
+
+    def __init__(self) -> None:
+        self._stderr = rich.console.Console(stderr=True)
+        self._streaming: bool | None = None  # mid-line: whether it is a line of reasoning
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case TextDelta():
+                self._stream(event)
+            case Notice(text, is_warning=True):
+                self._line(f"warning: {text}", "yellow")
+            case Notice(text):
+                self._line(text, "dim")
+            case ModelSwitched(to, cause):
+                self._line(f"warning: switching to {to}: {cause}", "yellow")
+            case CallStarted(call):
+                self._line(f"-> {call.name} {to_json(call.arguments)}", "cyan")
+            case MessageAdded(ToolResult() as result):
+                preview = shorten(to_json(result.content), _RESULT_PREVIEW_CHARS)
+                style = "green" if result.status == "ok" else "red"
+                self._line(f"<- {result.call.name} {result.status}: {preview}", style)
+            case MessageAdded(User(text, by_runner=True)):
+                self._line(f"runner: {text}", "dim")
+            case TurnEnded(result):
+                for warning in result.warnings:
+                    label = "error" if warning.kind == "error" else f"warning ({warning.kind})"
+                    self._line(f"{label}: {warning.message}", "yellow")
+                self._line(summary(result), "bold")
+
+    def approve(self, call: ToolCall) -> bool:
+        """Ask on the terminal. With no terminal the answer is no."""
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            self._line(f"{call.name} needs approval: pass --allow {call.name}", "yellow")
+            return False
+        # repr shows every invisible character, and long runs of spaces would scroll text away.
+        shown = re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(call.arguments))
+        self._line(f"The model wants to run {call.name} with {shown}", "bold yellow")
+        self._stderr.out("Run it? [y/N] ", end="", highlight=False)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def _stream(self, delta: TextDelta) -> None:
+        text = delta.text
+        if self._streaming != delta.is_reasoning:
+            self._end_line()
+            text = ("reasoning: " if delta.is_reasoning else "model: ") + text
+        # Indented, so that a model's line cannot pass for one of ours.
+        text = harmless(text).replace("\n", "\n  ")
+        self._stderr.out(text, style="dim", end="", highlight=False)
+        self._streaming = delta.is_reasoning
+
+    def _line(self, text: str, style: str) -> None:
+        self._end_line()
+        self._stderr.out(harmless(text).replace("\n", "\n  "), style=style, highlight=False)
+
+    def _end_line(self) -> None:
+        if self._streaming is not None:
+            self._stderr.out("")
+        self._streaming = None
+
+
+def summary(result: Result) -> str:
+    succeeded = sum(call.status == "ok" for call in result.calls)
+    refused = sum(call.status in ("invalid", "denied") for call in result.calls)
+    ran = len(result.calls) - refused
+    calls = f"{ran} call{'s' * (ran != 1)} ran, {ran - succeeded} failed" if ran else "no tool ran"
+    calls += f", {refused} refused" if refused else ""
+    return f"{result.status}: {calls} ({result.usage.seconds:.1f} s, session {result.session_id})"

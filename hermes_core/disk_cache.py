@@ -1,0 +1,61 @@
+"""The folders of files that can always be made again: prompt prefixes and int4 weights."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_core.files import cache_dir
+
+_ABANDONED_AFTER_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class DiskCache:
+    name: str
+    max_bytes: int
+
+    @property
+    def folder(self) -> Path:
+        return cache_dir() / self.name
+
+    def path_for(self, *key: object) -> Path:
+        return self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.safetensors"
+
+    def entries(self) -> dict[Path, os.stat_result]:
+        """The files, most recently used first."""
+        found = {}
+        for path in self.folder.glob("*.safetensors"):
+            with suppress(FileNotFoundError):  # Another process may be making room.
+                found[path] = path.stat()
+        return dict(sorted(found.items(), key=lambda entry: -entry[1].st_mtime_ns))
+
+    def mark_used(self, path: Path) -> None:
+        with suppress(OSError):
+            os.utime(path)
+
+    def write(self, path: Path, save: Callable[[Path], None]) -> None:
+        """Write an entry whole or not at all, then drop the least recently used past the cap."""
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=self.folder, suffix=".partial") as scratch:
+            save(Path(scratch, "entry"))
+            Path(scratch, "entry").replace(path)
+        total = 0
+        for entry, stat in self.entries().items():
+            total += stat.st_size
+            if total > self.max_bytes and entry != path:
+                entry.unlink(missing_ok=True)
+        for leftover in self.folder.glob("*.partial"):  # from a process that was killed
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    shutil.rmtree(leftover)
+
+
+PREFIXES = DiskCache("prefixes", max_bytes=4 * 10**9)
+WEIGHTS = DiskCache("int4", max_bytes=20 * 10**9)

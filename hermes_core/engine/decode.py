@@ -1,0 +1,62 @@
+"""The decode loop. Forced and drafted tokens ride along in a pass instead of taking their own."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+
+from hermes_core.backends.base import Sampling
+from hermes_core.engine.drafting import Drafter
+from hermes_core.engine.matcher import Matcher
+
+# Given all the tokens so far and n, the logits that follow each of the last n.
+Predict = Callable[[list[int], int], torch.Tensor]
+
+
+def decode(
+    predict: Predict,
+    prompt: Sequence[int],
+    matcher: Matcher,
+    sampling: Sampling,
+    drafter: Drafter | None,
+) -> Iterator[int]:
+    """Yield tokens until the grammar or the token limit ends. The caller watches for a stop token.
+
+    Each token is chosen just as it would be with no draft. A draft that turns out right only means
+    that the logits for the next choice are already at hand.
+    """
+    tokens = list(prompt)
+    end = len(tokens) + sampling.max_new_tokens
+    generator = torch.Generator()
+    generator.seed() if sampling.seed is None else generator.manual_seed(sampling.seed)
+    forced: deque[int] = deque()
+    draft: deque[int] = deque()
+    logits: deque[torch.Tensor] = deque()
+    while len(tokens) < end and not matcher.is_finished:
+        forced = forced or deque(matcher.forced())
+        if forced:
+            token = forced.popleft()
+        else:
+            if not logits:
+                room = end - len(tokens) - 1
+                draft = deque(drafter.propose(tokens, matcher, room) if drafter else [])
+                logits = deque(predict([*tokens, *draft], len(draft) + 1))
+            token = _choose(matcher.mask(logits[0]), sampling, generator)
+        if draft and draft.popleft() == token:
+            logits.popleft()
+        else:
+            draft.clear()
+            logits.clear()
+        matcher.consume(token)
+        tokens.append(token)
+        yield token
+
+
+def _choose(logits: torch.Tensor, sampling: Sampling, generator: torch.Generator) -> int:
+    if sampling.temperature == 0:
+        return int(logits.argmax())
+    chances = ((logits - logits.max()).double() / sampling.temperature).softmax(-1)
+    if sampling.top_p < 1:
+        ranked, order = chances.sort(descending=True)
+        chances[order[1:][ranked.cumsum(-1)[:-1] >= sampling.top_p]] = 0
+    return int(torch.multinomial(chances, 1, generator=generator))

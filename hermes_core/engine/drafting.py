@@ -1,0 +1,53 @@
+"""Guessing the next tokens from the context, since calls and answers mostly copy from it."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from hermes_core.engine.matcher import Matcher
+
+MAX_DRAFT_TOKENS = 16
+# The chance that text goes on as it did before, by the length of the match that led here.
+_CHANCE_BY_MATCH = (0.0, 0.25, 0.45, 0.6, 0.7, 0.8, 0.85, 0.9)
+_RECENT_PLACES = 48
+
+
+class Drafter:
+    """`extra_token_cost` is what one more token adds to a pass, as a share of a lone token's."""
+
+    def __init__(self, extra_token_cost: float, stop_tokens: Collection[int]) -> None:
+        self._extra_token_cost = extra_token_cost
+        self._stop_tokens = stop_tokens
+        self._places: dict[int, list[int]] = {}
+        self._indexed = 0
+
+    def propose(self, tokens: Sequence[int], matcher: Matcher, most: int) -> list[int]:
+        """Tokens that the grammar allows, for as long as each is likely to pay for itself."""
+        for place in range(self._indexed, len(tokens) - 1):
+            self._places.setdefault(tokens[place], []).append(place)
+        self._indexed = len(tokens) - 1
+        text, chance = list(tokens), 1.0
+        end = len(tokens) + min(most, MAX_DRAFT_TOKENS)
+        while len(text) < end and not matcher.is_finished:
+            following = matcher.forced() if len(text) > len(tokens) else []
+            if not following:
+                allowed = (guess for guess in self._guesses(text) if matcher.allows(guess[0]))
+                token, token_chance = next(allowed, (0, 0.0))
+                chance *= token_chance
+                if chance <= self._extra_token_cost or token in self._stop_tokens:
+                    break
+                following = [token]
+            for token in following[: end - len(text)]:
+                matcher.consume(token)
+                text.append(token)
+        matcher.rewind(len(text) - len(tokens))
+        return text[len(tokens) :]
+
+    def _guesses(self, text: list[int]) -> Iterator[tuple[int, float]]:
+        """What followed the same ending before: longest match first, then the most recent."""
+        matches = []
+        for place in self._places.get(text[-1], [])[-_RECENT_PLACES:]:
+            length, longest = 1, min(place + 1, len(_CHANCE_BY_MATCH) - 1)
+            while length < longest and text[place - length] == text[-1 - length]:
+                length += 1
+            matches.append((length, place))
+        for length, place in sorted(matches, reverse=True):
+            yield text[place + 1], _CHANCE_BY_MATCH[length]

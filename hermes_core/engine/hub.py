@@ -1,0 +1,70 @@
+"""Finding a model's files, with no request to the hub when they are already on disk."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+
+from hermes_core.errors import RunError, UsageError
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
+_ONLY_THE_TOP_FOLDER = ["*/*"]
+
+
+def model_folder(name: str) -> Path:
+    """The folder with the model's configuration and tokenizer. Its weights may be missing."""
+    if (folder := Path(name).expanduser()).exists():
+        if not (folder / "config.json").is_file():
+            raise UsageError(f"{name} is not a model folder: it has no config.json")
+        return folder
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except HFValidationError as error:
+        raise UsageError(f"{name} is neither a folder nor a model name like org/model") from error
+    if isinstance(config, str):
+        folder = Path(config).parent
+        has_vocabulary = any((folder / f"tokenizer.{kind}").exists() for kind in ("json", "model"))
+        if has_vocabulary and (folder / "tokenizer_config.json").exists():
+            return folder
+    return _download(name, _SMALL_FILES, None, None)
+
+
+def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> None:
+    index = folder / "model.safetensors.index.json"
+    files = ["model.safetensors"]
+    if index.exists():
+        files = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    if folder != Path(name).expanduser() and not all((folder / file).exists() for file in files):
+        _download(name, files, folder.name, announce)  # A snapshot is named for its revision.
+
+
+def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
+    """Changes whenever the weights or the configuration do."""
+    files = [folder / "config.json", *folder.glob("*.safetensors"), *folder.glob("*model*.bin")]
+    return sorted((str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
+
+
+def _download(
+    name: str, patterns: list[str], revision: str | None, announce: Callable[[str], None] | None
+) -> Path:
+    try:
+        if announce:
+            plan = snapshot_download(name, revision=revision, allow_patterns=patterns, dry_run=True)
+            size = sum(file.file_size or 0 for file in plan if file.will_download)
+            announce(f"Downloading {name} ({size / 1e9:.2f} GB)")
+        return Path(
+            snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=_ONLY_THE_TOP_FOLDER,
+            )
+        )
+    except GatedRepoError as error:
+        raise UsageError(f"{name} is gated: accept its terms, then run hf auth login") from error
+    except RepositoryNotFoundError as error:
+        raise UsageError(f"there is no model or folder {name}; check --model_path") from error
+    except Exception as error:  # The hub's client passes on its HTTP library's errors.
+        raise RunError(f"cannot download {name}: {str(error).splitlines()[0]}") from error

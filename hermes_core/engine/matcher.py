@@ -1,0 +1,47 @@
+"""Following a grammar token by token: what is allowed next, and what is forced."""
+
+import torch
+from llguidance import LLMatcher, LLTokenizer
+
+from hermes_core.errors import RunError
+
+
+class Matcher:
+    """With no grammar, everything is allowed and nothing is forced."""
+
+    def __init__(self, vocabulary: LLTokenizer, grammar: str | None) -> None:
+        self._matcher = LLMatcher(vocabulary, grammar, log_level=0) if grammar else None
+        self._check()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._matcher is not None and self._matcher.is_stopped()
+
+    def forced(self) -> list[int]:
+        return self._matcher.compute_ff_tokens() if self._matcher else []
+
+    def allows(self, token: int) -> bool:
+        return self._matcher is None or self._matcher.validate_tokens([token]) == 1
+
+    def consume(self, token: int) -> None:
+        if self._matcher:
+            self._matcher.consume_token(token)
+            self._check()
+
+    def rewind(self, count: int) -> None:
+        if self._matcher and count:
+            self._matcher.rollback(count)
+
+    def mask(self, logits: torch.Tensor) -> torch.Tensor:
+        if self._matcher is None:
+            return logits
+        bits = torch.frombuffer(bytearray(self._matcher.compute_bitmask()), dtype=torch.uint8)
+        self._check()
+        allowed = (bits[:, None] >> torch.arange(8, dtype=torch.uint8)) & 1
+        return logits.masked_fill(allowed.flatten()[: len(logits)] == 0, -torch.inf)
+
+    def _check(self) -> None:
+        # llguidance reports a fault by its state, never by raising.
+        if self._matcher and self._matcher.is_error():
+            cause = self._matcher.get_error().strip().splitlines()[0]
+            raise RunError(f"the grammar failed ({cause}); try --no_grammar")

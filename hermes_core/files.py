@@ -1,0 +1,92 @@
+"""Reading the user's text, JSON and Python files, with errors that name the file and line."""
+
+import hashlib
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import platformdirs
+
+from hermes_core.errors import UsageError
+from hermes_core.limits import MAX_FILE_BYTES, MAX_NESTING
+from hermes_core.literals import without_conflicts
+
+
+def data_dir() -> Path:
+    return Path(os.environ.get("HERMES_FC_HOME") or platformdirs.user_data_dir("hermes-fc"))
+
+
+def cache_dir() -> Path:
+    home = os.environ.get("HERMES_FC_HOME")
+    return Path(home, "cache") if home else platformdirs.user_cache_path("hermes-fc")
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(max_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+    if len(text) > max_bytes:
+        raise UsageError(f"{path} is over the limit of {max_bytes // 1_000_000} MB")
+    return text
+
+
+def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
+    too_deep = f"{source}, line {first_line}: nested more than {MAX_NESTING} deep"
+    try:
+        value = json.loads(text, object_pairs_hook=without_conflicts)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{source}, line {first_line + error.lineno - 1}: {error.msg}") from error
+    except ValueError as error:
+        raise UsageError(f"{source}, from line {first_line}: {error}") from error
+    except RecursionError as error:
+        raise UsageError(too_deep) from error
+    if is_too_deep(value):
+        raise UsageError(too_deep)
+    return value
+
+
+def read_json_lines(path: Path) -> dict[int, Any]:
+    """The value on each line that is not blank, by line number."""
+    lines = enumerate(read_text(path).split("\n"), start=1)
+    return {number: parse_json(line, path, number) for number, line in lines if line.strip()}
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = [item for item in level if isinstance(item, dict | list)]
+        if not holders:
+            return False
+        level = [v for item in holders for v in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
+def import_file(path: Path) -> ModuleType:
+    """Run a Python file as a module, under a name that shadows nothing."""
+    source = read_text(path)
+    name = f"hermes_fc_file_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+    module.__file__ = str(path.resolve())
+    sys.modules[name] = module  # Pydantic and dataclasses resolve annotations through this.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # The file may import its neighbours.
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except SyntaxError as error:
+        raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = [frame.lineno for frame in frames if frame.filename == module.__file__][-1]
+        raise UsageError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
+    return module

@@ -1,0 +1,57 @@
+"""Command-line flags, made from the fields of Settings."""
+
+import argparse
+from collections.abc import Collection
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from hermes_core.settings import Settings
+
+_OTHER_SPELLINGS = {"load_in_4bit": ["load_in4bit"]}
+
+
+def add_flag(parser: argparse.ArgumentParser, name: str, **options: Any) -> None:
+    """Add --some_name, and its spelling with hyphens, which --help leaves out."""
+    options.setdefault("dest", name)
+    parser.add_argument(f"--{name}", **options)
+    names = [name, *_OTHER_SPELLINGS.get(name, [])]
+    spellings = {f"--{n.replace('_', mark)}" for n in names for mark in "_-"} - {f"--{name}"}
+    if spellings:
+        hidden = {"help": argparse.SUPPRESS, "default": argparse.SUPPRESS}
+        parser.add_argument(*sorted(spellings), **options | hidden)
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, leave_out: Collection[str] = (), *, several: bool = False
+) -> None:
+    """Add a flag for each setting. With `several`, each takes a list of values."""
+    for name, field in Settings.model_fields.items():
+        if name in leave_out:
+            continue
+        is_switch = field.annotation in (bool, bool | None)
+        has_default = field.default is not None and not is_switch
+        options: dict[str, Any] = {
+            "default": argparse.SUPPRESS,
+            "metavar": "true|false" if is_switch else _metavar(field),
+            "help": f"{field.description}" + (f" (default: {field.default})" * has_default),
+        }
+        if several:
+            options["nargs"] = "*" if is_switch else "+"
+        elif is_switch:
+            options |= {"nargs": "?", "const": True}
+        add_flag(parser, name, **options)
+        if field.default is True:
+            off = {"action": "store_const", "const": False, "default": argparse.SUPPRESS}
+            add_flag(parser, f"no_{name}", dest=name, help=f"the same as --{name} false", **off)
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Only the settings that were typed, so that the rest can come from elsewhere."""
+    return {name: value for name, value in vars(arguments).items() if name in Settings.model_fields}
+
+
+def _metavar(field: FieldInfo) -> str:
+    kinds = [field.annotation, *get_args(field.annotation)]
+    choices = next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+    return "|".join(choices) or ("N" if int in kinds or float in kinds else "VALUE")

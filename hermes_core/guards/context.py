@@ -1,0 +1,61 @@
+"""Making a conversation fit the context: shorten old results first, then drop old turns."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from hermes_core.messages import Assistant, Message, ToolResult, is_query
+from hermes_core.tools.execution import shorten
+
+OLD_RESULT_CHARS = 200
+Fits = Callable[[list[Message]], bool]
+
+
+def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
+    """As much of the history as fits, or else the least that it can be, and what was done."""
+    last_reply = max((i for i, m in enumerate(history) if isinstance(m, Assistant)), default=0)
+    old = _long_results(history[:last_reply])
+    count = _fewest(len(old), lambda n: fits(_shortened(history, old[:n], OLD_RESULT_CHARS)))
+    history = _shortened(history, old[:count], OLD_RESULT_CHARS)
+    done = [f"shortened {count} old result(s)"] if count else []
+
+    starts = [index for index, message in enumerate(history) if is_query(message)]
+    if count := _fewest(len(starts) - 1, lambda n: fits(history[starts[n] :])):
+        history = history[starts[count] :]
+        done.append(f"dropped {count} old turn(s)")
+
+    latest = [index for index in _long_results(history) if _is_latest(history, index)]
+    if latest and not fits(history):
+        max_chars = max(len(str(history[index])) for index in latest)
+        while max_chars > OLD_RESULT_CHARS and not fits(_shortened(history, latest, max_chars)):
+            max_chars = max(OLD_RESULT_CHARS, max_chars * 3 // 4)
+        history = _shortened(history, latest, max_chars)
+        done.append("shortened the latest results")
+    return history, ", ".join(done)
+
+
+def _fewest(most: int, is_enough: Callable[[int], bool]) -> int:
+    return bisect_left(range(max(most, 0)), True, key=is_enough)
+
+
+def _long_results(history: Sequence[Message]) -> list[int]:
+    # Twice the limit, so that a result is not shortened again for its own note.
+    return [
+        index
+        for index, message in enumerate(history)
+        if isinstance(message, ToolResult) and len(str(message.content)) > 2 * OLD_RESULT_CHARS
+    ]
+
+
+def _is_latest(history: Sequence[Message], index: int) -> bool:
+    return not any(isinstance(message, Assistant) for message in history[index:])
+
+
+def _shortened(history: Sequence[Message], indices: Sequence[int], max_chars: int) -> list[Message]:
+    chosen = set(indices)
+    return [
+        replace(message, content=shorten(message.content, max_chars))
+        if index in chosen
+        else message
+        for index, message in enumerate(history)
+    ]

@@ -1,0 +1,80 @@
+"""Reading the almost-JSON that models write, repairing only what has exactly one reading."""
+
+import ast
+import json
+import re
+from typing import Any
+
+from hermes_core.limits import MAX_NESTING
+
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TOKEN = re.compile(rf"\s*+({STRING}|[\[\]{{}}(),:]|[\w.+-]++)", re.S)
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_CLOSER_OF = {"{": "}", "[": "]", "(": ")"}
+
+
+def read_literal(text: str, start: int = 0) -> tuple[Any, int]:
+    """The JSON or Python object or list at `start`, and where it ends. Raises ValueError."""
+    pieces: list[str] = []
+    awaited: list[str] = []
+    has_comma: list[bool] = []
+    position = start
+    while match := _TOKEN.match(text, position):
+        token, position = match[1], match.end()
+        if token in _CLOSER_OF:
+            if len(awaited) == MAX_NESTING:
+                raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+            awaited.append(_CLOSER_OF[token])
+            has_comma.append(False)
+            pieces.append(token.replace("(", "["))
+        elif not awaited:
+            raise ValueError("it is not a JSON object")
+        elif token in _CLOSER_OF.values():
+            is_tuple = has_comma.pop() or pieces[-1] == "["
+            if token != awaited.pop() or (token == ")" and not is_tuple):
+                raise ValueError(f"there is an unexpected {token}")
+            if pieces[-1] == "," and pieces[-2] not in _CLOSER_OF:
+                pieces.pop()
+            pieces.append(token.replace(")", "]"))
+            if not awaited:
+                return load_strictly(" ".join(pieces)), position
+        else:
+            has_comma[-1] |= token == ","
+            pieces.append(_as_json(token))
+    raise ValueError("it is cut short or is not valid JSON")
+
+
+def load_strictly(text: str) -> Any:
+    """`json.loads`, refusing conflicting keys and values that cannot be written back."""
+    try:
+        value = json.loads(text, strict=False, object_pairs_hook=without_conflicts)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON ({error.msg})") from error
+    except RecursionError as error:
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep") from error
+    return value
+
+
+def _as_json(token: str) -> str:
+    if token[0] == '"':
+        return re.sub(r"\\(.)", lambda escape: "'" if escape[1] == "'" else escape[0], token)
+    if token[0] != "'":
+        return _PYTHON_WORDS.get(token, token)
+    # Python keeps the backslash of an escape it does not know, but warns; so double it here.
+    source = re.sub(
+        r"""(\\[\\'"abfnrtv0xuUN\n])|\\|[\r\n]""", lambda m: m[1] or repr(m[0])[1:-1], token
+    )
+    try:
+        return json.dumps(ast.literal_eval(source))
+    except SyntaxError as error:
+        raise ValueError("a string has a broken escape") from error
+
+
+def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result and repr(result[key]) != repr(value):
+            raise ValueError(f'the key "{key}" is given twice')
+        result[key] = value
+    return result

@@ -1,0 +1,60 @@
+"""How a turn ended: what `Agent.run` returns and `--json` prints."""
+
+from dataclasses import asdict, astuple, dataclass
+from typing import Any, Literal, Self
+
+from hermes_core.messages import CallStatus, JsonObject, ToolResult
+
+Status = Literal["done", "max_depth", "loop", "narrated", "timeout", "interrupted", "error"]
+EXIT_CODES: dict[Status, int] = {
+    "done": 0,
+    "max_depth": 0,
+    "error": 1,
+    "loop": 3,
+    "narrated": 3,
+    "timeout": 3,
+    "interrupted": 130,
+}
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    forward_passes: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True)
+class TurnWarning:
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class CallOutcome:
+    name: str
+    arguments: JsonObject
+    status: CallStatus
+    result: Any
+
+    @classmethod
+    def of(cls, result: ToolResult) -> Self:
+        return cls(result.call.name, result.call.arguments, result.status, result.content)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    answer: str | None
+    session_id: str
+    calls: list[CallOutcome]
+    warnings: list[TurnWarning]
+    usage: Usage
+
+    def to_dict(self) -> JsonObject:
+        return asdict(self)

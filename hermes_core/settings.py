@@ -1,0 +1,104 @@
+"""Every setting of a run. Each is a keyword of `Agent` and `generate_json`, and a flag."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from hermes_core.errors import UsageError, describe_validation
+
+Quant = Literal["nf4", "int4", "none"]
+
+
+class ModelSettings(BaseModel):
+    """Which model runs, and where. Runs that agree on these can share one loaded model."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    model_path: str | None = Field(
+        None, description="model name or folder (default: Hermes 3 8B with CUDA, else SmolLM2 1.7B)"
+    )
+    load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
+    quant: Quant | None = Field(None, description="the precision, by name")
+    chat_template: str = Field(
+        "chatml", description="chatml, zephyr, vicuna, model or a Jinja file"
+    )
+    trust_remote_code: bool = Field(False, description="let the model's repository run its code")
+    draft: bool = Field(True, description="draft tokens from the context, on a CPU")
+    prefix_cache: bool = Field(True, description="keep the prompt's static prefix on disk")
+    base_url: str | None = Field(None, description="use the model behind this server")
+    api_mode: Literal["hermes", "chat_completions", "responses", "anthropic"] = Field(
+        "hermes", description="send the server our prompt, or use its own tool calling"
+    )
+    fallback: str | None = Field(
+        None, description="MODEL, URL or MODEL@URL to use when the server fails"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_model_folder(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(values.get("model_path"), Path):
+            return values | {"model_path": str(values["model_path"])}
+        return values
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        if self.quant and self.load_in_4bit == (self.quant == "none"):
+            raise ValueError(f"quant {self.quant} contradicts load_in_4bit {self.load_in_4bit}")
+        if not self.base_url and (self.fallback or self.api_mode != "hermes"):
+            raise ValueError("fallback and api_mode need base_url")
+        for url in filter(None, [self.base_url, self.fallback]):
+            if re.search(r"://[^/]*@|://.*\?", url):  # It would end up in the record.
+                raise ValueError(
+                    "a URL must not hold a password or a query; keys go in the environment"
+                )
+        return self
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise UsageError(describe_validation(error).replace("Value error, ", "")) from error
+
+
+class Settings(ModelSettings):
+    """A setting left at None comes from the model's profile."""
+
+    profile: str | None = Field(None, description="profile name or file (default: by model name)")
+    prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
+    scratch_pad: bool | None = Field(None, description="ask for a plan in a <scratch_pad>")
+    num_fewshot: int | None = Field(None, ge=0, description="how many examples to show")
+    fewshot_style: Literal["turns", "system"] | None = Field(
+        None, description="examples as real turns, or as text in the system prompt"
+    )
+    fewshot_file: Path | None = Field(None, description="your own examples")
+    fewshot_select: Literal["first", "random", "similar"] = Field(
+        "first", description="which examples to show"
+    )
+    grammar: bool = Field(True, description="allow only valid calls and valid JSON")
+    temperature: float = Field(0.0, ge=0, description="0 is greedy")
+    seed: int | None = Field(None, ge=0, lt=2**63, description="makes sampling repeatable")
+    max_depth: int = Field(5, ge=0, description="rounds of calls, or retries of JSON")
+    max_new_tokens: int = Field(1500, ge=1, description="tokens in one reply")
+    max_context: int = Field(8192, ge=1, description="tokens in prompt and reply together")
+    max_result_chars: int = Field(4000, ge=1, description="a longer tool result is cut")
+    timeout: float | None = Field(None, gt=0, description="seconds for the whole turn")
+    db: Path | None = Field(None, description="the SQLite record (default: under HERMES_FC_HOME)")
+
+    @staticmethod
+    def resumed(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        """A session's settings with the given ones on top. The limits of one run do not carry."""
+        dropped = {"db", "timeout"}
+        if given.keys() & {"quant", "load_in_4bit"}:
+            dropped |= {"quant", "load_in_4bit"}
+        return {name: value for name, value in stored.items() if name not in dropped} | given
+
+    def for_model(self) -> ModelSettings:
+        return ModelSettings(**self.model_dump(include=set(ModelSettings.model_fields)))
+
+    def for_record(self) -> dict[str, Any]:
+        """As JSON data, with paths that still lead to the same files from another folder."""
+        paths = {name: str(value.resolve()) for name, value in self if isinstance(value, Path)}
+        return self.model_dump(mode="json") | paths

@@ -1,0 +1,94 @@
+"""Running one handler on a thread that can be given up on."""
+
+import asyncio
+import contextlib
+import inspect
+import json
+import os
+import signal
+import threading
+import time
+from typing import Any
+
+import psutil
+from pydantic_core import to_json as dump_json
+
+from hermes_core.cancel import Cancel
+from hermes_core.errors import ToolError
+from hermes_core.messages import CallStatus, ToolCall, ToolResult, to_json
+from hermes_core.tools.definition import Tool
+
+_POLL_SECONDS = 0.05
+
+
+class RunningCall:
+    """Python cannot kill a thread: one that overruns is abandoned, and its processes ended."""
+
+    def __init__(self, tool: Tool, call: ToolCall, keywords: dict[str, Any]) -> None:
+        self._tool, self._call = tool, call
+        self._started = time.monotonic()
+        self._result: ToolResult | None = None
+        self._thread = threading.Thread(target=self._run, args=(keywords,), daemon=True)
+        self._thread.start()
+
+    def wait(self, cancel: Cancel) -> ToolResult:
+        limit = self._tool.timeout_seconds
+        while self._result is None:
+            cancel.check()
+            if limit and time.monotonic() - self._started > limit:
+                break
+            self._thread.join(_POLL_SECONDS)
+        if self._result and not (limit and self._result.seconds > limit):
+            return self._result
+        return self._ended("timeout", f"{self._call.name} ran past its {limit:g} s limit.")
+
+    def give_up(self, status: CallStatus) -> ToolResult:
+        """The real result if there is one by now."""
+        return self._result or self._ended(status, "The turn ended while this call was running.")
+
+    def _run(self, keywords: dict[str, Any]) -> None:
+        try:
+            value = self._tool.function(**keywords)
+            if inspect.iscoroutine(value):
+                value = asyncio.run(value)
+            self._result = self._ended("ok", as_json_data(value))
+        except ToolError as error:
+            self._result = self._ended("error", str(error))
+        except BaseException as error:  # A tool that calls sys.exit still owes a result.
+            self._result = self._ended("error", f"{type(error).__name__}: {error}")
+
+    def _ended(self, status: CallStatus, content: Any) -> ToolResult:
+        return ToolResult(self._call, content, status, time.monotonic() - self._started)
+
+
+def as_json_data(value: Any) -> Any:
+    def unknown(value: Any) -> Any:  # pandas, NumPy, and whatever else
+        convert = getattr(value, "to_dict", None) or getattr(value, "tolist", None)
+        return convert() if convert else str(value)
+
+    return json.loads(dump_json(value, inf_nan_mode="null", fallback=unknown))
+
+
+def shorten(content: Any, max_chars: int) -> Any:
+    """The content itself, or its beginning with a note that says it was cut."""
+    text = content if isinstance(content, str) else to_json(content)
+    if len(text) <= max_chars:
+        return content
+    return f"{text[:max_chars]} [cut: {max_chars} of {len(text)} characters shown]"
+
+
+def child_processes() -> set[psutil.Process]:
+    return set(psutil.Process().children())
+
+
+def end_process_trees(roots: set[psutil.Process]) -> None:
+    for root in roots:
+        family = [root]
+        with contextlib.suppress(psutil.Error):
+            family += root.children(recursive=True)
+        if os.name == "posix":  # A shell's group also holds the orphans it left behind.
+            with contextlib.suppress(OSError):
+                os.killpg(root.pid, signal.SIGKILL)
+        for process in family:
+            with contextlib.suppress(psutil.Error):
+                process.kill()

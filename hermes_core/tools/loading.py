@@ -1,0 +1,44 @@
+"""Finding the tools in a module, a file or a list."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from hermes_core.errors import UsageError
+from hermes_core.files import import_file
+from hermes_core.limits import MAX_TOOLS
+from hermes_core.tools.definition import OPTIONS_ATTRIBUTE, Tool, ToolOptions
+
+Functions = Iterable[Callable[..., Any]]
+
+
+def marked_functions(module: ModuleType) -> list[Callable[..., Any]]:
+    """The `@tool` functions of one namespace, in the order in which they appear."""
+    marked = (
+        value
+        for value in vars(module).values()
+        if isinstance(getattr(value, OPTIONS_ATTRIBUTE, None), ToolOptions)
+    )
+    return list(dict.fromkeys(marked))
+
+
+def functions_in_file(path: Path) -> list[Callable[..., Any]]:
+    if functions := marked_functions(import_file(path)):
+        return functions
+    raise UsageError(f"{path} has no tools: mark each with @tool (from hermes_core import tool)")
+
+
+def available_tools(functions: Functions) -> list[Tool]:
+    """The tools whose requirements are met."""
+    functions = list(functions)
+    check_tool_names([function.__name__ for function in functions])
+    return [tool for tool in map(Tool, functions) if not tool.missing_requirements()]
+
+
+def check_tool_names(names: list[str]) -> None:
+    if len(names) > MAX_TOOLS:
+        raise UsageError(f"{len(names)} tools is over the limit of {MAX_TOOLS}")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise UsageError(f"two tools are named {repeated[0]}; rename one")

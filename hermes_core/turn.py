@@ -1,0 +1,167 @@
+"""One turn of a session: its history, its clock, its context and how it ends."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from hermes_core import feedback
+from hermes_core.backends.base import Backend, Constraint, Mode, Request
+from hermes_core.cancel import Cancel
+from hermes_core.errors import RunError, TurnTimeoutError, UsageError
+from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
+from hermes_core.guards.context import shrink
+from hermes_core.limits import MAX_QUERY_CHARS
+from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
+from hermes_core.record.recorder import Recorder
+from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
+from hermes_core.settings import Settings
+from hermes_core.step import Reply, step
+
+Ending = tuple[Status, str | None]
+MIN_REPLY_TOKENS = 16
+
+
+class Turn:
+    """`base` is the request before any conversation: the prompt, the examples and the settings."""
+
+    def __init__(
+        self, backend: Backend, base: Request, settings: Settings, record: Recorder, emit: Listener
+    ) -> None:
+        self._backend, self._base = backend, base
+        self._max_context, self._timeout = settings.max_context, settings.timeout
+        self._record, self._listener = record, emit
+        self.session_id = record.session_id
+        self.history = record.session()
+        self.cancel = Cancel()
+        self._shown = list(self.history)  # the history as it fits the context
+        self._start = len(self.history)
+        self._warnings: list[TurnWarning] = []
+        self._usage = Usage()
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [m for m in self.history[self._start :] if isinstance(m, ToolResult)]
+
+    def run(self, query: str, converse: Callable[["Turn"], Ending]) -> Result:
+        """Put the query, let `converse` lead the talk, and record the ending whatever it is."""
+        started = time.perf_counter()
+        ending: Ending
+        try:
+            self._close_previous_turn()
+            self.add(User(query))
+            self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
+            self._backend.load()
+            self.cancel, started = Cancel(self._timeout), time.perf_counter()
+            ending = converse(self)
+        except KeyboardInterrupt:
+            ending = "interrupted", None
+        except TurnTimeoutError as error:
+            self.warn("timeout", str(error))
+            ending = "timeout", None
+        except (RunError, UsageError) as error:
+            self.warn("error", str(error))
+            ending = "error", None
+            if isinstance(error, UsageError) and not self.results:
+                self._record(TurnEnded(self._result(ending, 0.0)))
+                raise
+        return self._end(ending, time.perf_counter() - started)
+
+    def ask(self, mode: Mode, json_schema: JsonObject | None = None) -> Reply:
+        """One model call. The reply is on record, calls included, before it is returned."""
+        constraint = replace(self._base.constraint, mode=mode, json_schema=json_schema)
+        reply = step(self._backend, self._request(constraint), self.emit)
+        self.add(reply.message)
+        if reply.out_of_tokens:
+            self.warn("truncated", "the reply was cut short; raise --max_new_tokens")
+        return reply
+
+    def tell(self, text: str) -> None:
+        self.add(User(text, by_runner=True))
+
+    def add(self, message: Message) -> None:
+        self.emit(MessageAdded(message))
+        self.history.append(message)
+        self._shown.append(message)
+
+    def warn(self, kind: str, message: str) -> None:
+        if (warning := TurnWarning(kind, message)) not in self._warnings:
+            self._warnings.append(warning)
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Usage):
+            self._usage += event
+        self._record(event)
+        self._listener(event)
+
+    def _request(self, constraint: Constraint) -> Request:
+        def request_for(history: list[Message]) -> Request:
+            messages = [*self._base.messages, *history]
+            return replace(self._base, messages=messages, constraint=constraint, cancel=self.cancel)
+
+        def room_after(history: list[Message]) -> int:
+            return self._max_context - self._backend.count_tokens(request_for(history))
+
+        sampling = self._base.sampling
+        wanted = min(sampling.max_new_tokens, self._max_context // 4)
+        if (room := room_after(self._shown)) < wanted:
+            self._shown, done = shrink(self._shown, lambda history: room_after(history) >= wanted)
+            room = room_after(self._shown)
+            if done:
+                self.warn("context", f"to fit the context, {done}; the record keeps everything")
+                self.emit(Notice(f"Context is full: {done}."))
+        if room < min(MIN_REPLY_TOKENS, sampling.max_new_tokens):
+            raise UsageError(
+                f"the prompt needs {self._max_context - room} tokens and --max_context is "
+                f"{self._max_context}; raise it, or use fewer tools, fewer examples or less text"
+            )
+        sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
+        return replace(request_for(self._shown), sampling=sampling)
+
+    def _close_previous_turn(self) -> None:
+        for result in _results_for_open_calls(self.history):
+            self.add(result)
+        if self.history and not isinstance(self.history[-1], Assistant):
+            self.add(Assistant(feedback.NO_ANSWER, by_runner=True))
+        self._start = len(self.history)
+
+    def _end(self, ending: Ending, seconds: float) -> Result:
+        with suppress(RunError):  # What cannot be written now is closed on resume.
+            self.history = self._record.session()
+        unanswered = _results_for_open_calls(self.history[self._start :])
+        self.history += unanswered
+        result = self._result(ending, seconds)
+        try:
+            for late in unanswered:
+                self.emit(MessageAdded(late))
+            self._record(TurnEnded(result))
+        except RunError as error:
+            self.warn("error", str(error))
+            result = self._result(("error", None), seconds)
+        self._listener(TurnEnded(result))
+        return result
+
+    def _result(self, ending: Ending, seconds: float) -> Result:
+        calls = [CallOutcome.of(result) for result in self.results]
+        usage = replace(self._usage, seconds=round(seconds, 3))
+        return Result(*ending, self.session_id, calls, list(self._warnings), usage)
+
+
+def check_query(query: str) -> None:
+    if not query.strip():
+        raise UsageError("the query is empty")
+    if len(query) > MAX_QUERY_CHARS:
+        raise UsageError(f"the query is over the limit of {MAX_QUERY_CHARS:,} characters")
+    if re.search("[\ud800-\udfff]", query):
+        raise UsageError("the query is not valid UTF-8 text")
+
+
+def _results_for_open_calls(messages: list[Message]) -> list[ToolResult]:
+    answered = {message.call.id for message in messages if isinstance(message, ToolResult)}
+    calls = [call for m in messages if isinstance(m, Assistant) for call in m.calls]
+    return [
+        ToolResult(call, feedback.OUTCOME_UNKNOWN, "interrupted")
+        for call in calls
+        if call.id not in answered
+    ]

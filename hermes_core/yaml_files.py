@@ -1,0 +1,108 @@
+"""Reading YAML as people mean it, validated, with errors that name the file and line."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from hermes_core.errors import UsageError
+from hermes_core.files import parse_json, read_text
+from hermes_core.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
+
+Shape = TypeVar("Shape")
+
+
+class _Loader(yaml.SafeLoader):
+    """Plain scalars are typed as in JSON, so ON, NO, 0700, 12:30 and dates stay text."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+
+class YamlFile(Generic[Shape]):
+    """A YAML or JSON file whose `value` has been validated against a type."""
+
+    def __init__(self, path: Path, shape: type[Shape]) -> None:
+        self.path = path
+        self._text = read_text(path, MAX_YAML_BYTES)
+        data = parse_json(self._text, path) if path.suffix == ".json" else self._load()
+        try:
+            self.value: Shape = TypeAdapter(shape).validate_python(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"])) or "the top level"
+            raise self.error(fault["loc"], f"{where}: {fault['msg']}") from error
+
+    def error(self, keys: Sequence[str | int], cause: str) -> UsageError:
+        """An error about the value that the keys lead to."""
+        is_json = self.path.suffix == ".json"  # JSON may be indented with tabs; YAML may not.
+        node = yaml.compose(self._text.expandtabs() if is_json else self._text, _Loader)
+        for key in keys:
+            if isinstance(node, yaml.MappingNode):
+                node = next((value for name, value in node.value if name.value == key), node)
+            elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                node = node.value[key]
+        return UsageError(f"{self.path}, line {node.start_mark.line + 1 if node else 1}: {cause}")
+
+    def _load(self) -> Any:
+        if not _Loader.yaml_implicit_resolvers:
+            _add_json_resolvers()
+        try:
+            loader = _Loader(self._text)
+            if (root := loader.get_single_node()) is None:
+                raise UsageError(f"{self.path} is empty")
+            _check_nodes(root)
+            return loader.construct_document(root)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise UsageError(
+                f"{self.path}, line {line}: {error.problem}"
+                + (" (quote text that holds ': ' or starts with a brace)" if error.context else "")
+            ) from error
+        except yaml.reader.ReaderError as error:
+            line = self._text.count("\n", 0, error.position) + 1
+            raise UsageError(f"{self.path}, line {line}: {error.reason}") from error
+        except RecursionError as error:
+            raise UsageError(f"{self.path}: nested more than {MAX_NESTING} deep") from error
+
+
+def _add_json_resolvers() -> None:
+    for tag, pattern in {
+        "null": "~|null|",
+        "bool": "true|false|True|False",
+        "int": "-?(0|[1-9][0-9]{0,99})",
+        "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
+        "merge": "<<",
+    }.items():
+        _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+            f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"), None
+        )
+
+
+def _check_nodes(root: yaml.Node) -> None:
+    """Refuse repeated keys, and aliases that expand without end or past the limit."""
+    waiting, visited = [(root, 0)], 0
+    while waiting:
+        node, depth = waiting.pop()
+        visited += 1
+        if depth > MAX_NESTING:
+            raise _fault(node, f"nested more than {MAX_NESTING} deep")
+        if visited > MAX_YAML_NODES:
+            raise _fault(node, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
+        if isinstance(node, yaml.SequenceNode):
+            waiting += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if not isinstance(key, yaml.ScalarNode):
+                    raise _fault(key, "text that starts with a brace must be quoted")
+                if key.value in seen:
+                    raise _fault(key, f"the key '{key.value}' is repeated")
+                seen.add(key.value)
+                waiting.append((value, depth + 1))
+
+
+def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)

@@ -1,0 +1,15 @@
+# Pieces that are added to any prompt, the user's own included.
+scratch_pad: |
+  Begin every reply with your reasoning, inside <scratch_pad></scratch_pad> tags:
+  <scratch_pad>
+  Goal: what the user wants
+  Actions:
+  - result = functions.name(parameter=value), one line for each call that you plan, or None
+  Observation: what the results so far say, or None
+  Reflection: whether the functions fit and you have every argument, or can now answer
+  </scratch_pad>
+  The plan runs nothing. After it, make the calls or give the answer.
+examples: |
+  These examples show the format:
+  {examples}
+date: Today is {date}.

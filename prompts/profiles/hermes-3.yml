@@ -1,0 +1,2 @@
+match: hermes-?3
+scratch_pad: true
