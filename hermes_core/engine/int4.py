@@ -6,8 +6,8 @@ from torch import nn
 GROUP = 32  # Weights that share a scale and a zero.
 ROW_MULTIPLE = 64
 # The kernel's time grows with every token, so from here on unpacking the weights is quicker.
-KERNEL_MAX_TOKENS = 48
-_TILE_ROWS = 1024  # Unpacked together; small enough to stay in the CPU's cache.
+KERNEL_MAX_TOKENS = 64
+_TILE_ROWS = 2048  # Unpacked together; small enough to stay in the CPU's cache.
 
 
 class Int4Linear(nn.Module):
@@ -45,27 +45,36 @@ class Int4Linear(nn.Module):
                 rows.bfloat16(), self.codes, GROUP, self.scales_and_zeros
             ).to(inputs.dtype)
         else:
-            tiles = range(0, self.out_features, _TILE_ROWS)
-            outputs = torch.cat([rows @ self._unpack(start, rows.dtype) for start in tiles], dim=1)
+            outputs = rows.new_empty(len(rows), self.out_features)
+            for start in range(0, self.out_features, _TILE_ROWS):
+                self._multiply_tile(rows, slice(start, start + _TILE_ROWS), outputs)
         outputs = outputs.view(*inputs.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
 
-    def _unpack(self, start: int, dtype: torch.dtype) -> torch.Tensor:
-        """One tile of the weights, as [in, rows]."""
-        packed = self.codes[start : start + _TILE_ROWS]
-        width = packed.shape[1] * 2
-        capability = torch.backends.cpu.get_cpu_capability()
-        block_rows = 64 if capability == "AVX512" else 32
-        blocks = packed.view(-1, width, block_rows // 2)
-        nibbles = torch.empty(2, *blocks.shape, dtype=torch.uint8)
-        torch.bitwise_and(blocks, 15, out=nibbles[0])
-        torch.bitwise_right_shift(blocks, 4, out=nibbles[1])
-        # With AVX a byte holds rows half a block apart; elsewhere it holds neighbours.
-        order = (2, 1, 0, 3) if capability in ("AVX512", "AVX2") else (2, 1, 3, 0)
-        codes = nibbles.view(torch.int8).sub_(8).permute(order).contiguous()
-        weights = codes.view(-1, GROUP, len(packed)).to(dtype)
-        scales, zeros = (
-            part.to(dtype).contiguous()
-            for part in self.scales_and_zeros[:, None, start : start + _TILE_ROWS].unbind(-1)
-        )
-        return torch.addcmul(zeros, weights, scales, out=weights).view(width, -1)
+    def _multiply_tile(self, rows: torch.Tensor, tile: slice, outputs: torch.Tensor) -> None:
+        """Unpack some of the weights into the inputs' type, and fill their share of `outputs`."""
+        width = rows.shape[1]
+        # The kernel stores [block, in, bytes]. Moving eight bytes at a time is much the faster.
+        blocks = self.codes[tile].view(torch.int64).view(-1, width, _block_rows() // 16)
+        packed = blocks.transpose(0, 1).reshape(width // GROUP, GROUP, -1).view(torch.uint8)
+        scales_and_zeros = _by_nibble(self.scales_and_zeros[:, tile].movedim(-1, 0))
+        for codes, (scales, zeros), target in zip(
+            (packed & 15, packed >> 4),
+            scales_and_zeros.flatten(-2).unsqueeze(-2).to(rows.dtype).contiguous(),
+            _by_nibble(outputs[:, tile]),
+            strict=True,
+        ):
+            weights = codes.view(torch.int8).sub_(8).to(rows.dtype)
+            torch.addcmul(zeros, weights, scales, out=weights)
+            target.copy_((rows @ weights.view(width, -1)).view_as(target))
+
+
+def _block_rows() -> int:
+    return 64 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 32
+
+
+def _by_nibble(values: torch.Tensor) -> torch.Tensor:
+    """View [..., out] as [low or high nibble, ..., block, byte]."""
+    if torch.backends.cpu.get_cpu_capability() in ("AVX512", "AVX2"):  # rows half a block apart
+        return values.view(*values.shape[:-1], -1, 2, _block_rows() // 2).movedim(-2, 0)
+    return values.view(*values.shape[:-1], -1, _block_rows() // 2, 2).movedim(-1, 0)

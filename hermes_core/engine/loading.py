@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, BitsAndBytesConfig, P
 
 from hermes_core.disk_cache import WEIGHTS
 from hermes_core.engine import quantise
-from hermes_core.engine.cpu import pack_linear_layers
+from hermes_core.engine.cpu import tune_for_bfloat16
 from hermes_core.engine.hardware import Plan
 from hermes_core.engine.hub import fetch_weights, fingerprint
 from hermes_core.engine.int4 import Int4Linear
@@ -53,7 +53,7 @@ class Loader:
                 f"cannot load {plan.model_name}: {str(error).splitlines()[0]}"
             ) from error
         if plan.device == "cpu" and plan.dtype == torch.bfloat16:
-            pack_linear_layers(network)
+            tune_for_bfloat16(network)
         return network.eval().requires_grad_(False)
 
     def _pretrained(self) -> PreTrainedModel:
