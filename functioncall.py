@@ -12,7 +12,7 @@ from typing import Any
 from hermes_core import feedback
 from hermes_core.backends.base import Backend, Mode
 from hermes_core.console import Console, print_answer, run_command
-from hermes_core.errors import RunError, UsageError
+from hermes_core.errors import UsageError
 from hermes_core.events import Listener, ignore
 from hermes_core.flags import add_flag, add_settings, given_settings
 from hermes_core.guards.answers import check_answer, is_narration
@@ -139,7 +139,8 @@ class Agent:
         if is_narration(turn, reply, self._schemas) and status != "loop":
             return "narrated", None
         if not answer and status != "loop":
-            raise RunError("the model gave no answer")
+            turn.warn("no_answer", "the model gave no answer, even when told to")
+            return "error", None
         check_answer(turn, answer)
         return status, answer or None
 

@@ -82,6 +82,15 @@ class Prompter:
             static_messages,
         )
 
+    def sources(self) -> JsonObject:
+        """All that the files gave, for telling later whether a prompt is still the same."""
+        return {
+            "profile": self._profile.model_dump(mode="json", exclude={"prompt", "fewshot_file"}),
+            "sections": self._sections,
+            "parts": self._parts,
+            "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._bank],
+        }
+
     def _system(
         self,
         escape: Escaper,

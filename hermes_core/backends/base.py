@@ -63,6 +63,7 @@ Piece = str | ToolCall | UnreadableCall | OutOfTokens | Usage
 
 class Backend(Protocol):
     model_name: str
+    description: str  # the model, where it runs and in what precision
     escape: Escaper
 
     def render(self, request: Request) -> str:

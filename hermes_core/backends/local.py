@@ -31,7 +31,7 @@ class LocalBackend:
     def __init__(self, settings: ModelSettings, template: Path | None, emit: Listener) -> None:
         self._settings, self._emit = settings, emit
         self.plan = make_plan(settings)
-        self.model_name = self.plan.model_name
+        self.model_name, self.description = self.plan.model_name, str(self.plan)
         folder = model_folder(self.model_name)
         self.tokens = Tokens(folder, template, settings.trust_remote_code)
         self.escape = Escaper(self.tokens.control_tokens)
@@ -54,7 +54,7 @@ class LocalBackend:
             self._warn(warning)
         if self.tokens.lacks_chatml_tokens:
             self._warn("this model does not know ChatML; try --chat_template model")
-        self._emit(Notice(str(self.plan)))
+        self._emit(Notice(self.description))
         model = CachedModel(self._loader.load())
         self._prefixes = PrefixStore(model, self._loader.identity)
         self._model = model

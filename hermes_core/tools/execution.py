@@ -8,6 +8,7 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import psutil
@@ -47,18 +48,20 @@ class RunningCall:
         return self._result or self._ended(status, "The turn ended while this call was running.")
 
     def _run(self, keywords: dict[str, Any]) -> None:
-        try:
-            value = self._tool.function(**keywords)
-            if inspect.iscoroutine(value):
-                value = asyncio.run(value)
-            self._result = self._ended("ok", as_json_data(value))
-        except ToolError as error:
-            self._result = self._ended("error", str(error))
-        except BaseException as error:  # A tool that calls sys.exit still owes a result.
-            self._result = self._ended("error", f"{type(error).__name__}: {error}")
+        self._result = self._ended(*call_handler(self._tool.function, keywords))
 
     def _ended(self, status: CallStatus, content: Any) -> ToolResult:
         return ToolResult(self._call, content, status, time.monotonic() - self._started)
+
+
+def call_handler(function: Callable[..., Any], keywords: dict[str, Any]) -> tuple[CallStatus, Any]:
+    try:
+        value = function(**keywords)
+        return "ok", as_json_data(asyncio.run(value) if inspect.iscoroutine(value) else value)
+    except ToolError as error:
+        return "error", str(error)
+    except BaseException as error:  # A tool that calls sys.exit still owes a result.
+        return "error", f"{type(error).__name__}: {error}"
 
 
 def as_json_data(value: Any) -> Any:

@@ -9,6 +9,8 @@ from typing import Any
 from hermes_core.errors import UsageError
 from hermes_core.files import import_file
 from hermes_core.limits import MAX_TOOLS
+from hermes_core.messages import JsonObject
+from hermes_core.schemas import check_schema
 from hermes_core.tools.definition import OPTIONS_ATTRIBUTE, Tool, ToolOptions
 
 Functions = Iterable[Callable[..., Any]]
@@ -33,11 +35,26 @@ def functions_in_file(path: Path) -> list[Callable[..., Any]]:
 def available_tools(functions: Functions) -> list[Tool]:
     """The tools whose requirements are met."""
     functions = list(functions)
-    check_tool_names([function.__name__ for function in functions])
+    _check_tool_names([function.__name__ for function in functions])
     return [tool for tool in map(Tool, functions) if not tool.missing_requirements()]
 
 
-def check_tool_names(names: list[str]) -> None:
+def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:
+    """Check tools that come as data, with or without OpenAI's wrapper, and give them one shape."""
+    functions = [tool.get("function", tool) for tool in given]
+    if not all(isinstance(f, dict) and isinstance(f.get("name"), str) for f in functions):
+        raise UsageError("every tool must be a function with a name")
+    _check_tool_names([function["name"] for function in functions])
+    schemas = []
+    for function in functions:
+        parameters = function.get("parameters") or {"type": "object", "properties": {}}
+        check_schema(parameters, f"the parameters of {function['name']}")
+        described = {"name": function["name"], "description": function.get("description") or ""}
+        schemas.append({"type": "function", "function": described | {"parameters": parameters}})
+    return schemas
+
+
+def _check_tool_names(names: list[str]) -> None:
     if len(names) > MAX_TOOLS:
         raise UsageError(f"{len(names)} tools is over the limit of {MAX_TOOLS}")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -1,0 +1,19 @@
+"""Function calling on local models: chat, experiments, the record and a server."""
+
+import argparse
+
+from hermes_core.console import run_command
+from hermes_fc.evaluation import command as evaluate
+
+COMMANDS = {
+    "eval": evaluate,
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="hermes-fc", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in COMMANDS.items():
+        module.add_flags(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    flags = parser.parse_args(argv)
+    return run_command(COMMANDS[flags.command].run, flags)

@@ -1,0 +1,81 @@
+"""An experiment's results as a terminal table, JSONL, CSV and what it takes to repeat it."""
+
+import csv
+import json
+import platform
+from collections.abc import Sequence
+from importlib.metadata import distributions
+from pathlib import Path
+
+from hermes_core.console import harmless
+from hermes_core.files import read_text
+from hermes_core.messages import JsonObject, to_json
+from hermes_fc.evaluation.journal import FORMAT
+from hermes_fc.evaluation.runner import CellResults, files_of
+from hermes_fc.evaluation.statistics import summarise
+from hermes_fc.evaluation.tasks import Task
+
+_PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance", "pydantic")
+
+
+def summary_table(results: Sequence[CellResults]) -> list[dict[str, str]]:
+    """A line for each cell. Tokens and seconds are means over its tasks."""
+    lines = []
+    for result in results:
+        summary = summarise(result.rows, results[0].rows)
+        difference = summary.difference
+        lines.append(
+            {
+                "cell": result.cell.label,
+                "right": f"{summary.right}/{summary.total}",
+                "accuracy [95%]": summary.accuracy.percent(),
+                "points against first [95%]": (
+                    f"{difference.percent('+')} p={summary.p_value:.2g}" if difference else ""
+                ),
+                "tokens in/out": f"{summary.prompt_tokens:.0f}/{summary.completion_tokens:.0f}",
+                "seconds": f"{summary.seconds:.1f}",
+                "failures": ", ".join(f"{n} {kind}" for kind, n in summary.failures.items()),
+            }
+        )
+    return lines
+
+
+def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+    rows = [
+        {"cell": result.cell.label, "category": task.category, "query": task.query, **row}
+        for result in results
+        for task, row in zip(tasks, result.rows, strict=True)
+    ]
+    with (folder / "results.jsonl").open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    # The byte-order mark is how Excel knows UTF-8.
+    with (folder / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        flat = list(map(_flat, rows))
+        writer = csv.DictWriter(file, list(flat[0]))
+        writer.writeheader()
+        writer.writerows(flat)
+    manifest = json.dumps(_manifest(tasks, results), indent=1)
+    (folder / "experiment.json").write_text(manifest, encoding="utf-8")
+
+
+def _flat(row: JsonObject) -> JsonObject:
+    names = ("cell", "task", "category", "verdict", "status", "query", "answer")
+    calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
+    texts = {name: _not_a_formula(harmless(row[name] or "")) for name in names}
+    return {**texts, "calls": to_json(calls), **row["usage"]}
+
+
+def _not_a_formula(text: str) -> str:
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
+    files = {path for task in tasks for path in files_of(task)}
+    versions = {d.name: d.version for name in _PACKAGES for d in distributions(name=name)}
+    return {
+        "format": FORMAT,
+        "versions": {"python": platform.python_version(), **versions},
+        "cells": [{"label": result.cell.label, **result.setup} for result in results],
+        "tasks": [task.model_dump(mode="json", by_alias=True) for task in tasks],
+        "files": {str(path): read_text(path) for path in sorted(files)},
+    }

@@ -1,0 +1,50 @@
+"""Recording what tools return, so that an experiment over live data can be repeated."""
+
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hermes_core.errors import ToolError, UsageError
+from hermes_core.messages import JsonObject
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.execution import as_json_data, call_handler
+from hermes_fc.evaluation.journal import Journal
+
+
+class Recording:
+    """A recorded call is never run again. Any other runs and is added, if `may_run`."""
+
+    def __init__(self, path: Path, *, may_run: bool) -> None:
+        if not (may_run or path.is_file()):
+            raise UsageError(f"there is no recording {path}; make one with --record")
+        self._journal, self._may_run = Journal(path), may_run
+        try:
+            self._rows = {_key(row["name"], row["arguments"]): row for row in self._journal.read()}
+        except KeyError as error:
+            raise UsageError(f"{path} is not a recording of tool results") from error
+
+    def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The same tool, so it still passes validation and approval first."""
+        name, hidden = function.__name__, Tool(function).options.session_parameter
+
+        @functools.wraps(function)
+        def recorded(**keywords: Any) -> Any:
+            arguments = as_json_data({k: v for k, v in keywords.items() if k != hidden})
+            if (key := _key(name, arguments)) not in self._rows:
+                if not self._may_run:
+                    raise ToolError("This call is not in the recording.")
+                status, result = call_handler(function, keywords)
+                row = {"name": name, "arguments": arguments, "status": status, "result": result}
+                if self._rows.setdefault(key, row) is row:
+                    self._journal.append(row)
+            if self._rows[key]["status"] != "ok":
+                raise ToolError(self._rows[key]["result"])
+            return self._rows[key]["result"]
+
+        return recorded
+
+
+def _key(name: str, arguments: JsonObject) -> str:
+    return json.dumps([name, arguments], sort_keys=True)

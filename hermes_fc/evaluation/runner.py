@@ -1,0 +1,128 @@
+"""Running every task in every cell: each model loaded once, each item saved as it ends."""
+
+import gc
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+from hermes_core.backends.base import Backend
+from hermes_core.errors import RunError, UsageError
+from hermes_core.events import Listener
+from hermes_core.files import read_text
+from hermes_core.messages import JsonObject
+from hermes_core.settings import ModelSettings
+from hermes_fc.evaluation.attempts import Attempts, Toolbox
+from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.journal import FORMAT, Journal
+from hermes_fc.evaluation.scoring import score
+from hermes_fc.evaluation.tasks import Task
+from prompter import open_model
+
+MAX_ERRORS_IN_A_ROW = 3
+
+
+@dataclass
+class CellResults:
+    """`setup` is all that decides the cell's results, apart from the tasks."""
+
+    cell: Cell
+    setup: JsonObject
+    rows: list[JsonObject] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Runner:
+    tasks: Sequence[Task]
+    toolbox: Toolbox
+    journal: Journal | None
+    emit: Listener
+    on_item: Callable[[bool], None]  # told whether the item was already in the journal
+    concurrency: int = 1
+
+    def run(self, cells: Sequence[Cell]) -> list[CellResults]:
+        if self.concurrency > 1 and not all(cell.settings.base_url for cell in cells):
+            raise UsageError("--concurrency needs --base_url: a local model runs one task at a time")
+        saved = {row["key"]: row for row in self.journal.read()} if self.journal else {}
+        by_model: defaultdict[ModelSettings, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            by_model[cell.settings.for_model()].append(cell)
+        results = {}
+        for group in by_model.values():
+            results |= self._run_model(group, saved)
+            gc.collect()  # The next model may need this one's memory.
+        return [results[cell.label] for cell in cells]
+
+    def _run_model(self, cells: list[Cell], saved: dict[str, JsonObject]) -> dict[str, CellResults]:
+        backend, _ = open_model(cells[0].settings, self.emit)
+        attempts = [Attempts(backend, cell.settings, self.toolbox) for cell in cells]
+        return {
+            cell.label: self._run_cell(cell, backend, attempt, saved)
+            for cell, attempt in zip(cells, attempts, strict=True)
+        }
+
+    def _run_cell(
+        self, cell: Cell, backend: Backend, attempt: Attempts, saved: dict[str, JsonObject]
+    ) -> CellResults:
+        setup = {
+            "model": backend.description,
+            "settings": cell.settings.for_record(),
+            "prompt": attempt.prompter.sources(),
+        }
+        cell_key, file_key = _digest(setup), cache(lambda path: _digest(read_text(path)))
+        keys = {
+            task.id: _digest([cell_key, task.model_dump(mode="json"), *map(file_key, files_of(task))])
+            for task in self.tasks
+        }
+        rows = {task.id: saved[keys[task.id]] for task in self.tasks if keys[task.id] in saved}
+        for _ in rows:
+            self.on_item(True)
+        # Tasks with the same tools share the start of their prompt, so they run together.
+        waiting = [task for task in self.tasks if task.id not in rows]
+        waiting.sort(key=lambda task: str([task.json_schema, task.tools]))
+        errors_in_a_row = 0
+        for row in self._each(partial(_run_item, attempt), waiting):
+            rows[row["task"]] = row = {"format": FORMAT, "key": keys[row["task"]], **row}
+            self.on_item(False)
+            causes = [w["message"] for w in row["warnings"] if w["kind"] == "error"]
+            errors_in_a_row = errors_in_a_row + 1 if causes else 0
+            if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+                raise RunError(f"{causes[0]}; the same command resumes the run")
+            if self.journal and not causes:  # A server that was down says nothing of the model.
+                self.journal.append(row)
+        return CellResults(cell, setup, [rows[task.id] for task in self.tasks])
+
+    def _each(self, run: Callable[[Task], JsonObject], tasks: list[Task]) -> Iterator[JsonObject]:
+        if self.concurrency == 1:
+            yield from map(run, tasks)
+            return
+        pool = ThreadPoolExecutor(self.concurrency)
+        try:
+            for future in as_completed([pool.submit(run, task) for task in tasks]):
+                yield future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def files_of(task: Task) -> list[Path]:
+    """The files that a task's outcome depends on."""
+    if isinstance(schema := task.json_schema, str):
+        file = schema.rpartition(":")[0]
+        return [Path(file if file.endswith(".py") else schema)]
+    return [task.tools] if isinstance(task.tools, Path) and schema is None else []
+
+
+def _run_item(attempt: Attempts, task: Task) -> JsonObject:
+    result, transcript = attempt(task)
+    outcome = result.to_dict()
+    del outcome["session_id"]
+    verdict = score(task, result)
+    return {"task": task.id, "verdict": verdict, **outcome, "transcript": transcript}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
