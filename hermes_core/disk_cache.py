@@ -36,6 +36,10 @@ class DiskCache:
                 found[path] = path.stat()
         return dict(sorted(found.items(), key=lambda entry: -entry[1].st_mtime_ns))
 
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder)
+
     def mark_used(self, path: Path) -> None:
         with suppress(OSError):
             os.utime(path)

@@ -21,6 +21,10 @@ class CancelledError(RunError):
     """Whoever asked for the reply no longer wants it."""
 
 
+class ServerUnavailableError(RunError):
+    """The server could not be reached, was overloaded, or broke off. Another may do better."""
+
+
 class ToolError(Exception):
     """Raised by a tool. The message goes to the model as the call's result."""
 

@@ -45,6 +45,7 @@ def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
     too_deep = f"{source}, line {first_line}: nested more than {MAX_NESTING} deep"
     try:
         value = json.loads(text, object_pairs_hook=without_conflicts)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # NaN, half a character
     except json.JSONDecodeError as error:
         raise UsageError(f"{source}, line {first_line + error.lineno - 1}: {error.msg}") from error
     except ValueError as error:

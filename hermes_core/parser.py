@@ -139,7 +139,7 @@ def _as_call(value: Any) -> ToolCall:
         value = value.get("function", value)
     if not isinstance(value, dict) or not isinstance(value.get("name"), str) or not value["name"]:
         raise ValueError('it has no "name"')
-    given = [_as_arguments(value[key]) for key in ("arguments", "parameters") if key in value]
+    given = [read_arguments(value[key]) for key in ("arguments", "parameters") if key in value]
     if len(given) == 2 and given[0] != given[1]:
         raise ValueError('it has both "arguments" and "parameters"')
     if not given and value.keys() - {"name", "id", "type"}:
@@ -147,7 +147,7 @@ def _as_call(value: Any) -> ToolCall:
     return ToolCall(value["name"], given[0] if given else {})
 
 
-def _as_arguments(value: Any) -> dict[str, Any]:
+def read_arguments(value: Any) -> dict[str, Any]:
     if value is None or value == "":
         return {}
     if isinstance(value, str):

@@ -1,10 +1,10 @@
 """Walking and checking JSON Schemas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hermes_core.errors import UsageError
-from hermes_core.messages import JsonObject
+from hermes_core.messages import JsonObject, ToolCall
 
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
 _HOLD_SCHEMAS = {
@@ -68,3 +68,11 @@ def schema_faults(value: Any, schema: JsonObject) -> list[str]:
         return [f"{fault.json_path}: {fault.message}" for fault in checker.iter_errors(value)]
     except Unresolvable as error:
         raise UsageError(f"the schema has a $ref that leads nowhere: {error.ref}") from error
+
+
+def call_faults(call: ToolCall, tools: Sequence[JsonObject]) -> list[str]:
+    """What is wrong with a call, for tools that we know only by their schemas."""
+    for tool in tools:
+        if tool["function"]["name"] == call.name:
+            return schema_faults(call.arguments, tool["function"]["parameters"])
+    return [f"there is no tool {call.name}"]

@@ -48,6 +48,8 @@ class ModelSettings(BaseModel):
             raise ValueError(f"quant {self.quant} contradicts load_in_4bit {self.load_in_4bit}")
         if not self.base_url and (self.fallback or self.api_mode != "hermes"):
             raise ValueError("fallback and api_mode need base_url")
+        if self.base_url and not re.match(r"https?://[\w\[][\w.:\[\]-]*(/\S*)?$", self.base_url):
+            raise ValueError("base_url must look like http://localhost:8080/v1")
         for url in filter(None, [self.base_url, self.fallback]):
             if re.search(r"://[^/]*@|://.*\?", url):  # It would end up in the record.
                 raise ValueError(

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from hermes_core.backends.base import Backend, OutOfTokens, Request, UnreadableCall
-from hermes_core.events import Listener, TextDelta
+from hermes_core.events import Listener, ModelSwitched, TextDelta
 from hermes_core.messages import Assistant, ToolCall
 from hermes_core.results import Usage
 from hermes_core.streaming import StreamParser
@@ -33,6 +33,9 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
                 case OutOfTokens():
                     out_of_tokens = True
                 case Usage():
+                    emit(piece)
+                case ModelSwitched():
+                    parser, calls, faults = StreamParser(), [], []
                     emit(piece)
             request.cancel.check()
     rest, parsed = parser.finish()

@@ -1,15 +1,22 @@
 """What runs the model: the local engine or a server."""
 
 import gc
+import re
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hermes_core.backends.base import Backend
+from hermes_core.backends.fallback import WithFallback
+from hermes_core.backends.remote import Endpoint, RemoteBackend
 from hermes_core.events import Listener
 from hermes_core.settings import ModelSettings
 
 
 def open_backend(settings: ModelSettings, template: Path | None, emit: Listener) -> Backend:
     """The backend that the settings name. No weights are loaded yet."""
+    if settings.base_url:
+        return _open_remote(settings, settings.base_url, emit)
     # Importing torch makes millions of objects and no garbage; collecting only slows it down.
     was_collecting = gc.isenabled()
     gc.disable()
@@ -20,3 +27,18 @@ def open_backend(settings: ModelSettings, template: Path | None, emit: Listener)
     finally:
         if was_collecting:
             gc.enable()
+
+
+def _open_remote(settings: ModelSettings, url: str, emit: Listener) -> Backend:
+    mode = settings.api_mode
+    key_variable = "ANTHROPIC_API_KEY" if mode == "anthropic" else "OPENAI_API_KEY"
+    first = Endpoint(url, settings.model_path or "default", key_variable, retries=2)
+    if not settings.fallback:
+        return RemoteBackend(first, mode, emit)
+    model, *other_url = re.split("@?(?=https?://)", settings.fallback, maxsplit=1)
+    second = replace(first, model=model or first.model, url=other_url[0] if other_url else url)
+    if urlsplit(second.url)[:2] != urlsplit(url)[:2]:  # One server's key is not for another.
+        second = replace(second, key_variable="HERMES_FC_FALLBACK_API_KEY")
+    return WithFallback(
+        RemoteBackend(replace(first, retries=0), mode, emit), RemoteBackend(second, mode, emit)
+    )

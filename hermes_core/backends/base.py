@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from hermes_core.cancel import Cancel
 from hermes_core.dialect import Dialect
 from hermes_core.escaping import Escaper
+from hermes_core.events import ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall
 from hermes_core.results import Usage
 
@@ -58,7 +59,8 @@ class OutOfTokens:
 
 
 # Usage comes in increments, so that a reply that is broken off is still counted.
-Piece = str | ToolCall | UnreadableCall | OutOfTokens | Usage
+# After ModelSwitched the reply starts again.
+Piece = str | ToolCall | UnreadableCall | OutOfTokens | Usage | ModelSwitched
 
 
 class Backend(Protocol):

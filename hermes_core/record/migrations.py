@@ -45,15 +45,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX turns_by_session ON turns (session_id)",
         "CREATE INDEX messages_by_session ON messages (session_id)",
         "CREATE UNIQUE INDEX one_result_per_call ON messages (session_id, tool_call_id)",
-        """CREATE VIRTUAL TABLE message_words
-            USING fts5(content, tool_calls, content=messages, content_rowid=id)""",
+        # In JSON a line break is spelled with a letter, which would join the next word.
+        r"""CREATE VIEW message_text (id, text) AS SELECT id, replace(replace(
+            iif(role = 'tool', content, '') || ifnull(tool_calls, ''), '\n', ' '), '\t', ' '
+        ) || iif(role = 'tool', '', content) FROM messages""",
+        "CREATE VIRTUAL TABLE message_words USING fts5(text, content=message_text, content_rowid=id)",
         """CREATE TRIGGER index_message AFTER INSERT ON messages BEGIN
-            INSERT INTO message_words (rowid, content, tool_calls)
-            VALUES (new.id, new.content, new.tool_calls);
+            INSERT INTO message_words (rowid, text) SELECT * FROM message_text WHERE id = new.id;
         END""",
-        """CREATE TRIGGER forget_message AFTER DELETE ON messages BEGIN
-            INSERT INTO message_words (message_words, rowid, content, tool_calls)
-            VALUES ('delete', old.id, old.content, old.tool_calls);
+        """CREATE TRIGGER forget_message BEFORE DELETE ON messages BEGIN
+            INSERT INTO message_words (message_words, rowid, text)
+            SELECT 'delete', * FROM message_text WHERE id = old.id;
         END""",
     ),
 )

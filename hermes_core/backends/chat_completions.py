@@ -1,0 +1,95 @@
+"""OpenAI's Chat Completions API, as a client."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from typing import Any
+
+import openai
+
+from hermes_core.backends.base import OutOfTokens, Piece, Request
+from hermes_core.backends.remote import (
+    PARSES_TAGS_HEADER,
+    SILENCE_SECONDS,
+    Endpoint,
+    openai_call,
+    read_call,
+)
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    System,
+    ToolResult,
+)
+from hermes_core.results import Usage
+
+TOOL_CHOICES = {"may_call": "auto", "must_call": "required", "no_call": "none"}
+
+
+def openai_client(endpoint: Endpoint) -> openai.OpenAI:
+    return openai.OpenAI(
+        base_url=endpoint.versioned_url,
+        api_key=endpoint.key or "none",
+        max_retries=endpoint.retries,
+        timeout=openai.Timeout(SILENCE_SECONDS, connect=10),
+    )
+
+
+class ChatCompletions:
+    def __init__(self, endpoint: Endpoint, *, parses_tags: bool) -> None:
+        self._client, self._model = openai_client(endpoint), endpoint.model
+        self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
+
+    def stream(self, request: Request) -> Generator[Piece, None, None]:
+        names: dict[int, str] = {}
+        arguments: defaultdict[int, str] = defaultdict(str)
+        finish_reason = usage = None
+        with self._client.chat.completions.create(**self._options(request), stream=True) as chunks:
+            for chunk in chunks:
+                usage = chunk.usage or usage
+                for choice in chunk.choices or []:
+                    finish_reason = choice.finish_reason or finish_reason
+                    if not choice.delta:
+                        continue
+                    yield choice.delta.content or ""
+                    for part in choice.delta.tool_calls or []:
+                        if part.function:
+                            names[part.index] = part.function.name or names.get(part.index, "")
+                            arguments[part.index] += part.function.arguments or ""
+        if finish_reason is None:
+            raise EOFError("the reply broke off before its end")
+        yield from (read_call(name, arguments[index]) for index, name in names.items())
+        if finish_reason == "length":
+            yield OutOfTokens()
+        if usage:
+            cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
+            yield Usage(usage.prompt_tokens or 0, cached or 0, usage.completion_tokens or 0)
+
+    def _options(self, request: Request) -> dict[str, Any]:
+        constraint, sampling = request.constraint, request.sampling
+        options: dict[str, Any] = {
+            "model": self._model,
+            "messages": list(map(_message, request.messages)),
+            "max_tokens": sampling.max_new_tokens,
+            "temperature": sampling.temperature,
+            "stream_options": {"include_usage": True},
+        }
+        if sampling.seed is not None:
+            options["seed"] = sampling.seed
+        if request.tools:
+            options |= {"tools": request.tools, "tool_choice": TOOL_CHOICES[constraint.mode]}
+        if constraint.json_schema is None:
+            options["extra_headers"] = self._headers
+        elif constraint.enforced:
+            schema = {"name": "answer", "schema": constraint.json_schema}
+            options["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return options
+
+
+def _message(message: Message) -> JsonObject:
+    if isinstance(message, ToolResult):
+        return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
+    if isinstance(message, Assistant):
+        calls = {"tool_calls": list(map(openai_call, message.calls))} if message.calls else {}
+        return {"role": "assistant", "content": message.content, **calls}
+    return {"role": "system" if isinstance(message, System) else "user", "content": message.content}
