@@ -3,10 +3,19 @@
 import argparse
 
 from hermes_core.console import run_command
+from hermes_fc import cache, chat, doctor, sessions
 from hermes_fc.evaluation import command as evaluate
+from hermes_fc.probe import command as probe
+from hermes_fc.server import command as serve
 
 COMMANDS = {
+    "chat": chat,
+    "sessions": sessions,
     "eval": evaluate,
+    "probe": probe,
+    "serve": serve,
+    "cache": cache,
+    "doctor": doctor,
 }
 
 

@@ -13,8 +13,11 @@ from hermes_core.console import harmless
 _PIPE_WIDTH = 240
 
 
-def print_table(lines: Sequence[Mapping[str, object]]) -> None:
+def print_table(lines: Sequence[Mapping[str, object]], if_empty: str = "") -> None:
     """The keys of the lines are the headings. Values are shown as text, never as markup."""
+    if not lines:
+        print(if_empty)
+        return
     columns = [Column(Text(heading), overflow="fold") for heading in lines[0]]
     table = Table(*columns, box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for line in lines:

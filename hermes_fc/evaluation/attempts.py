@@ -15,7 +15,7 @@ from hermes_core.errors import RunError, TurnTimeoutError
 from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall, User
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
-from hermes_core.schemas import schema_faults
+from hermes_core.schemas import call_faults
 from hermes_core.settings import Settings
 from hermes_core.step import step
 from hermes_core.tools.dispatch import Approve
@@ -102,10 +102,7 @@ class Attempts:
 
 
 def _checked(call: ToolCall, tools: list[JsonObject]) -> CallOutcome:
-    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
-    faults = ["no such tool"]
-    if call.name in schemas:
-        faults = schema_faults(call.arguments, schemas[call.name])
+    faults = call_faults(call, tools)
     return CallOutcome(call.name, call.arguments, "invalid" if faults else "ok", faults or None)
 
 

@@ -58,7 +58,9 @@ class Experiment(BaseModel):
             return str(path.parent / name) if is_there else name
 
         found = YamlFile(path, cls).value
-        found.data = [name if name in SUITE_HALVES else str(path.parent / name) for name in found.data]
+        found.data = [
+            name if name in SUITE_HALVES else str(path.parent / name) for name in found.data
+        ]
         found.tools = found.tools and path.parent / found.tools
         for name in _MAY_NAME_A_FILE:
             if name in found.grid:

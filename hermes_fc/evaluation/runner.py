@@ -46,7 +46,9 @@ class Runner:
 
     def run(self, cells: Sequence[Cell]) -> list[CellResults]:
         if self.concurrency > 1 and not all(cell.settings.base_url for cell in cells):
-            raise UsageError("--concurrency needs --base_url: a local model runs one task at a time")
+            raise UsageError(
+                "--concurrency needs --base_url: a local model runs one task at a time"
+            )
         saved = {row["key"]: row for row in self.journal.read()} if self.journal else {}
         by_model: defaultdict[ModelSettings, list[Cell]] = defaultdict(list)
         for cell in cells:
@@ -75,7 +77,9 @@ class Runner:
         }
         cell_key, file_key = _digest(setup), cache(lambda path: _digest(read_text(path)))
         keys = {
-            task.id: _digest([cell_key, task.model_dump(mode="json"), *map(file_key, files_of(task))])
+            task.id: _digest(
+                [cell_key, task.model_dump(mode="json"), *map(file_key, files_of(task))]
+            )
             for task in self.tasks
         }
         rows = {task.id: saved[keys[task.id]] for task in self.tasks if keys[task.id] in saved}
@@ -91,7 +95,7 @@ class Runner:
             causes = [w["message"] for w in row["warnings"] if w["kind"] == "error"]
             errors_in_a_row = errors_in_a_row + 1 if causes else 0
             if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
-                raise RunError(f"{causes[0]}; the same command resumes the run")
+                raise RunError(causes[0] + "; the same command resumes" * bool(self.journal))
             if self.journal and not causes:  # A server that was down says nothing of the model.
                 self.journal.append(row)
         return CellResults(cell, setup, [rows[task.id] for task in self.tasks])

@@ -1,0 +1,38 @@
+"""Talk to the model turn by turn, with the model kept loaded."""
+
+import argparse
+import sys
+
+from functioncall import add_agent_flags, agent_from_flags
+from hermes_core.console import Console, harmless, print_answer
+from hermes_core.errors import UsageError
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add_agent_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    agent, session_id = agent_from_flags(flags, Console()), flags.resume
+    agent.backend.load()
+    print(
+        "Ctrl-C stops a turn. /new starts a new session; /exit or Ctrl-D leaves.", file=sys.stderr
+    )
+    while (query := _next_line()) != "/exit":
+        if query == "/new":
+            session_id = None
+        elif query:
+            try:
+                result = agent.run(query, resume=session_id)
+            except UsageError as error:  # One bad query should not cost the loaded model.
+                print(f"error: {harmless(str(error))}", file=sys.stderr)
+                continue
+            session_id = result.session_id
+            if result.answer:
+                print_answer(result.answer)
+    return 0
+
+
+def _next_line() -> str:
+    print("> ", end="", file=sys.stderr, flush=True)
+    return (sys.stdin.readline() or "/exit").strip()

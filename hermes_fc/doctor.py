@@ -1,0 +1,118 @@
+"""Check this installation, and name the fix for each fault."""
+
+import argparse
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from packaging.requirements import Requirement
+
+from functioncall import DEFAULT_TOOLS
+from hermes_core.console import print_answer
+from hermes_core.errors import RunError, UsageError
+from hermes_core.flags import add_flag, add_settings, given_settings
+from hermes_core.record.database import Database
+from hermes_core.settings import Settings
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.loading import functions_in_file
+from prompter import Prompter, template_file
+
+Finding = tuple[Literal["ok", "warning", "FAULT"], str]
+_REQUIREMENT_FIXES = {"env": "set {}", "program": "put {} on the PATH", "": "pip install {}"}
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "tools", type=Path, default=DEFAULT_TOOLS, metavar="FILE.py")
+    add_settings(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    settings = Settings.of(given_settings(flags))
+    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+        "versions": _versions,
+        "model": partial(_model, settings),
+        "tools": partial(_tools, flags.tools),
+        "prompts": partial(_prompts, settings),
+        "database": partial(_database, settings),
+    }
+    levels = set()
+    for name, check in checks.items():
+        for level, text in _findings(check):
+            levels.add(level)
+            print_answer(f"{level:8}{name:10}{text}")
+    return int("FAULT" in levels)
+
+
+def _findings(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except (UsageError, RunError) as error:
+        yield "FAULT", str(error)
+    except ImportError as error:
+        yield "FAULT", f"{error}: in the hermes-fc checkout, run pip install ."
+
+
+def _versions() -> Iterator[Finding]:
+    found = [f"Python {platform.python_version()}"]
+    for needed in map(Requirement, metadata.requires("hermes-fc") or []):
+        if needed.marker:  # An extra, which says so itself when it is used.
+            continue
+        version = next((d.version for d in metadata.distributions(name=needed.name)), None)
+        if not (version and needed.specifier.contains(version, prereleases=True)):
+            yield "FAULT", f'{needed.name} is {version or "missing"}: pip install "{needed}"'
+        elif needed.name in ("torch", "transformers", "bitsandbytes", "llguidance"):
+            found.append(f"{needed.name} {version}")
+    yield "ok", ", ".join(found)
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    if settings.base_url:
+        yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
+        return
+    from hermes_core.engine import diagnostics, hardware, hub
+
+    if warning := hardware.unusable_driver_warning():
+        yield "FAULT", warning
+    plan = hardware.make_plan(settings)
+    yield "ok", str(plan)
+    yield "ok", f"4-bit works ({diagnostics.try_4bit(plan)})"
+    folder = hub.model_folder(plan.model_name)
+    needed = diagnostics.bytes_needed(
+        plan, folder, settings.max_context, settings.trust_remote_code
+    )
+    free = diagnostics.bytes_free(plan)
+    sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
+    if needed <= free:
+        yield "ok", sizes
+    else:
+        yield "FAULT", f"{sizes}: use --load_in_4bit, a lower --max_context or a smaller model"
+
+
+def _tools(path: Path) -> Iterator[Finding]:
+    tools = list(map(Tool, functions_in_file(path)))
+    for tool in tools:
+        if missing := [need.rpartition(":") for need in tool.missing_requirements()]:
+            fixes = "; ".join(_REQUIREMENT_FIXES[kind].format(name) for kind, _, name in missing)
+            yield "warning", f"{tool.name} is not shown to the model: {fixes}"
+    yield "ok", f"{sum(not t.missing_requirements() for t in tools)} of {len(tools)} are available"
+
+
+def _prompts(settings: Settings) -> Iterator[Finding]:
+    template_file(settings.chat_template)
+    Prompter(settings, settings.model_path or "")
+    yield "ok", "the profile, the prompt and the examples load"
+
+
+def _database(settings: Settings) -> Iterator[Finding]:
+    with closing(Database(settings.db)) as database, database.transaction() as db:
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        yield "FAULT", f"{database.path} is damaged: move it aside, or try sqlite3's .recover"
+    elif database.path.is_file() and database.path.stat().st_mode & 0o077:
+        yield "warning", f"others can read {database.path}: chmod 600 it"
+    else:
+        yield "ok", str(database.path)

@@ -1,0 +1,1 @@
+"""`hermes-fc probe`: a preset of the evaluator."""

@@ -1,0 +1,114 @@
+"""The shapes of /v1/chat/completions."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from hermes_core.backends.remote import openai_call
+from hermes_core.messages import JsonObject
+from hermes_core.results import Usage
+from hermes_fc.server.completer import Completed
+from hermes_fc.server.question import Body, Content, Conversation, read_format
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: Any = None
+
+
+class _Call(BaseModel):
+    id: str
+    function: _Function
+
+
+class _Message(BaseModel):
+    role: str
+    content: Content = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+
+
+class _ChatBody(Body):
+    messages: list[_Message]
+    max_tokens: int | None = Field(None, ge=1)
+    max_completion_tokens: int | None = Field(None, ge=1)
+    stop: str | list[str] | None = None
+    response_format: JsonObject | None = None
+    stream_options: JsonObject | None = None
+
+
+class ChatExchange:
+    def __init__(self, given: Any, default_model: str) -> None:
+        body = _ChatBody.model_validate(given)
+        conversation = Conversation("messages")
+        for message in body.messages:
+            if message.role == "tool":
+                conversation.answer(message.tool_call_id, message.content)
+            else:
+                conversation.say(message.role, message.content)
+            for call in message.tool_calls or []:
+                conversation.call(call.id, call.function.name, call.function.arguments)
+        self.question = body.question_for(
+            conversation,
+            body.max_completion_tokens or body.max_tokens,
+            read_format(body.response_format, "response_format"),
+            [body.stop] if isinstance(body.stop, str) else body.stop or [],
+        )
+        self.is_streamed = bool(body.stream)
+        self._streams_usage = (body.stream_options or {}).get("include_usage")
+        self._head = {
+            "id": f"chatcmpl-{secrets.token_hex(12)}",
+            "created": int(time.time()),
+            "model": body.model or default_model,
+        }
+
+    def whole(self, done: Completed) -> JsonObject:
+        message: JsonObject = {"role": "assistant", "content": done.text}
+        if done.calls:
+            message |= {
+                "content": done.text or None,
+                "tool_calls": list(map(openai_call, done.calls)),
+            }
+        choice = {"index": 0, "message": message, "finish_reason": done.finish_reason}
+        usage = _usage(done.usage)
+        return {**self._head, "object": "chat.completion", "choices": [choice], "usage": usage}
+
+    def opening(self) -> Iterator[str]:
+        yield self._delta({"role": "assistant"})
+
+    def text(self, text: str) -> Iterator[str]:
+        yield self._delta({"content": text})
+
+    def closing(self, done: Completed) -> Iterator[str]:
+        for index, call in enumerate(done.calls):
+            yield self._delta({"tool_calls": [{"index": index, **openai_call(call)}]})
+        yield self._delta({}, done.finish_reason)
+        if self._streams_usage:
+            yield self._chunk(choices=[], usage=_usage(done.usage))
+        yield "data: [DONE]\n\n"
+
+    def failure(self, error: JsonObject) -> Iterator[str]:
+        yield _event({"error": error})
+
+    def _delta(self, delta: JsonObject, finish_reason: str | None = None) -> str:
+        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}])
+
+    def _chunk(self, **fields: Any) -> str:
+        return _event({**self._head, "object": "chat.completion.chunk", **fields})
+
+
+def _event(data: JsonObject) -> str:
+    return f"data: {json.dumps(data)}\n\n"
+
+
+def _usage(usage: Usage) -> JsonObject:
+    return {
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+        "total_tokens": usage.prompt_tokens + usage.completion_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+    }

@@ -1,0 +1,132 @@
+"""The shapes of /v1/responses. Nothing is stored, so each request brings its whole history."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from hermes_core.messages import JsonObject, ToolCall, to_json
+from hermes_fc.server.completer import Completed
+from hermes_fc.server.question import BadRequestError, Body, Content, Conversation, read_format
+
+
+class _Item(BaseModel):
+    type: str = "message"
+    role: str = "user"
+    content: Content = None
+    call_id: str = ""
+    name: str = ""
+    arguments: Any = None
+    output: Content = None
+
+
+class _ResponsesBody(Body):
+    input: str | list[_Item]
+    instructions: str | None = None
+    max_output_tokens: int | None = Field(None, ge=1)
+    text: JsonObject | None = None
+
+
+class ResponsesExchange:
+    def __init__(self, given: Any, default_model: str) -> None:
+        body = _ResponsesBody.model_validate(given)
+        conversation = Conversation("input", [body.instructions or ""])
+        for item in [_Item(content=body.input)] if isinstance(body.input, str) else body.input:
+            if item.type == "message":
+                conversation.say(item.role, item.content)
+            elif item.type == "function_call":
+                conversation.call(item.call_id, item.name, item.arguments)
+            elif item.type == "function_call_output":
+                conversation.answer(item.call_id, item.output)
+            elif item.type != "reasoning":
+                raise BadRequestError("input", f"items of type {item.type!r} are not supported")
+        schema = read_format((body.text or {}).get("format"), "text.format")
+        self.question = body.question_for(conversation, body.max_output_tokens, schema)
+        self.is_streamed = bool(body.stream)
+        self._message_id = f"msg_{secrets.token_hex(12)}"
+        self._in_text = {"item_id": self._message_id, "output_index": 0, "content_index": 0}
+        self._has_begun_text = False
+        self._sequence = count()
+        self._response: JsonObject = {
+            "id": f"resp_{secrets.token_hex(12)}",
+            "object": "response",
+            "created_at": int(time.time()),
+            "model": body.model or default_model,
+            "status": "in_progress",
+            "output": [],
+            "tools": body.tools or [],
+            "tool_choice": body.tool_choice or "auto",
+            "parallel_tool_calls": body.parallel_tool_calls is not False,
+            "store": False,
+        }
+
+    def whole(self, done: Completed) -> JsonObject:
+        is_cut, usage = done.finish_reason == "length", done.usage
+        status = "incomplete" if is_cut else "completed"
+        said = [self._message(status, [_text_part(done.text)])] if done.text else []
+        return self._response | {
+            "status": status,
+            "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
+            "output": [*said, *map(_call_item, done.calls)],
+            "usage": {
+                "input_tokens": usage.prompt_tokens,
+                "input_tokens_details": {"cached_tokens": usage.cached_tokens},
+                "output_tokens": usage.completion_tokens,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": usage.prompt_tokens + usage.completion_tokens,
+            },
+        }
+
+    def opening(self) -> Iterator[str]:
+        yield self._event("created", response=self._response)
+        yield self._event("in_progress", response=self._response)
+
+    def text(self, text: str) -> Iterator[str]:
+        if not self._has_begun_text:
+            self._has_begun_text = True
+            item = self._message("in_progress", [])
+            yield self._event("output_item.added", output_index=0, item=item)
+            yield self._event("content_part.added", **self._in_text, part=_text_part(""))
+        yield self._event("output_text.delta", **self._in_text, delta=text, logprobs=[])
+
+    def closing(self, done: Completed) -> Iterator[str]:
+        response = self.whole(done)
+        for index, item in enumerate(response["output"]):
+            if item["type"] == "message":
+                yield self._event("output_text.done", **self._in_text, text=done.text, logprobs=[])
+                yield self._event("content_part.done", **self._in_text, part=item["content"][0])
+            else:
+                begun = item | {"status": "in_progress", "arguments": ""}
+                place, text = {"item_id": item["id"], "output_index": index}, item["arguments"]
+                yield self._event("output_item.added", output_index=index, item=begun)
+                yield self._event("function_call_arguments.delta", **place, delta=text)
+                yield self._event(
+                    "function_call_arguments.done", **place, name=item["name"], arguments=text
+                )
+            yield self._event("output_item.done", output_index=index, item=item)
+        yield self._event(response["status"], response=response)
+
+    def failure(self, error: JsonObject) -> Iterator[str]:
+        cause = {"code": "server_error", "message": error["message"]}
+        yield self._event("failed", response=self._response | {"status": "failed", "error": cause})
+
+    def _message(self, status: str, content: list[JsonObject]) -> JsonObject:
+        head = {"type": "message", "id": self._message_id, "role": "assistant"}
+        return {**head, "status": status, "content": content}
+
+    def _event(self, kind: str, **fields: Any) -> str:
+        event = {"type": f"response.{kind}", "sequence_number": next(self._sequence), **fields}
+        return f"event: response.{kind}\ndata: {json.dumps(event)}\n\n"
+
+
+def _text_part(text: str) -> JsonObject:
+    return {"type": "output_text", "text": text, "annotations": []}
+
+
+def _call_item(call: ToolCall) -> JsonObject:
+    head = {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id}
+    return {**head, "name": call.name, "arguments": to_json(call.arguments), "status": "completed"}
