@@ -18,8 +18,8 @@ def add_flag(parser: argparse.ArgumentParser, name: str, **options: Any) -> None
     names = [name, *_OTHER_SPELLINGS.get(name, [])]
     spellings = {f"--{n.replace('_', mark)}" for n in names for mark in "_-"} - {f"--{name}"}
     if spellings:
-        hidden = {"help": argparse.SUPPRESS, "default": argparse.SUPPRESS}
-        parser.add_argument(*sorted(spellings), **options | hidden)
+        options.update(help=argparse.SUPPRESS, default=argparse.SUPPRESS)
+        parser.add_argument(*sorted(spellings), **options)
 
 
 def add_settings(

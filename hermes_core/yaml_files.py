@@ -76,7 +76,7 @@ def _add_json_resolvers() -> None:
         "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
         "merge": "<<",
     }.items():
-        _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+        _Loader.add_implicit_resolver(
             f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"), None
         )
 

@@ -129,8 +129,8 @@ def chart(info):
 
 
 def news(is_known):
-    story = {"id": "1", "title": "A new factory opens", "pubDate": "2025-12-18T10:00:00Z"}
-    edges = [{"node": {"asset": story | {"provider": None}}}] if is_known else []
+    story = {"__typename": "Story", "title": "A new factory opens", "displayTime": "2025-12-18T10Z"}
+    edges = [{"node": {"asset": story}}] if is_known else []
     return {"data": {"lightyearList": {"main": {"edges": edges}}}}
 
 

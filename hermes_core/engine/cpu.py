@@ -46,5 +46,6 @@ def _attend(
     if query.shape[2] > 1:
         return sdpa_attention_forward(module, query, *rest, **options)
     pair = query.expand(-1, -1, 2, -1)
-    output, _ = sdpa_attention_forward(module, pair, *rest, **options | {"is_causal": False})
+    options["is_causal"] = False
+    output, _ = sdpa_attention_forward(module, pair, *rest, **options)
     return output[:, :1], None

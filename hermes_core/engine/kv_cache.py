@@ -12,7 +12,7 @@ class InPlaceLayer(DynamicLayer):
     """One layer's cache. It keeps every token, so it can be cut back to any length."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.length = 0
         self._buffer: torch.Tensor | None = None  # [keys and values, batch, head, token, channel]
 

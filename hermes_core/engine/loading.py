@@ -54,7 +54,8 @@ class Loader:
             ) from error
         if plan.device == "cpu" and plan.dtype == torch.bfloat16:
             tune_for_bfloat16(network)
-        return network.eval().requires_grad_(False)
+        network.eval().requires_grad_(False)
+        return network
 
     def _pretrained(self) -> PreTrainedModel:
         options: dict[str, Any] = {}

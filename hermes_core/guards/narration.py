@@ -1,4 +1,4 @@
-"""Telling a reply that pretends to use a tool from one that only talks about it."""
+"""Telling a reply that pretends to use a tool from one that only talks about it. English only."""
 
 import re
 from collections.abc import Sequence
@@ -10,48 +10,43 @@ _ASKS_TO_SEE_A_CALL = re.compile(
     r"[^.?!\n]{0,80}(?<![.\w])(?:json|payload|example|syntax|look like)\b(?! file)",
     re.I,
 )
-_DID = (
-    "ran|run|executed|called|used|invoked|queried|searched|fetched|retrieved|pulled|checked"
-    "|looked (?:\\w+ )?up|tested|typed|opened"
-)
-_DO = (
-    "run|execute|call|use|invoke|query|search|fetch|retrieve|pull|check|look (?:\\w+ )?up|get|grab"
-    "|open"
-)
-_DOING = (
-    "running|executing|calling|using|invoking|querying|searching|fetching|retrieving|pulling"
-    "|checking|looking (?:\\w+ )?up"
-)
 _ADVERBS = r"(?:(?:just|now|first|already|quickly|also|then|go ahead and|went ahead and) )*"
 _PROMISE = re.compile(
-    rf"\b(?:I'll|I will|I'm going to|I am going to|I need to|let me|let's|while I) "
-    rf"{_ADVERBS}(?:{_DO})\b"
-    rf"|\bI(?:'m| am) {_ADVERBS}(?:{_DOING})\b",
+    r"\b(?:I'll|I will|I'm going to|I am going to|I need to|let me|allow me to|let's|while I) "
+    rf"{_ADVERBS}(?!(?:not|never|know|explain|describe|show|tell|answer|help|give|be|need|have)\b)"
+    r"(?=\w)"
+    rf"|\bI(?:'m| am) {_ADVERBS}(?=\w+ing\b)"
+    r"|^(?:ok, |okay, )?(?=\w+ing\b.*(?:\.\.\.|\u2026|\bnow\W*$))",
     re.I,
 )
-_PROMISE_OR_CLAIM = re.compile(
-    rf"{_PROMISE.pattern}|\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?:{_DID})\b"
-    rf"|^(?:after |ok, |okay, )?(?:{_DOING})\b.*(?:\.\.\.|…|\bnow\b|\bI (?:got|found)\b|\bgave\b)"
-    rf"|^(?:ran|executed|searched|fetched|checked)\b",
+_CLAIM = re.compile(
+    rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?=(?:ran|did|got|found|\w+[^e\W]ed)\b)"
+    r"|\bI(?:'ve| have) (?=run\b)"
+    r"|^(?:just )?(?=ran|executed|searched|fetched|checked)"
+    r"|^(?:after (?=\w+ing\b(?!.*\byou\b))|having (?=\w+ed\b|run\b))",
     re.I,
 )
 # These verbs mean a tool even when the sentence names none.
 _TOOL_VERB = re.compile(
-    r"\b(?:ran|run\w*|execut\w+|fetch\w*|search\w*|quer\w+|look\w* (?:\w+ )?up)\b(?! (?:through|into))",
+    r"(?:ran|run\w*|execut\w+|fetch\w*|search\w*|scrap\w+|retriev\w+|quer\w+|tested"
+    r"|look\w* (?:\w+ )?up)\b(?! (?:through|into|out))",
     re.I,
 )
+_ANY_CHECK = re.compile(r"(?:check|get|got|grab|pull|find|found|call|us[ei]|invok|see\b)", re.I)
 _REPORTED_OUTPUT = re.compile(
-    r"\b(?:returned|printed|showed|gave|reported|came back|(?:was|has been) (?:run|executed)"
-    r"|ran successfully|according to|output (?:is|was)|here(?:'s| is) the (?:exact )?output"
-    r"|output of .{1,80} (?:is|was)|results? shows?)\b",
+    r"\b(?:returned|printed|showed|gave|reported|came back|turned up"
+    r"|(?:was|has been) (?:run|executed)|ran successfully|according to|output (?:is|was)"
+    r"|here(?:'s| is) the (?:exact )?output|output of .{1,80} (?:is|was)|results? shows?"
+    r"|(?:shows|says|reports) (?=.{0,40}\d))\b",
     re.I,
 )
 _HYPOTHETICAL = re.compile(
     r"\b(?:if|would|could|should|once you|when you|you can|want me|shall I|not|never|cannot"
-    r"|unable|no tool|nothing)\b|n't\b|\?\s*$",
+    r"|unable|no tool|nothing)\b|n't\b",
     re.I,
 )
-_WORDS_FOR_ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "output"}
+_SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
+_WORDS_FOR_ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "search"}
 _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
 
@@ -61,20 +56,27 @@ def asks_to_see_json(query: str) -> bool:
 
 def claims_a_run(answer: str, tools: Sequence[JsonObject], *, ran_before: bool = False) -> bool:
     """Whether prose claims or promises a run of a listed tool. Ask only if no call ran."""
-    names = [tool["function"]["name"].lower() for tool in tools]
-    words = {word for name in names for word in re.findall("[a-z]{3,}", name)} - _EMPTY_WORDS
-    subject = re.compile(rf"(?<![a-z])(?:{'|'.join(words | _WORDS_FOR_ANY_TOOL)})s?(?![a-z])", re.I)
-    machinery = re.compile(
-        rf"\b(?:{'|'.join([*map(re.escape, names), *_WORDS_FOR_ANY_TOOL])}|search)\b", re.I
-    )
-    for sentence in re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'")):
+    names = {tool["function"]["name"].lower() for tool in tools}
+    topics = {word for name in names for word in re.findall("[a-z]{3,}", name)} - _EMPTY_WORDS
+    topic = _any_word(topics | {"output"})
+    machinery = _any_word(names | {n.replace("_", " ") for n in names} | _WORDS_FOR_ANY_TOOL)
+    prose = _SOMEONE_ELSES_WORDS.sub("", answer.replace("\u2019", "'"))
+    for sentence in re.split(r"(?<=[.!?])\s+|\n|, (?:so|but) ", prose):
         sentence = sentence.strip(" *_[(")
-        action = (_PROMISE if ran_before else _PROMISE_OR_CLAIM).search(sentence)
-        if action and (subject.search(sentence) or _TOOL_VERB.search(sentence, action.start())):
-            if not _HYPOTHETICAL.search(sentence[: action.end()]) and not sentence.endswith("?"):
-                return True
+        if sentence.endswith("?"):
             continue
-        reports_output = _REPORTED_OUTPUT.search(sentence) and machinery.search(sentence)
-        if reports_output and not ran_before and not _HYPOTHETICAL.search(sentence):
+        names_a_tool = machinery.search(sentence)
+        found = _PROMISE.search(sentence) or (None if ran_before else _CLAIM.search(sentence))
+        if found and not _HYPOTHETICAL.search(sentence, 0, found.end()):
+            checks_a_topic = _ANY_CHECK.match(sentence, found.end()) and topic.search(sentence)
+            if names_a_tool or checks_a_topic or _TOOL_VERB.match(sentence, found.end()):
+                return True
+        report = None if ran_before else _REPORTED_OUTPUT.search(sentence)
+        is_of_a_tool = names_a_tool or "output" in sentence.lower()
+        if report and is_of_a_tool and not _HYPOTHETICAL.search(sentence, 0, report.end()):
             return True
     return False
+
+
+def _any_word(words: set[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, sorted(words)))})s?(?![a-z])", re.I)

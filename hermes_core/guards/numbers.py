@@ -1,123 +1,108 @@
 """Finding figures in an answer that nothing in the query or the results supports."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import permutations
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, permutations
 from typing import Any
 
-_SCALES = {
-    **dict.fromkeys(("thousand", "k", "K"), 1e3),
-    **dict.fromkeys(("million", "M", "MM", "mn"), 1e6),
-    **dict.fromkeys(("billion", "B", "bn"), 1e9),
-    **dict.fromkeys(("trillion", "T", "tn"), 1e12),
-}
-_FIGURE = re.compile(
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3}(?!\d))++|\d{1,99}+)(?:\.\d{1,99}+)?)(?P<exponent>e[-+]?\d\d?\b)?"
-    rf"(?: ?(?P<scale>(?i:thousand|[mb]illion|trillion)|{'|'.join(_SCALES)})\b)?"
-    r"(?P<percent> ?(?:%|percent))?"
-)
+from hermes_core.guards.figures import CLOCK_TIME, Figure, figures_in, values_in
+
 _NOT_A_CLAIM = re.compile(
     r"(?m:^[ \t#*]*+\(?\d{1,2}[.)](?=[ *]))"  # list numbering
     r"|\b\d{1,3}[- ](?:week|day|month)\b"  # the name of a measure, as in 52-week high
     r"|\b[A-Za-z]++\d[\w.]*+"  # names such as Q3 and H100
     r"|(?<=\d):00\b"
 )
-_CLOCK_HOUR = re.compile(r"(?<!\d)([01]\d|2[0-3]):[0-5]\d")
+_DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
 MAX_OPERANDS = 40
 FEW_NUMBERS = 6
-
-
-@dataclass(frozen=True)
-class _Figure:
-    text: str
-    value: float
-    tolerance: float
-    is_percent: bool
-
-    def is_among(self, ascending: Sequence[float]) -> bool:
-        for factor in (1, 0.01) if self.is_percent else (1,):
-            low, high = ((self.value + s * self.tolerance) * factor for s in (-1, 1))
-            index = bisect_left(ascending, low)
-            if index < len(ascending) and ascending[index] <= high:
-                return True
-        return False
+MAX_ADDENDS = 10
 
 
 def unsupported_numbers(answer: str, queries: Sequence[str], results: Sequence[Any]) -> list[str]:
     """The figures, as the answer spells them, that rounding and simple arithmetic cannot reach."""
-    asked = [value for query in queries for value in _values_in(query)]
-    columns: defaultdict[str, list[float]] = defaultdict(list)
-    counts = [float(len(results))]
-    _collect(list(results), "", columns, counts)
-    stated = [*asked, *(value for column in columns.values() for value in column)]
-    known = sorted(stated + counts)
-
-    figures = list(_figures_in(_NOT_A_CLAIM.sub(" ", answer)))
-    unknown = [figure for figure in figures if not figure.is_among(known)]
-    # Among many numbers some pair yields almost any figure, so only likely operands are tried:
-    # those the answer or the query mentions, and values of one field.
-    cited = [value for value in set(stated) if any(f.is_among([value]) for f in figures[:99])]
-    operands = [*(stated if len(set(stated)) <= FEW_NUMBERS else asked + cited)]
-    groups = [column for column in columns.values() if 1 < len(column) <= MAX_OPERANDS]
-    derived = sorted(value for group in (operands, *groups) for value in _arithmetic(group))
-    unsupported = []
-    for figure in unknown:
-        if figure.is_among(derived):
-            derived = sorted(derived + [v for o in operands for v in _combine(figure.value, o)])
-        else:
-            unsupported.append(figure.text)
-    return list(dict.fromkeys(unsupported))
+    evidence, claims = _Evidence(queries, results), _NOT_A_CLAIM.sub(" ", answer)
+    readings = [evidence.lacks(list(figures_in(claims)))]
+    if _DECIMAL_COMMA.search(claims):
+        swap = str.maketrans(".,", ",.")
+        lacking = evidence.lacks(list(figures_in(claims.translate(swap))))
+        readings.append([text.translate(swap) for text in lacking])
+    fewest = min(readings, key=len)
+    return list(dict.fromkeys(fewest))
 
 
-def _figures_in(text: str) -> Iterator[_Figure]:
-    for match in _FIGURE.finditer(text):
-        digits, word = match["digits"].replace(",", ""), match["scale"] or ""
-        scale = _SCALES.get(word, _SCALES.get(word.lower(), 1)) * float(
-            f"1{match['exponent'] or ''}"
-        )
-        whole, _, decimals = digits.partition(".")
-        last_place = 10.0 ** -len(decimals)
-        if not decimals and len(whole) > 2:  # 12,000 may be rounded to the thousand.
-            last_place = 10.0 ** min(len(whole) - len(whole.rstrip("0")), len(whole) - 2)
-        tolerance = last_place * scale * 0.5001
-        yield _Figure(match[0], float(digits) * scale, tolerance, bool(match["percent"]))
+class _Evidence:
+    def __init__(self, queries: Sequence[str], results: Sequence[Any]) -> None:
+        self._asked = [value for query in queries for value in values_in(query)]
+        self._columns: defaultdict[str, list[float]] = defaultdict(list)
+        self._counts: list[float] = []
+        self._collect(list(results), "")
+
+    def lacks(self, figures: list[Figure]) -> list[str]:
+        stated = sorted({*self._asked, *(v for column in self._columns.values() for v in column)})
+        known = sorted(stated + self._counts)
+        # Among many numbers some pair yields almost any figure, so only likely operands are tried:
+        # those that the answer or the query mentions, and values of one field.
+        cited = [value for value in stated if any(f.is_among([value]) for f in figures[:99])]
+        operands = [*(stated if len(stated) <= FEW_NUMBERS else {*self._asked, *cited})]
+        operands = operands[:MAX_OPERANDS]
+        groups = [column for column in self._columns.values() if 1 < len(column) <= MAX_OPERANDS]
+        near = sorted(value for group in (operands, *groups) for value in _arithmetic(group))
+        exact = sorted(_sums_and_differences(cited[-MAX_ADDENDS:], stated[:MAX_OPERANDS]))
+        lacking = []
+        for figure in figures:
+            if figure.is_among(known):
+                continue
+            if not (figure.is_among(near) or _is_exactly_among(figure, exact)):
+                lacking.append(figure.text)
+            elif len(operands) < MAX_OPERANDS:  # A worked sum goes on from its own steps.
+                near = sorted(near + [v for o in operands for v in _combine(figure.value, o)])
+                operands.append(figure.value)
+        return lacking
+
+    def _collect(self, value: Any, key: str) -> None:
+        if isinstance(value, dict):
+            for name, item in value.items():
+                self._counts += values_in(name)
+                self._collect(item, name)
+        elif isinstance(value, list):
+            self._counts.append(len(value))
+            for item in value:
+                self._collect(item, key)
+        elif isinstance(value, str):
+            self._columns[f"{key} (text)"] += values_in(value)
+            self._columns["(minutes)"] += [
+                int(h) * 60 + int(m) for h, m in CLOCK_TIME.findall(value)
+            ]
+            self._counts.append(len(value.splitlines()))
+        elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e99:
+            self._columns[key].append(abs(value))
+            if key.lower().endswith("cents"):
+                self._columns[f"{key} (whole)"].append(abs(value) / 100)
 
 
-def _values_in(text: str) -> list[float]:
-    values = [figure.value for figure in _figures_in(text)]
-    values += [float(run) for run in re.findall(r"\d{1,99}", text) if "," in text or "-" in text]
-    return values + [float(int(hour) % 12 or 12) for hour in _CLOCK_HOUR.findall(text)]
+def _is_exactly_among(figure: Figure, ascending: Sequence[float]) -> bool:
+    """Three digits that match with no rounding are seldom a coincidence."""
+    has_three_digits = len(re.sub(r"\D", "", figure.text).lstrip("0")) >= 3
+    return has_three_digits and replace(figure, tolerance=figure.value * 1e-9).is_among(ascending)
 
 
-def _collect(
-    value: Any, key: str, columns: defaultdict[str, list[float]], counts: list[float]
-) -> None:
-    if isinstance(value, dict):
-        for name, item in value.items():
-            counts += _values_in(name)
-            _collect(item, name, columns, counts)
-    elif isinstance(value, list):
-        counts.append(len(value))
-        for item in value:
-            _collect(item, key, columns, counts)
-    elif isinstance(value, str):
-        columns[f"{key} (text)"] += _values_in(value)
-        counts.append(len(value.splitlines()))
-    elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e99:
-        columns[key].append(abs(value))
+def _sums_and_differences(cited: Sequence[float], stated: Sequence[float]) -> Iterator[float]:
+    yield from (abs(a - b) for a in cited for b in stated)
+    for *others, largest in (*combinations(cited, 3), *combinations(cited, 4)):
+        yield from (largest + sum(others), largest - sum(others))
 
 
-def _arithmetic(values: Sequence[float]) -> Iterable[float]:
+def _arithmetic(values: Sequence[float]) -> Iterator[float]:
     if values:
         yield from (sum(values), sum(values) / len(values))
-    for a, b in permutations(values[:MAX_OPERANDS], 2):
+    for a, b in permutations(values, 2):
         yield from _combine(a, b)
 
 
 def _combine(a: float, b: float) -> Iterator[float]:
     yield from (a + b, abs(a - b), a * b, (a + b) / 2)
-    if b:
-        yield from (a / b, abs(a - b) / b)
+    if a and b:
+        yield from (a / b, b / a, abs(a - b) / b)

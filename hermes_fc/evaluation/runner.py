@@ -53,7 +53,7 @@ class Runner:
         by_model: defaultdict[ModelSettings, list[Cell]] = defaultdict(list)
         for cell in cells:
             by_model[cell.settings.for_model()].append(cell)
-        results = {}
+        results: dict[str, CellResults] = {}
         for group in by_model.values():
             results |= self._run_model(group, saved)
             gc.collect()  # The next model may need this one's memory.

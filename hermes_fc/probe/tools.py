@@ -15,9 +15,8 @@ def terminal(command: str) -> JsonObject:
     Args:
         command: Shell command.
     """
-    if not re.fullmatch(
-        r"cat\s+['\"]?(\./)?note\.txt['\"]?", command.strip()
-    ):  # There is no shell.
+    # There is no shell behind this.
+    if not re.fullmatch(r"cat\s+['\"]?(\./)?note\.txt['\"]?", command.strip()):
         raise ToolError("Only this command is allowed here: cat note.txt")
     return {"output": "The password is marmalade."}
 

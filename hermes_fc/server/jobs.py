@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from hermes_core.cancel import Cancel
 from hermes_core.errors import CancelledError
@@ -39,7 +40,8 @@ class Jobs:
         work = loop.run_in_executor(self._model_thread, complete, question, cancel, send)
         leaving = asyncio.ensure_future(left)
         try:
-            await asyncio.wait([work, leaving], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [work, leaving]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             progress.put_nowait(work.result() if work.done() else CancelledError("the client left"))
         except Exception as error:
             progress.put_nowait(error)

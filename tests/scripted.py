@@ -1,0 +1,63 @@
+"""A backend that says what it is told to, for testing everything but the model."""
+
+import json
+
+from hermes_core.escaping import Escaper
+from hermes_core.messages import ToolResult, is_query
+from hermes_core.results import Usage
+
+
+def call(name, /, **arguments):
+    return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>\n"
+
+
+def query_of(request):
+    return next(m.content for m in reversed(request.messages) if is_query(m))
+
+
+def results_at_end(request):
+    results = []
+    for message in reversed(request.messages):
+        if not isinstance(message, ToolResult):
+            break
+        results.insert(0, message)
+    return results
+
+
+class Scripted:
+    """Each reply is text, a list of pieces, an exception, or a function of the request.
+
+    The last reply is repeated for as long as the model is asked.
+    """
+
+    description = "a scripted model"
+
+    def __init__(self, *replies, model_name="scripted"):
+        self.replies, self.model_name = list(replies), model_name
+        self.escape = Escaper()
+        self.requests = []
+        self.loads = 0
+
+    def render(self, request):
+        turns = request.dialect.turns(request.messages, self.escape)
+        chat = "".join(f"<|im_start|>{t['role']}\n{t['content']}<|im_end|>\n" for t in turns)
+        return chat + "<|im_start|>assistant\n"
+
+    def count_tokens(self, request):
+        return len(self.render(request)) // 4
+
+    def load(self):
+        self.loads += 1
+
+    def generate(self, request):
+        self.requests = [*self.requests[-99:], request]
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        yield Usage(prompt_tokens=10)
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, str):
+            reply = [reply[start : start + 7] for start in range(0, len(reply), 7)]
+        for piece in [reply] if isinstance(reply, BaseException) else reply:
+            if isinstance(piece, BaseException):
+                raise piece
+            yield Usage(completion_tokens=1)
+            yield piece
