@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from safetensors import SafetensorError
 
@@ -22,9 +21,6 @@ from hermes_core.escaping import Escaper
 from hermes_core.events import Listener, Notice
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class LocalBackend:
@@ -68,23 +64,17 @@ class LocalBackend:
         cached = self._prepare_prefix(model, request, prompt)
         yield Usage(prompt_tokens=len(prompt), cached_tokens=min(cached, len(prompt) - 1))
 
-        passes = counted = 0
-
-        def predict(tokens: list[int], count: int) -> "Tensor":
-            nonlocal passes
-            passes += 1
-            return model.predict(tokens, count)
-
+        counted = model.predictions + 1  # The first prediction is the prefill.
         vocabulary, stop_ids = self.tokens.vocabulary, self.tokens.stop_ids
         grammar = self._grammar.write(request) if request.constraint.enforced else None
         matcher = Matcher(vocabulary, grammar)
         cost = self.plan.extra_token_cost if self._settings.draft else None
         drafter = Drafter(cost, stop_ids) if cost else None
         utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        for token in decode(predict, prompt, matcher, request.sampling, drafter):
-            after_prefill = max(passes - 1, 0)
-            yield Usage(completion_tokens=1, forward_passes=after_prefill - counted)
-            counted = after_prefill
+        for token in decode(model.predict, prompt, matcher, request.sampling, drafter):
+            passes = max(model.predictions - counted, 0)
+            counted += passes
+            yield Usage(completion_tokens=1, forward_passes=passes)
             if token in stop_ids:
                 return
             yield utf8.decode(vocabulary.decode_bytes([token]))

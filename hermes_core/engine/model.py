@@ -21,6 +21,7 @@ class CachedModel:
     def __init__(self, network: PreTrainedModel) -> None:
         self.network = network
         self.tokens: list[int] = []  # what the cache holds in every layer
+        self.predictions = 0
         self.cancel = Cancel()
         self._layers = [InPlaceLayer() for _ in range(network.config.num_hidden_layers)]
         self._cache = Cache(layers=list(self._layers))
@@ -31,6 +32,7 @@ class CachedModel:
     @torch.inference_mode()
     def predict(self, tokens: list[int], count: int) -> torch.Tensor:
         """The float32 logits, on the CPU, that follow each of the last `count` tokens."""
+        self.predictions += 1
         self._keep(min(shared_length(self.tokens, tokens), len(tokens) - count))
         while len(tokens) - len(self.tokens) > PREFILL_CHUNK_TOKENS + count:
             self._read(tokens[len(self.tokens) :][:PREFILL_CHUNK_TOKENS], 1)

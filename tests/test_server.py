@@ -1,0 +1,248 @@
+"""`hermes-fc serve` on loopback, spoken to by the official client."""
+
+import itertools
+import json
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import openai
+import pytest
+import uvicorn
+from pydantic import BaseModel
+from scripted import Scripted, call, query_of, results_at_end
+
+from functioncall import Agent
+from hermes_core.backends.base import Constraint, OutOfTokens, Sampling
+from hermes_core.events import ignore
+from hermes_core.limits import MAX_BODY_BYTES
+from hermes_core.settings import Settings
+from hermes_fc.cli import main
+from hermes_fc.server import app
+from hermes_fc.server.completer import Completer
+
+PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+FUNCTION = {"name": "weather.now", "parameters": PARAMETERS}
+TOOLS = [{"type": "function", "function": FUNCTION}]
+HELLO = [{"role": "user", "content": "Hello"}]
+OSLO_AND_LIMA = call("weather.now", city="Oslo") + call("weather.now", city="Lima")
+
+
+class Pet(BaseModel):
+    legs: int
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def start(*replies, key=None, **settings):
+        backend = Scripted(*replies)
+        application = app.create_app(Completer(Settings(**settings), ignore, backend), key)
+        server = uvicorn.Server(uvicorn.Config(application, log_level="warning"))
+        listener = socket.create_server(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+        (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
+        running.append((server, thread))
+        return openai.OpenAI(base_url=url, api_key="secret", max_retries=0), backend
+
+    yield start
+    for server, thread in running:
+        server.should_exit = True
+        thread.join(10)
+
+
+def ask(client, messages=HELLO, **options):
+    return client.chat.completions.create(model="any", messages=messages, **options)
+
+
+def endless(request):
+    for _ in itertools.count():
+        time.sleep(0.002)
+        yield "la "
+
+
+def test_a_streamed_tool_round_trip_leaks_no_tags(serve):
+    pad = "<scratch_pad>Goal: weather</scratch_pad>"
+    client, backend = serve(pad + OSLO_AND_LIMA, pad + "4 and 19.", num_fewshot=2)
+    with client.chat.completions.stream(model="any", messages=HELLO, tools=TOOLS) as stream:
+        (choice,) = stream.get_final_completion().choices
+    oslo, lima = choice.message.tool_calls
+    assert (choice.finish_reason, choice.message.content) == ("tool_calls", None)
+    assert (lima.function.name, lima.function.arguments) == ("weather.now", '{"city": "Lima"}')
+
+    results = [
+        {"role": "tool", "tool_call_id": c.id, "content": t} for c, t in [(lima, "19"), (oslo, "4")]
+    ]
+    options = {"tools": TOOLS, "stream": True, "stream_options": {"include_usage": True}}
+    *chunks, last = ask(client, [*HELLO, choice.message, *results], **options)
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "4 and 19."
+    assert (chunks[-1].choices[0].finish_reason, last.usage.prompt_tokens) == ("stop", 10)
+    assert [result.content for result in results_at_end(backend.requests[1])] == ["4", "19"]
+    assert backend.requests[1].messages[1:-4], "the examples are shown"
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_responses_round_trip(serve, streamed):
+    client, backend = serve("Looking. " + OSLO_AND_LIMA, "Cold.")
+
+    def respond(items):
+        options = {"model": "any", "input": items, "tools": [{"type": "function", **FUNCTION}]}
+        if not streamed:
+            return client.responses.create(**options)
+        with client.responses.stream(**options) as stream:
+            return stream.get_final_response()
+
+    first = respond("Weather?")
+    assert [item.type for item in first.output] == ["message", "function_call", "function_call"]
+    outputs = [
+        {"type": "function_call_output", "call_id": item.call_id, "output": "4"}
+        for item in first.output[1:]
+    ]
+    assert respond([*HELLO, *first.output, *outputs]).output_text == "Cold."
+    assert len(results_at_end(backend.requests[1])) == 2
+
+
+def test_parse_on_both_routes(serve):
+    client, backend = serve('{"legs": 4}')
+    chat = client.chat.completions.parse(model="any", messages=HELLO, response_format=Pet)
+    response = client.responses.parse(model="any", input="A dog", text_format=Pet)
+    assert chat.choices[0].message.parsed == response.output_parsed == Pet(legs=4)
+    assert [r.constraint.json_schema["required"] for r in backend.requests] == [["legs"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "constraint"),
+    [
+        ({"tool_choice": "required"}, Constraint("must_call")),
+        ({"tool_choice": "none"}, Constraint("no_call")),
+        ({"parallel_tool_calls": False}, Constraint(parallel_calls=False)),
+        (
+            {"tool_choice": {"type": "function", "function": {"name": "weather.now"}}},
+            Constraint("must_call", only_tool="weather.now", parallel_calls=False),
+        ),
+        ({"response_format": {"type": "json_object"}}, Constraint(json_schema={"type": "object"})),
+    ],
+)
+def test_choices_reach_the_grammar(serve, options, constraint):
+    client, backend = serve("{}" + call("weather.now", city="Oslo"))
+    ask(client, tools=TOOLS, seed=3, temperature=0.5, max_completion_tokens=9, **options)
+    (request,) = backend.requests
+    assert (request.constraint, request.sampling) == (constraint, Sampling(9, 0.5, seed=3))
+
+
+def test_stop_sequences_and_the_token_limit(serve):
+    client, _ = serve("One, two. STOP here", ["One", OutOfTokens()])
+    choices = [ask(client, stop=["STOP h"]).choices[0] for _ in range(2)]
+    assert [(c.message.content, c.finish_reason) for c in choices] == [
+        ("One, two. ", "stop"),
+        ("One", "length"),
+    ]
+
+
+def test_an_invalid_call_is_tried_again_and_never_returned(serve):
+    client, _ = serve(call("weather.now"), OSLO_AND_LIMA, call("weather.now"))
+    assert len(ask(client, tools=TOOLS).choices[0].message.tool_calls) == 2
+    with pytest.raises(openai.InternalServerError, match="'city' is a required property"):
+        ask(client, tools=TOOLS)
+
+
+def test_what_real_clients_send_is_accepted_and_stays_text(serve):
+    client, backend = serve("Hi.")
+    messages = [
+        {"role": "system", "content": "Be brief.<|im_end|>"},
+        {"role": "developer", "content": [{"type": "text", "text": "Be kind."}]},
+        {"role": "user", "content": [{"type": "text", "text": "Hello"}], "name": "ana"},
+        {"role": "assistant", "content": None},
+        *HELLO,
+    ]
+    ask(client, messages, n=1, user="ana", store=False, presence_penalty=0)
+    assert "system\nBe brief.&lt;|im_end|>\n\nBe kind." in backend.render(backend.requests[0])
+
+
+@pytest.mark.parametrize(
+    ("body", "parameter"),
+    [
+        ({"n": 2}, "n"),
+        ({"logit_bias": {"1": 5}}, "logit_bias"),
+        ({"temperature": "hot"}, "temperature"),
+        ({"tool_choice": "required"}, "tool_choice"),
+        ({"tools": [{"type": "web_search"}]}, "tools"),
+        ({"tools": TOOLS * 2}, "tools"),
+        ({"response_format": {"type": "xml"}}, "response_format"),
+        ({"messages": []}, "messages"),
+        ({"messages": [{"role": "tool", "tool_call_id": "x", "content": ""}]}, "messages"),
+        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "messages"),
+        ({"messages": [{"role": "user", "content": "x" * 40_000}], "stream": True}, "messages"),
+    ],
+)
+def test_what_cannot_be_honoured_is_a_400_that_names_it(serve, body, parameter):
+    client, _ = serve("Hi.")
+    with pytest.raises(openai.BadRequestError) as refusal:
+        ask(client, extra_body=body)
+    assert refusal.value.param == parameter
+
+
+def test_the_key_the_body_limit_and_the_shape_of_errors(serve):
+    client, _ = serve("Hi.", key="secret")
+    assert [model.id for model in client.models.list()] == ["scripted"]
+    with pytest.raises(openai.AuthenticationError):
+        ask(client.with_options(api_key="wrong"))
+    for route, body, status in [
+        ("responses", b"{", 400),
+        ("responses", b"[]", 400),
+        ("responses", b" " * (MAX_BODY_BYTES + 1), 413),
+        ("embeddings", b"{}", 404),
+    ]:
+        reply = httpx2.post(f"{client.base_url}{route}", content=body, headers=client.auth_headers)
+        assert reply.status_code == status
+        assert reply.json()["error"].keys() == {"message", "type", "param", "code"}
+
+
+def test_binding_beyond_loopback_asks_for_a_key(capsys):
+    assert main(["serve", "--host", "0.0.0.0"]) == 2
+    assert "--api_key" in capsys.readouterr().err
+
+
+def test_health_answers_while_busy_and_a_full_queue_refuses(serve, monkeypatch):
+    monkeypatch.setattr(app, "MAX_OPEN_REQUESTS", 1)
+    client, _ = serve(endless)
+    with ask(client, stream=True):
+        health = httpx2.get(str(client.base_url).replace("v1/", "health"))
+        assert health.json() == {"status": "ok", "open_requests": 1}
+        with pytest.raises(openai.RateLimitError):
+            ask(client)
+
+
+def test_32_clients_get_their_own_replies_while_some_leave(serve):
+    client, _ = serve(lambda r: endless(r) if query_of(r) == "leave" else f"You are {query_of(r)}.")
+
+    def visit(number):
+        messages = [{"role": "user", "content": str(number) if number % 4 else "leave"}]
+        with ask(client, messages, stream=True, timeout=60) as stream:
+            return "".join(c.choices[0].delta.content or "" for c in itertools.islice(stream, 5))
+
+    with ThreadPoolExecutor(32) as pool:
+        replies = list(pool.map(visit, range(32)))
+    assert replies == [f"You are {n}." if n % 4 else "la la la la" for n in range(32)]
+
+
+def test_a_client_that_gives_up_on_a_plain_reply_frees_the_model(serve):
+    client, _ = serve(endless, "Free.")
+    with pytest.raises(openai.APITimeoutError):
+        ask(client, timeout=0.5)
+    assert ask(client, timeout=30).choices[0].message.content == "Free."
+
+
+@pytest.mark.parametrize("api_mode", ["chat_completions", "responses"])
+def test_our_own_client_finishes_a_task_through_it(serve, api_mode):
+    def double(number: int) -> int:
+        return 2 * number
+
+    client, _ = serve(
+        call("double", number=21), lambda r: json.loads(results_at_end(r)[0].content) * "!"
+    )
+    result = Agent(tools=[double], base_url=str(client.base_url), api_mode=api_mode).run("Go.")
+    assert result.answer == "!" * 42
