@@ -103,9 +103,12 @@ class Prompter:
             sections.append(self._parts["examples"])
         if self._profile.scratch_pad and not self._mentions("<scratch_pad>"):
             sections.append(self._parts["scratch_pad"])
+        listed = [
+            _brief(tool) if self._profile.wrap_tools else _brief(tool)["function"] for tool in tools
+        ]
         values = {
             "date": date.today(),
-            "tools": escape.json([_brief(tool) for tool in tools]),
+            "tools": escape.json(listed),
             "examples": "\n\n".join(self._as_text(example, escape) for example in examples),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
@@ -166,7 +169,8 @@ def _brief(tool: JsonObject) -> JsonObject:
 
     def trim(node: JsonObject) -> JsonObject:
         noise = [("additionalProperties", False), ("default", None), ("description", "")]
-        return {key: value for key, value in node.items() if (key, value) not in noise}
+        type_first = sorted(node.items(), key=lambda pair: pair[0] != "type")
+        return dict(pair for pair in type_first if pair not in noise)
 
     function = tool["function"]
     return tool | {"function": function | {"parameters": map_schema(function["parameters"], trim)}}

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from hermes_core import feedback
 from hermes_core.escaping import Escaper
 from hermes_core.messages import Assistant, Message, System, ToolResult, User
 from hermes_core.parser import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_OPEN
@@ -13,6 +14,16 @@ from hermes_core.parser import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_O
 class ChatTurn(TypedDict):
     role: str
     content: str
+
+
+class Doubts(BaseModel):
+    """The probabilities by which a call counts as a guess. docs/prompts.md has the rules."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    guess_below: float = Field(ge=0, le=1)  # of an argument's value
+    hesitant_below: float = Field(ge=0, le=1)  # of calling at all
+    sure_above: float = Field(ge=0, le=1)  # of calling at all
 
 
 class Dialect(BaseModel):
@@ -25,6 +36,8 @@ class Dialect(BaseModel):
     calls_in_array: bool = False
     may_decline: bool = False
     after_results: str = ""
+    after_error: str = ""
+    doubts: Doubts | None = None
 
     def turns(self, messages: Sequence[Message], escape: Escaper) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
@@ -34,12 +47,20 @@ class Dialect(BaseModel):
             follows_result = index > 0 and isinstance(messages[index - 1], ToolResult)
             next_message = messages[index + 1] if index + 1 < len(messages) else None
             if isinstance(message, ToolResult) and isinstance(next_message, Assistant | None):
-                text = f"{text}\n{self.after_results}".rstrip()
+                text = f"{text}\n{self._advice(messages, index)}".rstrip()
             if turns and (turns[-1]["role"] == role or (follows_result and role == "user")):
                 turns[-1]["content"] += ("\n" if follows_result else "\n\n") + text
             else:
                 turns.append({"role": role, "content": text})
         return turns
+
+    def _advice(self, messages: Sequence[Message], index: int) -> str:
+        """What follows the round of results that ends at `index`."""
+        while isinstance(message := messages[index], ToolResult):
+            if message.status in ("error", "invalid"):
+                return self.after_error
+            index -= 1
+        return (self.doubts and feedback.reminder_for(message.content)) or self.after_results
 
     def _render(self, message: Message, escape: Escaper) -> tuple[str, str]:
         match message:

@@ -1,12 +1,25 @@
 """What the runner itself says to the model."""
 
+import re
 from collections.abc import Sequence
 
-ANSWER_NOW = "Answer now in plain words, without calling a tool. Say so if something is unknown."
 CALL_FOR_REAL = "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
 GO_ON = "Please go on."
 NO_ANSWER = "(This turn ended without an answer.)"
 OUTCOME_UNKNOWN = "The run stopped before a result was recorded; the call may have taken effect."
+# Part of the reply's text, so that it also comes back from a client of the stateless server.
+POSTPONED = "With these results I will call {}."
+
+
+def answer_now(*, has_results: bool) -> str:
+    if has_results:
+        return "Answer now in plain words, without calling a tool. Say so if something is unknown."
+    return "No tool is needed for that. Answer it yourself in a sentence, or say that you can't."
+
+
+def reminder_for(reply: str) -> str | None:
+    postponed = re.search(POSTPONED.format(r"([\w.-]+)") + "$", reply)
+    return f"Now call {postponed[1]}, with values from these results." if postponed else None
 
 
 def unreadable_calls(faults: Sequence[str]) -> str:

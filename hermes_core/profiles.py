@@ -23,6 +23,7 @@ class Profile(BaseModel):
     fewshot_style: Literal["turns", "system"] = "turns"
     scratch_pad: bool = False
     tell_date: bool = True
+    wrap_tools: bool = True  # in OpenAI's {"type": "function", "function": ...}
     dialect: Dialect = Dialect()
 
 

@@ -1,11 +1,14 @@
-"""One model call, streamed and parsed. The loop, the server and the evaluator all use it."""
+"""One reply of the model, streamed and parsed. The loop, the server and the evaluator use it."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hermes_core.backends.base import Backend, OutOfTokens, Request, UnreadableCall
-from hermes_core.events import Listener, ModelSwitched, TextDelta
-from hermes_core.messages import Assistant, ToolCall
+from hermes_core import feedback
+from hermes_core.backends.base import Backend, Choice, OutOfTokens, Request, UnreadableCall
+from hermes_core.dialect import Doubts
+from hermes_core.events import Listener, ModelSwitched, Notice, TextDelta
+from hermes_core.guards.guesses import is_asked_for, results_of_turn, sift
+from hermes_core.messages import Assistant, ToolCall, to_json
 from hermes_core.results import Usage
 from hermes_core.streaming import StreamParser
 
@@ -16,16 +19,27 @@ class Reply:
     faults: list[str]
     has_untagged_call: bool
     out_of_tokens: bool
+    choices: list[Choice]
 
 
 def step(backend: Backend, request: Request, emit: Listener) -> Reply:
+    reply, doubts = _generate(backend, request, emit), request.dialect.doubts
+    if doubts and reply.message.calls and request.constraint.mode == "may_call":
+        return replace(reply, message=_think_twice(reply, doubts, backend, request, emit))
+    return reply
+
+
+def _generate(backend: Backend, request: Request, emit: Listener) -> Reply:
     parser = StreamParser()
-    calls, faults, out_of_tokens = [], [], False
+    choices, calls, faults, out_of_tokens = [], [], [], False
     with closing(backend.generate(request)) as pieces:
         for piece in pieces:
             match piece:
                 case str():
                     _emit_all(parser.feed(piece), emit)
+                case Choice():
+                    choices.append(piece)
+                    _emit_all(parser.feed(piece.text), emit)
                 case ToolCall():
                     calls.append(piece)
                 case UnreadableCall():
@@ -44,7 +58,38 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
     if request.constraint.mode == "no_call":  # Not every backend can enforce this.
         calls, faults = [], []
     message = Assistant(parsed.content, tuple(calls), parsed.reasoning)
-    return Reply(message, faults, parsed.verdict == "narrated", out_of_tokens)
+    return Reply(message, faults, parsed.verdict == "narrated", out_of_tokens, choices)
+
+
+def _think_twice(
+    reply: Reply, doubts: Doubts, backend: Backend, request: Request, emit: Listener
+) -> Assistant:
+    """A value that had to be guessed is often another call's result, so that call goes first."""
+    said = reply.message
+    sifted = sift(said.calls, reply.choices, request, doubts)
+    calls, later = sifted.sound, list(sifted.guessed)
+    wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results_of_turn(request)
+    if wants_a_call and later and not calls:
+        tried = {call.name for call in later}
+        others = [tool for tool in request.tools if tool["function"]["name"] not in tried]
+        if others and request.constraint.enforced:
+
+            def count(event: object) -> None:
+                if isinstance(event, Usage):
+                    emit(event)
+
+            second = _generate(backend, replace(request, tools=others), count)
+            calls = sift(second.message.calls, second.choices, request, doubts).sound
+        if sifted.call_chance > doubts.sure_above and not calls:
+            return said
+        later = [call for call in later if is_asked_for(call, request)]
+    for withdrawn in (call for call in said.calls if call not in calls):
+        emit(Notice(f"Withdrawn: {withdrawn.name} {to_json(withdrawn.arguments)}"))
+    if not (calls and later):
+        return replace(said, calls=calls)
+    note = "\n" * bool(said.content) + feedback.POSTPONED.format(later[0].name)
+    emit(TextDelta(note))
+    return replace(said, calls=calls, content=said.content + note)
 
 
 def _emit_all(deltas: list[TextDelta], emit: Listener) -> None:

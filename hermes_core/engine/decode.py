@@ -19,11 +19,11 @@ def decode(
     matcher: Matcher,
     sampling: Sampling,
     drafter: Drafter | None,
-) -> Iterator[int]:
-    """Yield tokens until the grammar or the token limit ends. The caller watches for a stop token.
+) -> Iterator[tuple[int, float]]:
+    """Yield each token with its probability, until the grammar or the token limit ends.
 
-    Each token is chosen just as it would be with no draft. A draft that turns out right only means
-    that the logits for the next choice are already at hand.
+    The caller watches for a stop token. Each token is chosen just as it would be with no draft. A
+    draft that turns out right only means that the logits for the next choice are already at hand.
     """
     tokens = list(prompt)
     end = len(tokens) + sampling.max_new_tokens
@@ -35,13 +35,14 @@ def decode(
     while len(tokens) < end and not matcher.is_finished:
         forced = forced or deque(matcher.forced())
         if forced:
-            token = forced.popleft()
+            token, chance = forced.popleft(), 1.0
         else:
             if not logits:
                 room = end - len(tokens) - 1
                 draft = deque(drafter.propose(tokens, matcher, room) if drafter else [])
                 logits = deque(predict([*tokens, *draft], len(draft) + 1))
             token = _choose(matcher.mask(logits[0]), sampling, generator)
+            chance = float(logits[0].softmax(-1)[token])
         if draft and draft.popleft() == token:
             logits.popleft()
         else:
@@ -49,7 +50,7 @@ def decode(
             logits.clear()
         matcher.consume(token)
         tokens.append(token)
-        yield token
+        yield token, chance
 
 
 def _choose(logits: torch.Tensor, sampling: Sampling, generator: torch.Generator) -> int:

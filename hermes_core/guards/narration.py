@@ -20,9 +20,9 @@ _PROMISE = re.compile(
     re.I,
 )
 _CLAIM = re.compile(
-    rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?=(?:ran|did|got|found|\w+[^e\W]ed)\b)"
+    rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?=(?:ran|did|got|found|[\w-]+[^e\W]ed)\b)"
     r"|\bI(?:'ve| have) (?=run\b)"
-    r"|^(?:just )?(?=ran|executed|searched|fetched|checked)"
+    r"|^(?:just )?(?=ran|executed|searched|fetched|checked|(?:calls|runs|calling) \w+_)"
     r"|^(?:after (?=\w+ing\b(?!.*\byou\b))|having (?=\w+ed\b|run\b))",
     re.I,
 )
@@ -36,7 +36,7 @@ _ANY_CHECK = re.compile(r"(?:check|get|got|grab|pull|find|found|call|us[ei]|invo
 _REPORTED_OUTPUT = re.compile(
     r"\b(?:returned|printed|showed|gave|reported|came back|turned up"
     r"|(?:was|has been) (?:run|executed)|ran successfully|according to|output (?:is|was)"
-    r"|here(?:'s| is) the (?:exact )?output|output of .{1,80} (?:is|was)|results? shows?"
+    r"|here(?:'s| is) the (?:exact )?output|output of .{1,80} (?:is|was)|(?:results?|output) shows?"
     r"|(?:shows|says|reports) (?=.{0,40}\d))\b",
     re.I,
 )
@@ -46,7 +46,16 @@ _HYPOTHETICAL = re.compile(
     re.I,
 )
 _SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
-_WORDS_FOR_ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "search"}
+_WORDS_FOR_ANY_TOOL = {
+    "tool",
+    "function",
+    "command",
+    "script",
+    "shell",
+    "api",
+    "search",
+    "interpreter",
+}
 _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
 

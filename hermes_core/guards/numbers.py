@@ -7,7 +7,14 @@ from dataclasses import replace
 from itertools import combinations, permutations
 from typing import Any
 
-from hermes_core.guards.figures import CLOCK_TIME, Figure, figures_in, values_in
+from hermes_core.guards.figures import (
+    CLOCK_TIME,
+    SWAPPED_SEPARATORS,
+    Figure,
+    figures_in,
+    has_decimal_comma,
+    values_in,
+)
 
 _NOT_A_CLAIM = re.compile(
     r"(?m:^[ \t#*]*+\(?\d{1,2}[.)](?=[ *]))"  # list numbering
@@ -15,7 +22,6 @@ _NOT_A_CLAIM = re.compile(
     r"|\b[A-Za-z]++\d[\w.]*+"  # names such as Q3 and H100
     r"|(?<=\d):00\b"
 )
-_DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
 MAX_OPERANDS = 40
 FEW_NUMBERS = 6
 MAX_ADDENDS = 10
@@ -25,10 +31,9 @@ def unsupported_numbers(answer: str, queries: Sequence[str], results: Sequence[A
     """The figures, as the answer spells them, that rounding and simple arithmetic cannot reach."""
     evidence, claims = _Evidence(queries, results), _NOT_A_CLAIM.sub(" ", answer)
     readings = [evidence.lacks(list(figures_in(claims)))]
-    if _DECIMAL_COMMA.search(claims):
-        swap = str.maketrans(".,", ",.")
-        lacking = evidence.lacks(list(figures_in(claims.translate(swap))))
-        readings.append([text.translate(swap) for text in lacking])
+    if has_decimal_comma(claims):
+        lacking = evidence.lacks(list(figures_in(claims.translate(SWAPPED_SEPARATORS))))
+        readings.append([text.translate(SWAPPED_SEPARATORS) for text in lacking])
     fewest = min(readings, key=len)
     return list(dict.fromkeys(fewest))
 
@@ -50,16 +55,19 @@ class _Evidence:
         operands = operands[:MAX_OPERANDS]
         groups = [column for column in self._columns.values() if 1 < len(column) <= MAX_OPERANDS]
         near = sorted(value for group in (operands, *groups) for value in _arithmetic(group))
+        ratios = sorted(value for group in (operands, *groups) for value in _ratios(group))
         exact = sorted(_sums_and_differences(cited[-MAX_ADDENDS:], stated[:MAX_OPERANDS]))
         lacking = []
         for figure in figures:
             if figure.is_among(known):
                 continue
-            if not (figure.is_among(near) or _is_exactly_among(figure, exact)):
+            is_near = figure.is_among(ratios if figure.is_percent else near)
+            if not (is_near or _is_exactly_among(figure, exact)):
                 lacking.append(figure.text)
             elif len(operands) < MAX_OPERANDS:  # A worked sum goes on from its own steps.
                 near = sorted(near + [v for o in operands for v in _combine(figure.value, o)])
                 operands.append(figure.value)
+                ratios = sorted({*ratios, *_ratios(operands)})
         return lacking
 
     def _collect(self, value: Any, key: str) -> None:
@@ -76,11 +84,19 @@ class _Evidence:
             self._columns["(minutes)"] += [
                 int(h) * 60 + int(m) for h, m in CLOCK_TIME.findall(value)
             ]
-            self._counts.append(len(value.splitlines()))
+            lines = len(value.splitlines())
+            self._counts += [lines, lines - 1]  # with and without a heading or a total
         elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e99:
             self._columns[key].append(abs(value))
-            if key.lower().endswith("cents"):
-                self._columns[f"{key} (whole)"].append(abs(value) / 100)
+            self._counts += _in_other_units(key.lower(), value)
+
+
+def _in_other_units(key: str, value: float) -> list[float]:
+    if key.endswith("cents"):
+        return [abs(value) / 100]
+    if key.endswith(("_c", "celsius")):
+        return [abs(value * 1.8 + 32)]
+    return [*divmod(value, 60)] if key.endswith(("min", "minutes", "seconds")) else []
 
 
 def _is_exactly_among(figure: Figure, ascending: Sequence[float]) -> bool:
@@ -100,6 +116,12 @@ def _arithmetic(values: Sequence[float]) -> Iterator[float]:
         yield from (sum(values), sum(values) / len(values))
     for a, b in permutations(values, 2):
         yield from _combine(a, b)
+
+
+def _ratios(values: Sequence[float]) -> Iterator[float]:
+    """What a percentage can be: a share, a change, or a gap between two others."""
+    for a, b in permutations(filter(None, values), 2):
+        yield from (a / b, abs(a - b) / b, a / sum(values), abs(a - b))
 
 
 def _combine(a: float, b: float) -> Iterator[float]:

@@ -122,7 +122,8 @@ def _second_chance(request: Request, reply: Reply, fault: str) -> Request:
     elif not told and constraint.mode == "must_call":
         told.append(User(feedback.CALL_FOR_REAL))
     elif not told:
-        told.append(User(feedback.ANSWER_NOW))
+        has_results = isinstance(request.messages[-1], ToolResult)
+        told.append(User(feedback.answer_now(has_results=has_results), by_runner=True))
         constraint = replace(constraint, mode="no_call")
     return replace(request, messages=[*request.messages, said, *told], constraint=constraint)
 

@@ -1,9 +1,13 @@
-# SmolLM2 was trained to put all its calls in one array, with [] for none, and never saw a result.
+# SmolLM2 was trained to put all its calls in one array, with [] for none, and never saw a result,
+# so each result is followed by what to do with it. Examples lead it to call their made-up tools.
 match: smollm2
 prompt: ../smollm2_prompt.yml
-num_fewshot: 4
+wrap_tools: false
 tell_date: false
 dialect:
   result_role: user
   calls_in_array: true
   may_decline: true
+  after_results: Write the answer as a sentence.
+  after_error: Call the function again, with the value that the error suggests.
+  doubts: {guess_below: 0.7, hesitant_below: 0.98, sure_above: 0.997}

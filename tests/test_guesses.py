@@ -1,0 +1,90 @@
+"""Calls that the model's own probabilities show to be guesses."""
+
+import re
+
+import pytest
+from scripted import Scripted, call
+
+from functioncall import Agent
+from hermes_core import ToolError
+from hermes_core.backends.base import Choice
+
+
+def find_customer(name: str) -> int:
+    return 77
+
+
+def get_balance(customer: int) -> int:
+    if customer != 77:
+        raise ToolError("There is no such customer.")
+    return 310
+
+
+def unsure(reply, word, chance=0.4):
+    """The reply as tokens, with doubt about the last use of one word."""
+    before, _, after = reply.rpartition(word)
+    return [Choice(before, 1), Choice(word, chance), Choice(after, 1)]
+
+
+def run(*replies, query="What is Ana's balance?", model="SmolLM2"):
+    backend = Scripted(*replies, model_name=model)
+    result = Agent(tools=[find_customer, get_balance], backend=backend).run(query)
+    return [(c.name, *c.arguments.values()) for c in result.calls], backend
+
+
+ANA, MADE_UP = call("find_customer", name="Ana"), call("get_balance", customer=12345)
+CHAIN = [("find_customer", "Ana"), ("get_balance", 77)]
+REST = [call("get_balance", customer=77), "It is 310."]
+
+
+def hesitant(reply, word, call_chance=0.99):
+    return [Choice("<", call_chance), *unsure(reply[1:], word)]
+
+
+def test_a_guess_beside_a_sound_call_waits_for_its_result():
+    calls, backend = run(unsure(ANA + MADE_UP, "12345"), *REST)
+    assert calls == CHAIN
+    assert "Now call get_balance" in backend.render(backend.requests[1])
+
+
+def test_a_doubtful_copy_of_an_earlier_calls_value_waits_too():
+    calls, _ = run(unsure(ANA + call("get_balance", customer="Ana"), "Ana"), *REST)
+    assert calls == CHAIN
+
+
+def test_a_lone_guess_lets_another_tool_go_first():
+    calls, backend = run(hesitant(MADE_UP, "12345"), ANA, *REST)
+    assert calls == CHAIN
+    assert [tool["function"]["name"] for tool in backend.requests[1].tools] == ["find_customer"]
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [hesitant(ANA, "Ana", call_chance=0.8)],
+        [hesitant(MADE_UP, "12345"), hesitant(call("find_customer", name="John"), "John")],
+    ],
+)
+def test_with_nothing_but_guesses_the_model_answers_without_calls(replies):
+    calls, backend = run(*replies, "I can't.")
+    assert (calls, backend.requests[-1].constraint.mode) == ([], "no_call")
+
+
+@pytest.mark.parametrize(
+    ("replies", "options"),
+    [
+        ([unsure(MADE_UP, "12345", 0.9)], {}),
+        ([hesitant(MADE_UP, "12345")], {"query": "Balance of 12345?"}),
+        ([hesitant(MADE_UP, "12345")], {"model": "Hermes-3"}),
+        ([unsure(MADE_UP, "12345"), "Hm."], {}),
+    ],
+    ids=["likely value", "given value", "another profile", "sure of calling"],
+)
+def test_other_calls_run_as_written(replies, options):
+    assert run(*replies, "No luck.", **options)[0] == [("get_balance", 12345)]
+
+
+def test_a_failed_call_is_not_run_again():
+    calls, backend = run(MADE_UP, MADE_UP, "No luck.")
+    assert calls == [("get_balance", 12345)]
+    assert re.search("response>\nCall the function again", backend.render(backend.requests[1]))
