@@ -19,7 +19,7 @@ class ModelSettings(BaseModel):
     model_path: str | None = Field(
         None, description="model name or folder (default: Hermes 3 8B with CUDA, else SmolLM2 1.7B)"
     )
-    load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
+    load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU (the default)")
     quant: Quant | None = Field(None, description="the precision, by name")
     chat_template: str = Field(
         "chatml", description="chatml, zephyr, vicuna, model or a Jinja file"

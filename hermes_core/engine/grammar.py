@@ -15,7 +15,12 @@ from hermes_core.parser import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
 from hermes_core.schemas import map_schema
 
 # Fixed spacing lets the grammar write the punctuation, and is how history is rendered.
-_JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+_JSON_STYLE = {
+    "whitespace_flexible": False,
+    "item_separator": ", ",
+    "key_separator": ": ",
+    "json_allow_general_unicode_escapes": True,
+}
 _ANY_TAG = "|".join(TAGS).replace("/", r"\/")
 _TERMINALS = rf"""
 TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/

@@ -37,7 +37,7 @@ class Plan:
 
 def make_plan(settings: ModelSettings) -> Plan:
     has_cuda = torch.cuda.is_available()
-    in_4bit = has_cuda if settings.load_in_4bit is None else settings.load_in_4bit
+    in_4bit = settings.load_in_4bit is not False
     quant = settings.quant or (("nf4" if has_cuda else "int4") if in_4bit else "none")
     if not has_cuda:
         dtype = torch.bfloat16 if has_bfloat16() else torch.float32

@@ -1,0 +1,268 @@
+"""The local engine, on the 135M model and on a tiny random Llama."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from typing import Literal
+
+import pytest
+import torch
+from conftest import ROOT, SMALL_MODEL
+from tiny_llama import save_tiny_llama
+from transformers import AutoModelForCausalLM
+
+import functioncall
+from functioncall import Agent
+from hermes_core.backends.base import Choice, Constraint, Request, Sampling
+from hermes_core.backends.local import LocalBackend
+from hermes_core.cancel import Cancel
+from hermes_core.disk_cache import PREFIXES, WEIGHTS
+from hermes_core.engine import hardware, hub, model
+from hermes_core.errors import CancelledError, RunError, UsageError
+from hermes_core.events import ignore
+from hermes_core.messages import Assistant, System, User
+from hermes_core.parser import TAGS, parse_completion
+from hermes_core.results import Usage
+from hermes_core.schemas import call_faults
+from hermes_core.settings import ModelSettings
+from hermes_core.tools.definition import Tool
+from prompter import template_file
+
+RULES = System("Repeat what the user says, word for word. " * 3)
+SAYING = "The heron stood in the river at 06:45 and waited for a fish."
+ECHO = Request([RULES, User(SAYING)], sampling=Sampling(24), static_messages=1)
+
+
+def switch(lamp: Literal["hall", "porch"], on: bool) -> str:
+    """Switch a lamp."""
+    return "done"
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return save_tiny_llama(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda: False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
+def engine(name, quant="none", **settings):
+    chosen = ModelSettings(model_path=name, quant=quant, **settings)
+    return LocalBackend(chosen, template_file("chatml"), ignore)
+
+
+def generate(backend, request=ECHO):
+    pieces = list(backend.generate(request))
+    text = "".join(piece.text for piece in pieces if isinstance(piece, Choice))
+    return text, sum((piece for piece in pieces if isinstance(piece, Usage)), Usage())
+
+
+@pytest.mark.model
+def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, monkeypatch):
+    monkeypatch.setattr(model, "PREFILL_CHUNK_TOKENS", 16)
+    ours, plain = engine(SMALL_MODEL), AutoModelForCausalLM.from_pretrained(SMALL_MODEL).float()
+
+    def greedy(request):
+        ids = torch.tensor([ours.tokens.encode(ours.render(request))])
+        new = plain.generate(ids, max_new_tokens=24, do_sample=False)[0, ids.shape[1] :].tolist()
+        return ours.tokens.vocabulary.decode_str([t for t in new if t not in ours.tokens.stop_ids])
+
+    text, usage = generate(ours)
+    assert (text, usage.cached_tokens) == (greedy(ECHO), 0)
+    assert usage.forward_passes < usage.completion_tokens - 3, "drafts were accepted"
+
+    next_hop = replace(ECHO, messages=[*ECHO.messages, Assistant(text), User("Once more.")])
+    again, later = generate(ours, next_hop)
+    assert (again, later.cached_tokens > usage.prompt_tokens) == (greedy(next_hop), True)
+
+    restored, usage = generate(engine(SMALL_MODEL, draft=False))
+    assert (restored, usage.cached_tokens > 30) == (text, True)
+    assert usage.forward_passes == usage.completion_tokens - 1
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("quant", ["none", "int4"])
+def test_in_low_precision_logits_barely_depend_on_how_the_text_was_read(quant):
+    backend = engine(SMALL_MODEL, quant)
+    backend.load()
+    cached, tokens = backend._model, backend.tokens.encode(SAYING * 6)
+    at_once = cached.predict(tokens, 1).softmax(-1)
+    cached.restore(tokens[:20], cached.export(20))
+    for end in (*range(24, len(tokens), 7), len(tokens) - 1, len(tokens)):
+        in_steps = cached.predict(tokens[:end], 1).softmax(-1)
+    assert (at_once - in_steps).abs().max() < 0.05
+    assert at_once.argmax() == backend.tokens.encode("The")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "quant"),
+    [
+        pytest.param(SMALL_MODEL, "none", marks=pytest.mark.model),
+        *[("tiny", quant) for quant in ("none", "int4", "nf4")],
+    ],
+)
+def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    backend, tools = engine(tiny if name == "tiny" else name, quant), [Tool(switch).schema]
+    request = Request([User("Go.")], tools, Constraint("must_call", parallel_calls=False))
+    replies = [
+        generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed)))
+        for seed in (0, *range(8))
+    ]
+    assert replies[0][0] == replies[1][0]
+    assert len({text for text, _ in replies}) > 1
+    whole = [(text, usage) for text, usage in replies if text.count("</tool_call>")]
+    assert len(whole) >= 2
+    for text, usage in whole:
+        (made,) = parse_completion(text).calls
+        assert not call_faults(made, tools)
+        assert usage.forward_passes < usage.completion_tokens - 10, "forced tokens are free"
+
+
+def test_tags_in_a_query_do_not_become_tokens(tiny):
+    agent = Agent(tools=[switch], model_path=tiny)
+    tokens = agent.backend.tokens
+
+    def control_tokens(query):
+        return [
+            t for t in tokens.encode(agent.prompt(query)) if t in tokens.control_tokens.values()
+        ]
+
+    assert control_tokens("".join([*TAGS, "<|im_end|>", "<|begin_of_text|>"])) == control_tokens(
+        "x"
+    )
+    assert {tokens.control_tokens["<tool_call>"]} < set(control_tokens("x"))
+
+
+def test_a_changed_prompt_precision_or_model_never_meets_a_stale_entry(tmp_path):
+    folder = save_tiny_llama(tmp_path / "model")
+    assert [generate(engine(folder))[1].cached_tokens > 0 for _ in range(2)] == [False, True]
+    other_rules = replace(ECHO, messages=[System(RULES.content + "Or not."), User(SAYING)])
+    assert generate(engine(folder), other_rules)[1].cached_tokens == 0
+    assert generate(engine(folder, "int4"))[1].cached_tokens == 0
+    save_tiny_llama(folder, seed=1)
+    assert [generate(engine(folder, q))[1].cached_tokens for q in ("none", "int4")] == [0, 0]
+    assert len(WEIGHTS.entries()) == 2
+
+
+def test_the_disk_holds_no_query(tiny):
+    for query in ("One secret.", "Quite another."):
+        Agent(tools=[switch], model_path=tiny, max_new_tokens=1, max_depth=0).run(query)
+    assert len(PREFIXES.entries()) == 1
+
+
+@pytest.mark.parametrize(
+    ("cache", "damage"),
+    [
+        (PREFIXES, lambda data: data[:-99]),
+        (PREFIXES, lambda data: data[:-99] + b"?" * 99),
+        (WEIGHTS, lambda data: data[:-99]),
+    ],
+)
+def test_a_damaged_entry_is_made_again(tiny, cache, damage):
+    text, _ = generate(engine(tiny, "int4"))
+    (entry,) = cache.entries()
+    entry.write_bytes(damaged := damage(entry.read_bytes()))
+    assert generate(engine(tiny, "int4"))[0] == text
+    assert entry.read_bytes() != damaged
+
+
+def test_a_pass_that_is_broken_off_spoils_nothing(tiny, float32):
+    class AtSecondLayer(Cancel):
+        def check(self):
+            super().check()
+            self.cancel()
+
+    backend = engine(tiny, prefix_cache=False)
+    with pytest.raises(CancelledError):
+        generate(backend, replace(ECHO, cancel=AtSecondLayer()))
+    assert generate(backend)[0] == generate(engine(tiny))[0]
+
+
+def test_out_of_memory_is_one_line_with_the_fix(tiny):
+    def exhausted(*_):
+        raise torch.OutOfMemoryError
+
+    backend = engine(tiny)
+    backend.load()
+    backend._model.network.register_forward_pre_hook(exhausted)
+    with pytest.raises(RunError, match=r"out of memory.*--max_context"):
+        generate(backend)
+
+
+@pytest.mark.parametrize("capability", ["default", "avx2", None])
+def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
+    code = """if True:
+        import torch
+        from hermes_core.engine.quantise import quantise_layer
+        torch.manual_seed(0)
+        linear, inputs = torch.nn.Linear(128, 2176), torch.randn(200, 128)
+        layer = quantise_layer(linear, torch.rand(128) + 0.5)
+        by_kernel = torch.cat([layer(rows) for rows in inputs.split(4)])
+        assert (layer(inputs) - by_kernel).abs().max() < 0.03
+        assert (layer(inputs) - linear(inputs)).norm() < 0.1 * linear(inputs).norm()
+    """
+    chosen = {"ATEN_CPU_CAPABILITY": capability} if capability else {}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | chosen, check=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize(
+    ("has_bfloat16", "settings", "described"),
+    [
+        (True, {}, "Hermes-3-Llama-3.1-8B on cuda, nf4 with bfloat16 compute"),
+        (False, {}, "on cuda, nf4 with float16 compute"),
+        (True, {"load_in_4bit": False}, "on cuda, bfloat16"),
+    ],
+)
+def test_the_plan_for_a_gpu(monkeypatch, has_bfloat16, settings, described):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: has_bfloat16)
+    plan = hardware.make_plan(ModelSettings(**settings))
+    assert str(plan).endswith(described)
+    assert plan.extra_token_cost is None
+
+
+@pytest.mark.model
+def test_a_model_on_disk_needs_no_hub(monkeypatch):
+    engine(SMALL_MODEL).load()
+    monkeypatch.setattr(hub, "snapshot_download", pytest.fail)
+    assert generate(engine(SMALL_MODEL), replace(ECHO, sampling=Sampling(1)))[0]
+
+
+@pytest.mark.parametrize(
+    ("template", "ending"),
+    [
+        ("chatml", "Hi<|im_end|>\n<|im_start|>assistant\n"),
+        ("zephyr", "Hi<|im_end|>\n<|assistant|>\n"),
+        ("vicuna", "Hi\nASSISTANT:"),
+        ("my.j2", "Hi;"),
+    ],
+)
+def test_each_chat_template(tiny, write, template, ending):
+    write("my.j2", "\ufeff{% for m in messages %}{{ m.content }};{% endfor %}")
+    prompt = Agent(tools=[], model_path=tiny, chat_template=template).prompt("Hi")
+    assert prompt.endswith(ending)
+    assert prompt.count("<|begin_of_text|>") == (template != "my.j2")
+
+
+def test_a_missing_template_or_model_is_a_clear_error(tiny, tmp_path):
+    with pytest.raises(UsageError, match="no chat template of its own"):
+        Agent(model_path=tiny, chat_template="model")
+    with pytest.raises(UsageError, match=r"has no config\.json"):
+        Agent(model_path=tmp_path)
+
+
+@pytest.mark.model
+def test_a_whole_turn_on_the_default_cpu_model(yahoo, capsys):
+    assert functioncall.main(["--model_path", hardware.CPU_MODEL, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert [(c["name"], c["status"]) for c in result["calls"]] == [
+        ("get_current_stock_price", "ok")
+    ]
+    assert "251.37" in result["answer"]
+    assert result["warnings"] == []
