@@ -55,6 +55,24 @@ def get_stock_fundamentals(symbol: str) -> JsonObject:
 
 
 @tool
+def get_company_profile(symbol: str) -> JsonObject:
+    """Get a company's sector, industry, country and size.
+
+    Args:
+        symbol: Ticker symbol.
+    """
+    return market.quote(
+        symbol,
+        name="longName",
+        sector="sector",
+        industry="industry",
+        country="country",
+        employees="fullTimeEmployees",
+        website="website",
+    )
+
+
+@tool
 def get_financial_statements(
     symbol: str, statement: Literal["income", "balance_sheet", "cash_flow"] | None = None
 ) -> JsonObject:
@@ -115,24 +133,6 @@ def get_company_news(symbol: str) -> JsonObject:
         symbol: Ticker symbol.
     """
     return market.news(symbol)
-
-
-@tool
-def get_company_profile(symbol: str) -> JsonObject:
-    """Get a company's sector, industry, country and size.
-
-    Args:
-        symbol: Ticker symbol.
-    """
-    return market.quote(
-        symbol,
-        name="longName",
-        sector="sector",
-        industry="industry",
-        country="country",
-        employees="fullTimeEmployees",
-        website="website",
-    )
 
 
 @tool
