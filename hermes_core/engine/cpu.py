@@ -8,6 +8,8 @@ from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedM
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+_SHORT_PASS_TOKENS = 160
+
 
 def has_bfloat16() -> bool:
     # oneDNN's own check says yes to CPUs that only emulate it, at a third of float32's speed.
@@ -34,18 +36,28 @@ def tune_for_bfloat16(network: PreTrainedModel) -> None:
         assert isinstance(linear, nn.Linear)
         network.set_submodule(name, PackedLinear(linear))
     if network.config._attn_implementation == "sdpa":
-        AttentionInterface.register("sdpa_in_pairs", _attend)
-        AttentionMaskInterface.register("sdpa_in_pairs", sdpa_mask)
-        network.set_attn_implementation("sdpa_in_pairs")
+        AttentionInterface.register("keys_first", _attend)
+        AttentionMaskInterface.register("keys_first", sdpa_mask)
+        network.set_attn_implementation("keys_first")
 
 
 def _attend(
-    module: nn.Module, query: torch.Tensor, *rest: Any, **options: Any
+    module: nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """PyTorch's bfloat16 attention takes twice as long for one query as for two, so send two."""
-    if query.shape[2] > 1:
-        return sdpa_attention_forward(module, query, *rest, **options)
-    pair = query.expand(-1, -1, 2, -1)
-    options["is_causal"] = False
-    output, _ = sdpa_attention_forward(module, pair, *rest, **options)
-    return output[:, :1], None
+    """Attention for a short pass over a long cache, in half the time of PyTorch's own.
+
+    oneDNN copies the right-hand side of a product, so the cached keys go on the left.
+    """
+    batch, heads, length, width = query.shape
+    if length > _SHORT_PASS_TOKENS or (mask is None and length > 1):  # No mask means causal.
+        return sdpa_attention_forward(module, query, key, value, mask, **options)
+    scaled = query * (options.get("scaling") or width**-0.5)
+    scores = (key @ scaled.reshape(batch, key.shape[1], -1, width).mT).mT.contiguous()
+    if mask is not None:
+        scores.view(batch, heads, length, -1).masked_fill_(~mask, -torch.inf)
+    return (scores.softmax(-1) @ value).view(batch, heads, length, -1).transpose(1, 2), None

@@ -6,8 +6,8 @@ from torch import nn
 GROUP = 32  # Weights that share a scale and a zero.
 ROW_MULTIPLE = 64
 # The kernel's time grows with every token, so from here on unpacking the weights is quicker.
-KERNEL_MAX_TOKENS = 64
-_TILE_ROWS = 2048  # Unpacked together; small enough to stay in the CPU's cache.
+KERNEL_MAX_TOKENS = 80
+_TILE_ROWS = 512  # Unpacked together; small enough to stay in the CPU's cache.
 
 
 class Int4Linear(nn.Module):

@@ -63,7 +63,9 @@ def is_asked_for(call: ToolCall, request: Request) -> bool:
 def _open_values(call: ToolCall, tools: Sequence[JsonObject]) -> dict[str, str]:
     """As JSON, the arguments that the model had to give and had no list to choose from."""
     functions = (tool["function"] for tool in tools)
-    parameters = next((f["parameters"] for f in functions if f["name"] == call.name), {})
+    parameters: JsonObject = next(
+        (f["parameters"] for f in functions if f["name"] == call.name), {}
+    )
     return {
         name: to_json(value)
         for name, value in call.arguments.items()
