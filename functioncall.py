@@ -133,7 +133,7 @@ class Agent:
             turn.tell(feedback.unreadable_calls(reply.faults))
 
     def _force_answer(self, turn: Turn, status: Status) -> Ending:
-        turn.tell(feedback.answer_now(has_results=bool(turn.results)))
+        turn.tell(feedback.answer_now(turn.results))
         reply = turn.ask("no_call")
         answer = reply.message.content
         if is_narration(turn, reply, self._schemas) and status != "loop":

@@ -39,6 +39,10 @@ class Dialect(BaseModel):
     after_error: str = ""
     doubts: Doubts | None = None
 
+    @property
+    def call_opening(self) -> str:
+        return CALL_OPEN + ("[" if self.calls_in_array else "\n") + '{"name": "'
+
     def turns(self, messages: Sequence[Message], escape: Escaper) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
         turns: list[ChatTurn] = []

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from hermes_core.messages import ToolResult
+
 CALL_FOR_REAL = "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
 GO_ON = "Please go on."
 NO_ANSWER = "(This turn ended without an answer.)"
@@ -11,8 +13,10 @@ OUTCOME_UNKNOWN = "The run stopped before a result was recorded; the call may ha
 POSTPONED = "With these results I will call {}."
 
 
-def answer_now(*, has_results: bool) -> str:
-    if has_results:
+def answer_now(results: Sequence[ToolResult]) -> str:
+    if results and all(result.status != "ok" for result in results):
+        return "That failed. Tell me in one sentence what could not be done, and why."
+    if results:
         return "Answer now in plain words, without calling a tool. Say so if something is unknown."
     return "No tool is needed for that. Answer it yourself in a sentence, or say that you can't."
 

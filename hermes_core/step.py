@@ -7,8 +7,9 @@ from hermes_core import feedback
 from hermes_core.backends.base import Backend, Choice, OutOfTokens, Request, UnreadableCall
 from hermes_core.dialect import Doubts
 from hermes_core.events import Listener, ModelSwitched, Notice, TextDelta
-from hermes_core.guards.guesses import is_asked_for, results_of_turn, sift
-from hermes_core.messages import Assistant, ToolCall, to_json
+from hermes_core.guards.guesses import is_asked_for, query_of_turn, results_of_turn, sift
+from hermes_core.guards.relevance import overlooked_tools
+from hermes_core.messages import Assistant, JsonObject, ToolCall, to_json
 from hermes_core.results import Usage
 from hermes_core.streaming import StreamParser
 
@@ -65,21 +66,26 @@ def _think_twice(
     reply: Reply, doubts: Doubts, backend: Backend, request: Request, emit: Listener
 ) -> Assistant:
     """A value that had to be guessed is often another call's result, so that call goes first."""
+
+    def count(event: object) -> None:
+        if isinstance(event, Usage):
+            emit(event)
+
+    def try_with(tools: list[JsonObject]) -> tuple[ToolCall, ...]:
+        if not (tools and request.constraint.enforced):
+            return ()
+        second = _generate(backend, replace(request, tools=tools), count)
+        return sift(second.message.calls, second.choices, request, doubts).sound
+
     said = reply.message
     sifted = sift(said.calls, reply.choices, request, doubts)
     calls, later = sifted.sound, list(sifted.guessed)
     wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results_of_turn(request)
-    if wants_a_call and later and not calls:
+    if wants_a_call and not later and sifted.name_chance < doubts.hesitant_below:
+        calls = try_with(overlooked_tools(query_of_turn(request), request.tools, calls)) or calls
+    elif wants_a_call and later and not calls:
         tried = {call.name for call in later}
-        others = [tool for tool in request.tools if tool["function"]["name"] not in tried]
-        if others and request.constraint.enforced:
-
-            def count(event: object) -> None:
-                if isinstance(event, Usage):
-                    emit(event)
-
-            second = _generate(backend, replace(request, tools=others), count)
-            calls = sift(second.message.calls, second.choices, request, doubts).sound
+        calls = try_with([tool for tool in request.tools if tool["function"]["name"] not in tried])
         if sifted.call_chance > doubts.sure_above and not calls:
             return said
         later = [call for call in later if is_asked_for(call, request)]

@@ -88,3 +88,20 @@ def test_a_failed_call_is_not_run_again():
     calls, backend = run(MADE_UP, MADE_UP, "No luck.")
     assert calls == [("get_balance", 12345)]
     assert re.search("response>\nCall the function again", backend.render(backend.requests[1]))
+
+
+@pytest.mark.parametrize(
+    ("query", "name_chance", "called"),
+    [
+        ("Find customers named Ana, or 77", 0.6, "find_customer"),
+        ("Find customers named Ana, or 77", 0.99, "get_balance"),
+        ("Find the balance of Ana, or 77", 0.6, "get_balance"),
+        ("What does Ana, or 77, own?", 0.6, "get_balance"),
+    ],
+)
+def test_a_doubtful_tool_gives_way_only_to_one_that_alone_has_the_querys_words(
+    query, name_chance, called
+):
+    first = unsure(call("get_balance", customer=77), "balance", name_chance)
+    calls, _ = run(first, *[ANA] * (called == "find_customer"), "Done.", query=query)
+    assert [name for name, _ in calls] == [called]

@@ -19,6 +19,7 @@ from hermes_core.engine.prefix_store import PrefixStore
 from hermes_core.engine.tokens import Tokens
 from hermes_core.escaping import Escaper
 from hermes_core.events import Listener, Notice
+from hermes_core.messages import is_query
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 
@@ -69,7 +70,7 @@ class LocalBackend:
         grammar = self._grammar.write(request) if request.constraint.enforced else None
         matcher = Matcher(vocabulary, grammar)
         cost = self.plan.extra_token_cost if self._settings.draft else None
-        drafter = Drafter(cost, stop_ids) if cost else None
+        drafter = Drafter(cost, stop_ids, self._likely_opening(request)) if cost else None
         utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
         for token, chance in decode(model.predict, prompt, matcher, request.sampling, drafter):
             passes = max(model.predictions - counted, 0)
@@ -80,6 +81,13 @@ class LocalBackend:
             yield Choice(utf8.decode(vocabulary.decode_bytes([token])), chance)
         if not matcher.is_finished:
             yield OutOfTokens()
+
+    def _likely_opening(self, request: Request) -> list[int]:
+        """A query most often gets a call, and a result gets an answer."""
+        may_call = request.tools and request.constraint.mode == "may_call"
+        if may_call and is_query(request.messages[-1]):
+            return self.tokens.encode(request.dialect.call_opening)
+        return []
 
     def _prepare_prefix(self, model: CachedModel, request: Request, prompt: list[int]) -> int:
         """Bring the static prefix into memory. Returns how many prompt tokens are reused."""

@@ -6,14 +6,20 @@ from hermes_core.engine.matcher import Matcher
 
 MAX_DRAFT_TOKENS = 16
 # The chance that text goes on as it did before, by the length of the match that led here.
-_CHANCE_BY_MATCH = (0.0, 0.25, 0.45, 0.6, 0.7, 0.8, 0.85, 0.9)
+_CHANCE_BY_MATCH = (0.0, 0.35, 0.6, 0.75, 0.8, 0.8, 0.85, 0.9)
 _RECENT_PLACES = 48
 
 
 class Drafter:
-    """`extra_token_cost` is what one more token adds to a pass, as a share of a lone token's."""
+    """`extra_token_cost` is what one more token adds to a pass, as a share of a lone token's.
 
-    def __init__(self, extra_token_cost: float, stop_tokens: Collection[int]) -> None:
+    `opening` is how the reply is likely to start, which the context is a poor guide to.
+    """
+
+    def __init__(
+        self, extra_token_cost: float, stop_tokens: Collection[int], opening: Sequence[int]
+    ) -> None:
+        self._opening = opening
         self._extra_token_cost = extra_token_cost
         self._stop_tokens = stop_tokens
         self._places: dict[int, list[int]] = {}
@@ -21,9 +27,12 @@ class Drafter:
 
     def propose(self, tokens: Sequence[int], matcher: Matcher, most: int) -> list[int]:
         """Tokens that the grammar allows, for as long as each is likely to pay for itself."""
+        is_first = not self._indexed
         for place in range(self._indexed, len(tokens) - 1):
             self._places.setdefault(tokens[place], []).append(place)
         self._indexed = len(tokens) - 1
+        if is_first:
+            return list(self._opening[:most])
         text, chance = list(tokens), 1.0
         end = len(tokens) + min(most, MAX_DRAFT_TOKENS)
         while len(text) < end and not matcher.is_finished:

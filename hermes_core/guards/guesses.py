@@ -22,6 +22,7 @@ class Sifted:
     sound: tuple[ToolCall, ...]
     guessed: tuple[ToolCall, ...]
     call_chance: float  # the probability that the model gave to calling at all
+    name_chance: float  # and to the first call's tool
 
 
 def sift(
@@ -30,6 +31,7 @@ def sift(
     text = "".join(choice.text for choice in choices)
     position = text.find(CALL_OPEN)
     call_chance = _chance(choices, position, text.find("{", position) + 1)
+    name_chance = _chance(choices, text.find("{", position), text.find('"arguments"', position))
     failed = [result.call for result in results_of_turn(request) if result.status != "ok"]
     known = _words([m.content for m in request.messages if not isinstance(m, System)])
     sound, guessed, earlier_values = list[ToolCall](), list[ToolCall](), list[str]()
@@ -46,7 +48,7 @@ def sift(
         earlier_values += [value.strip('"') for value in values.values()]
         if call not in failed:
             (guessed if min(chances) < doubts.guess_below else sound).append(call)
-    return Sifted(tuple(sound), tuple(guessed), call_chance)
+    return Sifted(tuple(sound), tuple(guessed), call_chance, name_chance)
 
 
 def results_of_turn(request: Request) -> list[ToolResult]:
@@ -54,10 +56,13 @@ def results_of_turn(request: Request) -> list[ToolResult]:
     return [m for m in request.messages[start:] if isinstance(m, ToolResult)]
 
 
+def query_of_turn(request: Request) -> str:
+    return next((m.content for m in reversed(request.messages) if is_query(m)), "")
+
+
 def is_asked_for(call: ToolCall, request: Request) -> bool:
     """Whether the query has a word of the tool's name."""
-    query = next((m.content for m in reversed(request.messages) if is_query(m)), "")
-    return any(len(word) > 3 for word in _words(call.name) & _words(query))
+    return any(len(word) > 3 for word in _words(call.name) & _words(query_of_turn(request)))
 
 
 def _open_values(call: ToolCall, tools: Sequence[JsonObject]) -> dict[str, str]:

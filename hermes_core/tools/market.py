@@ -1,5 +1,6 @@
 """Market data from Yahoo Finance, as compact results that carry their units."""
 
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -116,6 +117,7 @@ def _ticker(typed: str) -> Iterator[Any]:
     from yfinance.exceptions import YFException, YFRateLimitError, YFTickerMissingError
 
     yfinance.config.debug.hide_exceptions = False  # Or every failure looks like an empty table.
+    logging.getLogger("yfinance").disabled = True  # Each failure becomes the call's result.
     try:
         yield yfinance.Ticker(symbol)
     except YFRateLimitError as error:
