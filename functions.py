@@ -160,7 +160,7 @@ def terminal(command: str) -> JsonObject:
     """Run a shell command and return its output.
 
     Args:
-        command: Shell command.
+        command: Shell command. Arithmetic goes in $(( )).
     """
     return shell.run_shell(command)
 

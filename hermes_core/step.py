@@ -80,15 +80,19 @@ def _think_twice(
     said = reply.message
     sifted = sift(said.calls, reply.choices, request, doubts)
     calls, later = sifted.sound, list(sifted.guessed)
-    wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results_of_turn(request)
+    query, results = query_of_turn(request), results_of_turn(request)
+    tried = {call.name for call in said.calls}
+    others = [tool for tool in request.tools if tool["function"]["name"] not in tried]
+    wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results
     if wants_a_call and not later and sifted.name_chance < doubts.hesitant_below:
-        calls = try_with(overlooked_tools(query_of_turn(request), request.tools, calls)) or calls
+        calls = try_with(overlooked_tools(query, request.tools, calls)) or calls
     elif wants_a_call and later and not calls:
-        tried = {call.name for call in later}
-        calls = try_with([tool for tool in request.tools if tool["function"]["name"] not in tried])
+        calls = try_with(others)
         if sifted.call_chance > doubts.sure_above and not calls:
             return said
         later = [call for call in later if is_asked_for(call, request)]
+    elif len(results) == 1 and not calls and not later:  # It can only repeat its one failure.
+        calls, later = try_with(overlooked_tools(query, others, ())), list(said.calls)
     for withdrawn in (call for call in said.calls if call not in calls):
         emit(Notice(f"Withdrawn: {withdrawn.name} {to_json(withdrawn.arguments)}"))
     if not (calls and later):

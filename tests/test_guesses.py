@@ -105,3 +105,8 @@ def test_a_doubtful_tool_gives_way_only_to_one_that_alone_has_the_querys_words(
     first = unsure(call("get_balance", customer=77), "balance", name_chance)
     calls, _ = run(first, *[ANA] * (called == "find_customer"), "Done.", query=query)
     assert [name for name, _ in calls] == [called]
+
+
+def test_repeating_a_failure_lets_a_tool_with_the_querys_words_go_first():
+    calls, _ = run(MADE_UP, MADE_UP, ANA, *REST, query="What is the balance of customer Ana?")
+    assert calls == [("get_balance", 12345), *CHAIN]
