@@ -112,9 +112,9 @@ def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monk
     request = Request([User("Go.")], tools, Constraint("must_call", parallel_calls=False))
     replies = [
         generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed)))
-        for seed in (0, *range(8))
+        for seed in (*range(7), 6)
     ]
-    assert replies[0][0] == replies[1][0]
+    assert replies[-2][0] == replies[-1][0]
     assert len({text for text, _ in replies}) > 1
     whole = [(text, usage) for text, usage in replies if text.count("</tool_call>")]
     assert len(whole) >= 2

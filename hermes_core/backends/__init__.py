@@ -2,7 +2,9 @@
 
 import gc
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,13 +19,19 @@ def open_backend(settings: ModelSettings, template: Path | None, emit: Listener)
     """The backend that the settings name. No weights are loaded yet."""
     if settings.base_url:
         return _open_remote(settings, settings.base_url, emit)
-    # Importing torch makes millions of objects and no garbage; collecting only slows it down.
+    return _import_local()(settings, template, emit)
+
+
+@cache
+def _import_local() -> Callable[[ModelSettings, Path | None, Listener], Backend]:
+    """Importing torch makes a million lasting objects. Searching them for garbage takes seconds."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
         from hermes_core.backends.local import LocalBackend
 
-        return LocalBackend(settings, template, emit)
+        gc.freeze()
+        return LocalBackend
     finally:
         if was_collecting:
             gc.enable()
