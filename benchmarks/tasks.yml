@@ -1,5 +1,5 @@
 # Model-written tasks over the shipped suite's tools.
-- {query: How warm is it in Toronto?, calls: [{name: get_weather}], facts: [8]}
+- {query: 'How warm is it in Toronto?', calls: [{name: get_weather}], facts: [8]}
 - {query: 'Has order 1390 shipped, and what did it cost?', calls: [{name: get_order}], facts: [412.75]}
 - {query: Change 300 pounds into yen., calls: [{name: convert_currency}], facts: [[58076.92, 58077]]}
 - query: Give me the weather in Lima, Osaka and Lisbon.
@@ -17,8 +17,8 @@
 - query: Find the office city of Yuki Arai and get the weather there.
   calls: [{name: find_employee}, {name: get_weather}]
   facts: [16]
-- {query: Who painted the Mona Lisa?, calls: [], facts: [Vinci]}
-- {query: Which is the largest ocean?, calls: [], facts: [Pacific]}
+- {query: 'Who painted the Mona Lisa?', calls: [], facts: [Vinci]}
+- {query: 'Which is the largest ocean?', calls: [], facts: [Pacific]}
 - query: "Make a record of this: Ines Duarte, 34, lives in Porto and works as a nurse."
   schema: &person
     type: object
