@@ -151,12 +151,12 @@ def _unfenced(text: str) -> str:
 def read_schema(source: str) -> Schema:
     """FILE.py:Model, or a file that holds a JSON Schema."""
     file, _, name = source.rpartition(":")
-    if file.endswith(".py"):
+    if file.lower().endswith(".py"):
         model = getattr(import_file(Path(file)), name, None)
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise UsageError(f"{file} has no Pydantic model named {name}")
         return model
-    if source.endswith(".py"):
+    if source.lower().endswith(".py"):
         raise UsageError(f"name the model too: --schema {source}:Model")
     schema: JsonObject = parse_json(read_text(Path(source)), source)
     check_schema(schema, source)

@@ -1,6 +1,7 @@
 """The terminal: progress on stderr, the answer on stdout, and approval prompts."""
 
 import argparse
+import io
 import re
 import sys
 from collections.abc import Callable
@@ -37,6 +38,8 @@ def print_answer(text: str, end: str = "\n") -> None:
 
 def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Namespace) -> int:
     """Run a command, turning what we expect to go wrong into one line and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale may lack the answer's characters.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         return command(flags)
     except (UsageError, RunError) as error:

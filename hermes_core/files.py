@@ -85,7 +85,8 @@ def import_file(path: Path) -> ModuleType:
     try:
         exec(compile(source, module.__file__, "exec"), vars(module))
     except SyntaxError as error:
-        raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from error
+        place = f"{path}, line {error.lineno}" if error.lineno else path
+        raise UsageError(f"{place}: {error.msg}") from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = [frame.lineno for frame in frames if frame.filename == module.__file__][-1]

@@ -27,7 +27,8 @@ class YamlFile(Generic[Shape]):
     def __init__(self, path: Path, shape: type[Shape]) -> None:
         self.path = path
         self._text = read_text(path, MAX_YAML_BYTES)
-        data = parse_json(self._text, path) if path.suffix == ".json" else self._load()
+        self._is_json = path.suffix.lower() == ".json"
+        data = parse_json(self._text, path) if self._is_json else self._load()
         try:
             self.value: Shape = TypeAdapter(shape).validate_python(data)
         except ValidationError as error:
@@ -37,8 +38,8 @@ class YamlFile(Generic[Shape]):
 
     def error(self, keys: Sequence[str | int], cause: str) -> UsageError:
         """An error about the value that the keys lead to."""
-        is_json = self.path.suffix == ".json"  # JSON may be indented with tabs; YAML may not.
-        node = yaml.compose(self._text.expandtabs() if is_json else self._text, _Loader)
+        # JSON may be indented with tabs; YAML may not.
+        node = yaml.compose(self._text.expandtabs() if self._is_json else self._text, _Loader)
         for key in keys:
             if isinstance(node, yaml.MappingNode):
                 node = next((value for name, value in node.value if name.value == key), node)

@@ -1,5 +1,6 @@
 """Files as people save them, mistakes in them, and input past the limits."""
 
+import io
 import json
 
 import pytest
@@ -58,6 +59,19 @@ WAYS_OF_SAVING = {
 def test_a_file_reads_the_same_however_it_was_saved(write, name, way):
     text, read = READERS[name]
     assert read(write(f"my földer/{name}", WAYS_OF_SAVING[way](text))) == read(write(name, text))
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_name_in_capitals_reads_the_same(write, name):
+    text, read = READERS[name]
+    assert read(write(f"upper/{name.upper()}", text)) == read(write(name, text))
+
+
+def test_an_answer_is_printed_even_where_stdout_is_ascii(script, monkeypatch):
+    script("Zoë")
+    monkeypatch.setattr("sys.stdout", stdout := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert functioncall.main(["--query", "Who?"]) == 0
+    assert stdout.buffer.getvalue() == "Zoë\n".encode()
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

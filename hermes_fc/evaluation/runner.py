@@ -116,7 +116,7 @@ def files_of(task: Task) -> list[Path]:
     """The files that a task's outcome depends on."""
     if isinstance(schema := task.json_schema, str):
         file = schema.rpartition(":")[0]
-        return [Path(file if file.endswith(".py") else schema)]
+        return [Path(file if file.lower().endswith(".py") else schema)]
     return [task.tools] if isinstance(task.tools, Path) and schema is None else []
 
 

@@ -79,7 +79,7 @@ def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Ta
 def _read(path: Path) -> list[Task]:
     if bfcl.is_bfcl_file(path):
         tasks = _validated(path, bfcl.read_rows(path))
-    elif path.suffix == ".jsonl":
+    elif path.suffix.lower() == ".jsonl":
         tasks = _validated(path, read_json_lines(path))
     else:
         tasks = YamlFile(path, list[Task]).value
