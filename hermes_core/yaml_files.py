@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -15,7 +15,7 @@ from hermes_core.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
 Shape = TypeVar("Shape")
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Plain scalars are typed as in JSON, so ON, NO, 0700, 12:30 and dates stay text."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
@@ -51,6 +51,7 @@ class YamlFile(Generic[Shape]):
         if not _Loader.yaml_implicit_resolvers:
             _add_json_resolvers()
         try:
+            _check_size(self._text)
             loader = _Loader(self._text)
             if (root := loader.get_single_node()) is None:
                 raise UsageError(f"{self.path} is empty")
@@ -58,15 +59,13 @@ class YamlFile(Generic[Shape]):
             return loader.construct_document(root)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise UsageError(
-                f"{self.path}, line {line}: {error.problem}"
-                + (" (quote text that holds ': ' or starts with a brace)" if error.context else "")
-            ) from error
+            cause = str(error.problem)
+            if re.search("mapping values|expected|cannot start", cause):
+                cause += " (quote text that holds ': ' or starts with a brace)"
+            raise UsageError(f"{self.path}, line {line}: {cause}") from error
         except yaml.reader.ReaderError as error:
-            line = self._text.count("\n", 0, error.position) + 1
+            line = self._text.encode().count(b"\n", 0, error.position) + 1
             raise UsageError(f"{self.path}, line {line}: {error.reason}") from error
-        except RecursionError as error:
-            raise UsageError(f"{self.path}: nested more than {MAX_NESTING} deep") from error
 
 
 def _add_json_resolvers() -> None:
@@ -82,16 +81,30 @@ def _add_json_resolvers() -> None:
         )
 
 
+def _check_size(text: str) -> None:
+    """Refuse a file past the limits as it streams by, before anything is built from it."""
+    depth = values = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        values += isinstance(event, yaml.NodeEvent)
+        _check_limits(event, depth, values)
+
+
+def _check_limits(place: yaml.Node | yaml.Event, depth: int, values: int) -> None:
+    if depth > MAX_NESTING:
+        raise _fault(place, f"nested more than {MAX_NESTING} deep")
+    if values > MAX_YAML_NODES:
+        raise _fault(place, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
+
+
 def _check_nodes(root: yaml.Node) -> None:
     """Refuse repeated keys, and aliases that expand without end or past the limit."""
     waiting, visited = [(root, 0)], 0
     while waiting:
         node, depth = waiting.pop()
         visited += 1
-        if depth > MAX_NESTING:
-            raise _fault(node, f"nested more than {MAX_NESTING} deep")
-        if visited > MAX_YAML_NODES:
-            raise _fault(node, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
+        _check_limits(node, depth, visited)
         if isinstance(node, yaml.SequenceNode):
             waiting += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -105,5 +118,5 @@ def _check_nodes(root: yaml.Node) -> None:
                 waiting.append((value, depth + 1))
 
 
-def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+def _fault(place: yaml.Node | yaml.Event, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=cast(yaml.Mark, place.start_mark))

@@ -102,8 +102,12 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("prompt.yml", "Role: '{date.__class__}'", "line 1: .*not a placeholder"),
         ("prompt.yml", "# Nothing yet", "is empty"),
         ("prompt.yml", BOMB, "once aliases are expanded"),
+        ("prompt.yml", "Role: [" + "1," * limits.MAX_YAML_NODES, "more than 1,000,000 values"),
+        ("prompt.yml", "Role: éééééé\nTools: \x00\n\n\n\n\n\n\n", "line 2: control characters"),
         ("prompt.yml", "Role: &self [*self]", "nested more than"),
-        ("prompt.yml", "Role: " + "[" * 5000, "nested more than"),
+        ("prompt.yml", "Role: " + "[" * 100, "nested more than"),
+        ("prompt.yml", "Role: " + "[" * 500_000, "nest"),
+        ("prompt.yml", "Role: a\nTools: Note: b", "line 2: .*quote text that holds"),
         (
             "bank.yml",
             "- query: a\n  answer: b\n- query: c",

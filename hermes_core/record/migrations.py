@@ -49,8 +49,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         r"""CREATE VIEW message_text (id, text) AS SELECT id, replace(replace(
             iif(role = 'tool', content, '') || ifnull(tool_calls, ''), '\n', ' '), '\t', ' '
         ) || iif(role = 'tool', '', content) FROM messages""",
+        # Short prefixes match too many words to gather at search time.
         """CREATE VIRTUAL TABLE message_words
-        USING fts5(text, content=message_text, content_rowid=id)""",
+        USING fts5(text, content=message_text, content_rowid=id, prefix='1 2 3 4')""",
         """CREATE TRIGGER index_message AFTER INSERT ON messages BEGIN
             INSERT INTO message_words (rowid, text) SELECT * FROM message_text WHERE id = new.id;
         END""",
