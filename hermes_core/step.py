@@ -84,7 +84,7 @@ def _think_twice(
     tried = {call.name for call in said.calls}
     others = [tool for tool in request.tools if tool["function"]["name"] not in tried]
     wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results
-    if wants_a_call and not later and sifted.name_chance < doubts.hesitant_below:
+    if not results and not later and sifted.name_chance < doubts.hesitant_below:
         calls = try_with(overlooked_tools(query, request.tools, calls)) or calls
     elif wants_a_call and later and not calls:
         calls = try_with(others)
@@ -95,7 +95,9 @@ def _think_twice(
         calls, later = try_with(overlooked_tools(query, others, ())), list(said.calls)
     for withdrawn in (call for call in said.calls if call not in calls):
         emit(Notice(f"Withdrawn: {withdrawn.name} {to_json(withdrawn.arguments)}"))
-    if not (calls and later):
+    if not calls:  # What led up to a withdrawn call is no answer.
+        return replace(said, calls=(), content="")
+    if not later:
         return replace(said, calls=calls)
     note = "\n" * bool(said.content) + feedback.POSTPONED.format(later[0].name)
     emit(TextDelta(note))

@@ -110,3 +110,14 @@ def test_a_doubtful_tool_gives_way_only_to_one_that_alone_has_the_querys_words(
 def test_repeating_a_failure_lets_a_tool_with_the_querys_words_go_first():
     calls, _ = run(MADE_UP, MADE_UP, ANA, *REST, query="What is the balance of customer Ana?")
     assert calls == [("get_balance", 12345), *CHAIN]
+
+
+def test_a_doubtful_tool_gives_way_even_when_calling_was_doubtful_too():
+    first = hesitant(call("get_balance", customer=77), "balance", call_chance=0.8)
+    calls, _ = run(first, ANA, "Done.", query="Find customers named Ana, or 77")
+    assert calls == [("find_customer", "Ana")]
+
+
+def test_the_words_before_a_withdrawn_call_are_not_the_answer():
+    backend = Scripted(MADE_UP, "I will try again.\n" + MADE_UP, "It failed.", model_name="SmolLM2")
+    assert Agent(tools=[get_balance], backend=backend).run("Balance?").answer == "It failed."
