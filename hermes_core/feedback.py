@@ -17,7 +17,10 @@ def answer_now(results: Sequence[ToolResult]) -> str:
     if results and all(result.status != "ok" for result in results):
         return "That failed. In one sentence, tell me what you could not get, and quote the error."
     if results:
-        return "Answer now in plain words, without calling a tool. Say so if something is unknown."
+        return (
+            "Answer now in plain words from the results above, without calling a tool. "
+            "Do not guess."
+        )
     return "No tool is needed for that. Answer it yourself in a sentence, or say that you can't."
 
 

@@ -91,7 +91,8 @@ def _think_twice(
         if sifted.call_chance > doubts.sure_above and not calls:
             return said
         later = [call for call in later if is_asked_for(call, request)]
-    elif len(results) == 1 and not calls and not later:  # It can only repeat its one failure.
+    elif len(results) == 1 and results[0].status != "ok" and not calls and not later:
+        # It can only repeat its one failure.
         calls, later = try_with(overlooked_tools(query, others, ())), list(said.calls)
     for withdrawn in (call for call in said.calls if call not in calls):
         emit(Notice(f"Withdrawn: {withdrawn.name} {to_json(withdrawn.arguments)}"))

@@ -76,6 +76,7 @@ def accepts(matcher, tokens, text):
         ({}, call("rest", hours=1), False),
         ({}, "<tool_response>\n1\n</tool_response>", False),
         ({}, f"{PEA}<tool_response>", False),
+        ({}, "<tool_response_1>1</tool_response_1>", False),
         ({}, f"<scratch_pad>\nGoal: sow\n{PEA}", False),
         ({}, "<scratch_pad>\nGoal: sow", False),
         ({"mode": "must_call"}, PAD + PEA, True),

@@ -121,3 +121,9 @@ def test_a_doubtful_tool_gives_way_even_when_calling_was_doubtful_too():
 def test_the_words_before_a_withdrawn_call_are_not_the_answer():
     backend = Scripted(MADE_UP, "I will try again.\n" + MADE_UP, "It failed.", model_name="SmolLM2")
     assert Agent(tools=[get_balance], backend=backend).run("Balance?").answer == "It failed."
+
+
+@pytest.mark.parametrize(("call_chance", "times"), [(0.1, 1), (0.99, 2)])
+def test_a_call_that_worked_runs_again_only_if_the_model_means_it(call_chance, times):
+    calls, _ = run(ANA, [Choice("<", call_chance), Choice(ANA[1:], 1)], "She is 77.")
+    assert calls == [("find_customer", "Ana")] * times

@@ -21,7 +21,8 @@ _JSON_STYLE = {
     "key_separator": ": ",
     "json_allow_general_unicode_escapes": True,
 }
-_ANY_TAG = "|".join(TAGS).replace("/", r"\/")
+# A model that is denied <tool_response> would otherwise write <tool_response_1>.
+_ANY_TAG = "|".join([*TAGS, "</?tool_response"]).replace("/", r"\/")
 _TERMINALS = rf"""
 TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/
 ANSWER: TEXT & /\s*[^\s<](?s:.*)/

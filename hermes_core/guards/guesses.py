@@ -17,7 +17,7 @@ from hermes_core.parser import CALL_OPEN
 
 @dataclass(frozen=True)
 class Sifted:
-    """A call that has already failed in this turn is in neither list."""
+    """A repeat of a call of this turn is in neither list if it failed, or the model hesitated."""
 
     sound: tuple[ToolCall, ...]
     guessed: tuple[ToolCall, ...]
@@ -32,7 +32,8 @@ def sift(
     position = text.find(CALL_OPEN)
     call_chance = _chance(choices, position, text.find("{", position) + 1)
     name_chance = _chance(choices, text.find("{", position), text.find('"arguments"', position))
-    failed = [result.call for result in results_of_turn(request) if result.status != "ok"]
+    is_hesitant = call_chance < doubts.hesitant_below
+    spent = [r.call for r in results_of_turn(request) if r.status != "ok" or is_hesitant]
     known = _words([m.content for m in request.messages if not isinstance(m, System)])
     sound, guessed, earlier_values = list[ToolCall](), list[ToolCall](), list[str]()
     for call in calls:
@@ -43,10 +44,10 @@ def sift(
             start = position + len(key) + len(re.findall(r'^["\[]*', value)[0])
             if value.strip('"') in earlier_values:  # It may stand in for that call's result.
                 chances.append(_chance(choices, start, position + len(key) + len(value)))
-            elif call_chance < doubts.hesitant_below or known.isdisjoint(_words(value)):
+            elif is_hesitant or known.isdisjoint(_words(value)):
                 chances.append(_chance(choices, start, start + 1))
         earlier_values += [value.strip('"') for value in values.values()]
-        if call not in failed:
+        if call not in spent:
             (guessed if min(chances) < doubts.guess_below else sound).append(call)
     return Sifted(tuple(sound), tuple(guessed), call_chance, name_chance)
 
