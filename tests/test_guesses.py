@@ -127,3 +127,10 @@ def test_the_words_before_a_withdrawn_call_are_not_the_answer():
 def test_a_call_that_worked_runs_again_only_if_the_model_means_it(call_chance, times):
     calls, _ = run(ANA, [Choice("<", call_chance), Choice(ANA[1:], 1)], "She is 77.")
     assert calls == [("find_customer", "Ana")] * times
+
+
+def test_a_number_is_judged_by_all_its_digits():
+    before, after = MADE_UP.split("12345")
+    digits = [Choice("1", 0.8), Choice("2345", 0.8)]
+    calls, _ = run([Choice(ANA + before, 1), *digits, Choice(after, 1)], *REST)
+    assert calls == CHAIN

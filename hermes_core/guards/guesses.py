@@ -45,7 +45,9 @@ def sift(
             if value.strip('"') in earlier_values:  # It may stand in for that call's result.
                 chances.append(_chance(choices, start, position + len(key) + len(value)))
             elif is_hesitant or known.isdisjoint(_words(value)):
-                chances.append(_chance(choices, start, start + 1))
+                # The first token commits to a word, but says little of a whole number.
+                length = len(value) if value.isdigit() else 1
+                chances.append(_chance(choices, start, start + length))
         earlier_values += [value.strip('"') for value in values.values()]
         if call not in spent:
             (guessed if min(chances) < doubts.guess_below else sound).append(call)
