@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Annotated, Any, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError
 
 from hermes_core import feedback
 from hermes_core.backends.base import Backend
@@ -34,6 +34,8 @@ __all__ = ["Character", "InvalidJsonError", "generate_json"]
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model", bound=BaseModel)
 Schema = type[BaseModel] | JsonObject
+# The bound is for the grammar alone: with none, a small model may never end a list.
+ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
 
 
 class Character(BaseModel):
@@ -42,8 +44,8 @@ class Character(BaseModel):
     name: str
     species: str
     role: str
-    personality_traits: list[str] | None = None
-    special_attacks: list[str] | None = None
+    personality_traits: ShortList | None = None
+    special_attacks: ShortList | None = None
 
 
 class InvalidJsonError(RunError):
@@ -92,12 +94,12 @@ class JsonWriter:
         def ask_until_valid(turn: Turn) -> Ending:
             nonlocal value
             for retries_left in range(self._settings.max_depth, -1, -1):
-                text = _unfenced(turn.ask("no_call", self._schema).message.content)
+                reply = turn.ask("no_call", self._schema)
                 try:
-                    value, answer = self._validate(text)
+                    value, answer = self._validate(_unfenced(reply.message.content))
                     return "done", answer
                 except ValueError as error:
-                    fault = str(error)
+                    fault = feedback.TOO_LONG if reply.out_of_tokens else str(error)
                 if retries_left:
                     turn.tell(feedback.invalid_json(fault))
             turn.warn("invalid_json", f"the model gave no valid JSON: {fault}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hermes_core.messages import ToolResult
 
 CALL_FOR_REAL = "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
+TOO_LONG = "it is too long and was cut off, so keep lists and text short"
 GO_ON = "Please go on."
 NO_ANSWER = "(This turn ended without an answer.)"
 OUTCOME_UNKNOWN = "The run stopped before a result was recorded; the call may have taken effect."

@@ -74,7 +74,10 @@ class Turn:
         reply = step(self._backend, self._request(constraint), self.emit)
         self.add(reply.message)
         if reply.out_of_tokens:
-            self.warn("truncated", "the reply was cut short; raise --max_new_tokens")
+            self.warn(
+                "truncated",
+                "the reply was cut: it reached --max_new_tokens or kept repeating itself",
+            )
         return reply
 
     def tell(self, text: str) -> None:

@@ -20,6 +20,8 @@ from hermes_core.backends.local import LocalBackend
 from hermes_core.cancel import Cancel
 from hermes_core.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.engine import hardware, hub, model
+from hermes_core.engine.decode import decode
+from hermes_core.engine.matcher import Matcher
 from hermes_core.errors import CancelledError, RunError, UsageError
 from hermes_core.events import ignore
 from hermes_core.messages import Assistant, System, User
@@ -266,3 +268,12 @@ def test_a_whole_turn_on_the_default_cpu_model(yahoo, capsys):
     ]
     assert "251.37" in result["answer"]
     assert result["warnings"] == []
+
+
+@pytest.mark.parametrize(("cycle", "written"), [(1, 200), (7, 200), (40, 200), (41, 300)])
+def test_a_reply_that_goes_round_a_short_cycle_is_cut(cycle, written):
+    def predict(tokens, count):
+        return torch.eye(50)[[len(tokens) % cycle]]
+
+    reply = decode(predict, [0] * 300, Matcher(None, None), Sampling(max_new_tokens=300), None)
+    assert len(list(reply)) == written

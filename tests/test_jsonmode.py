@@ -5,6 +5,7 @@ from pydantic import BaseModel, field_validator
 from scripted import Scripted
 
 import jsonmode
+from hermes_core.backends.base import OutOfTokens
 from jsonmode import Character, InvalidJsonError, generate_json
 
 GOKU = '{"name": "Goku", "species": "Saiyan", "role": "Fighter"}'
@@ -77,3 +78,9 @@ def test_a_bad_schema_is_refused_before_loading(script, write, capsys, name, tex
     backend = script("{}")
     assert (jsonmode.main(["--schema", schema]), backend.loads) == (2, 0)
     assert cause in capsys.readouterr().err
+
+
+def test_json_that_was_cut_off_is_asked_for_shorter():
+    backend = Scripted(['{"a": [1, 1', OutOfTokens()], '{"a": [1]}')
+    assert generate_json("A list", {"type": "object"}, backend=backend) == {"a": [1]}
+    assert "keep lists and text short" in backend.requests[1].messages[-1].content

@@ -63,7 +63,7 @@ class UnreadableCall:
 
 @dataclass(frozen=True)
 class OutOfTokens:
-    """The reply was cut at the token limit."""
+    """The reply was cut, at the token limit or in a rut."""
 
 
 # Usage comes in increments, so that a reply that is broken off is still counted.

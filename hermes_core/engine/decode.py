@@ -12,6 +12,10 @@ from hermes_core.engine.matcher import Matcher
 # Given all the tokens so far and n, the logits that follow each of the last n.
 Predict = Callable[[list[int], int], torch.Tensor]
 
+# A model that has gone round one short cycle for this long does not leave it.
+RUT_TOKENS = 200
+_LONGEST_CYCLE = 40
+
 
 def decode(
     predict: Predict,
@@ -20,7 +24,7 @@ def decode(
     sampling: Sampling,
     drafter: Drafter | None,
 ) -> Iterator[tuple[int, float]]:
-    """Yield each token with its probability, until the grammar or the token limit ends.
+    """Yield each token with its probability, until the grammar ends, the limit, or a rut.
 
     The caller watches for a stop token. Each token is chosen just as it would be with no draft. A
     draft that turns out right only means that the logits for the next choice are already at hand.
@@ -51,6 +55,12 @@ def decode(
         matcher.consume(token)
         tokens.append(token)
         yield token, chance
+        if len(tokens) - len(prompt) >= RUT_TOKENS and _is_cyclic(tokens[-RUT_TOKENS:]):
+            return
+
+
+def _is_cyclic(tokens: list[int]) -> bool:
+    return any(tokens[cycle:] == tokens[:-cycle] for cycle in range(1, _LONGEST_CYCLE + 1))
 
 
 def _choose(logits: torch.Tensor, sampling: Sampling, generator: torch.Generator) -> int:
