@@ -13,6 +13,9 @@ from hermes_core.messages import Assistant, JsonObject, ToolCall, to_json
 from hermes_core.results import Usage
 from hermes_core.streaming import StreamParser
 
+# A model that starts to echo a <tool_response> is steered into a call by the grammar.
+UNMEANT_BELOW = 0.1
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -84,7 +87,9 @@ def _think_twice(
     tried = {call.name for call in said.calls}
     others = [tool for tool in request.tools if tool["function"]["name"] not in tried]
     wants_a_call = sifted.call_chance >= doubts.hesitant_below and not results
-    if not results and not later and sifted.name_chance < doubts.hesitant_below:
+    if results and sifted.call_chance < UNMEANT_BELOW:
+        calls = ()
+    elif not results and not later and sifted.name_chance < doubts.hesitant_below:
         calls = try_with(overlooked_tools(query, request.tools, calls)) or calls
     elif wants_a_call and later and not calls:
         calls = try_with(others)

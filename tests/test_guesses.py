@@ -123,7 +123,7 @@ def test_the_words_before_a_withdrawn_call_are_not_the_answer():
     assert Agent(tools=[get_balance], backend=backend).run("Balance?").answer == "It failed."
 
 
-@pytest.mark.parametrize(("call_chance", "times"), [(0.1, 1), (0.99, 2)])
+@pytest.mark.parametrize(("call_chance", "times"), [(0.5, 1), (0.99, 2)])
 def test_a_call_that_worked_runs_again_only_if_the_model_means_it(call_chance, times):
     calls, _ = run(ANA, [Choice("<", call_chance), Choice(ANA[1:], 1)], "She is 77.")
     assert calls == [("find_customer", "Ana")] * times
@@ -134,3 +134,9 @@ def test_a_number_is_judged_by_all_its_digits():
     digits = [Choice("1", 0.8), Choice("2345", 0.8)]
     calls, _ = run([Choice(ANA + before, 1), *digits, Choice(after, 1)], *REST)
     assert calls == CHAIN
+
+
+@pytest.mark.parametrize(("call_chance", "count"), [(0.05, 1), (0.5, 2)])
+def test_a_call_that_the_grammar_steered_the_model_into_does_not_run(call_chance, count):
+    calls, _ = run(ANA, [Choice("<", call_chance), Choice(REST[0][1:], 1)], "Done.")
+    assert calls == CHAIN[:count]
