@@ -1,3 +1,4 @@
+import signal
 import sqlite3
 import threading
 from contextlib import closing
@@ -23,6 +24,12 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(key, raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from hermes_core.engine.decode import decode
 from hermes_core.engine.matcher import Matcher
 from hermes_core.errors import CancelledError, RunError, UsageError
 from hermes_core.events import ignore
-from hermes_core.messages import Assistant, System, User
+from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser import TAGS, parse_completion
 from hermes_core.results import Usage
 from hermes_core.schemas import call_faults
@@ -111,7 +111,10 @@ def test_in_low_precision_logits_barely_depend_on_how_the_text_was_read(quant):
 def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     backend, tools = engine(tiny if name == "tiny" else name, quant), [Tool(switch).schema]
-    request = Request([User("Go.")], tools, Constraint("must_call", parallel_calls=False))
+    # Unless it has seen a call, a model opens a reasoning block, where all text is valid.
+    shown = [User("Go."), Assistant(calls=(ToolCall("switch", {"lamp": "hall", "on": True}),))]
+    messages = [User("Go.")] if name == "tiny" else [*shown, *shown, User("Now another.")]
+    request = Request(messages, tools, Constraint("must_call", parallel_calls=False))
     replies = [
         generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed)))
         for seed in (*range(7), 6)
