@@ -13,6 +13,7 @@ from hermes_core.files import parse_json, read_text
 from hermes_core.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
 
 Shape = TypeVar("Shape")
+_TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 
 
 class _Loader(yaml.CSafeLoader):
@@ -38,8 +39,10 @@ class YamlFile(Generic[Shape]):
 
     def error(self, keys: Sequence[str | int], cause: str) -> UsageError:
         """An error about the value that the keys lead to."""
-        # JSON may be indented with tabs; YAML may not.
-        node = yaml.compose(self._text.expandtabs() if self._is_json else self._text, _Loader)
+        if self._is_json:  # JSON may hold tabs, and escaped surrogate pairs, which libyaml refuses.
+            node = yaml.compose(self._text.expandtabs(), yaml.SafeLoader)
+        else:
+            node = yaml.compose(self._text, _Loader)
         for key in keys:
             if isinstance(node, yaml.MappingNode):
                 node = next((value for name, value in node.value if name.value == key), node)
@@ -60,7 +63,9 @@ class YamlFile(Generic[Shape]):
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             cause = str(error.problem)
-            if re.search("mapping values|expected|cannot start", cause):
+            if "nesting depth" in cause:  # libyaml reads ahead, and can meet its own limit first.
+                cause = _TOO_DEEP
+            elif re.search("mapping values|expected|cannot start", cause):
                 cause += " (quote text that holds ': ' or starts with a brace)"
             raise UsageError(f"{self.path}, line {line}: {cause}") from error
         except yaml.reader.ReaderError as error:
@@ -93,7 +98,7 @@ def _check_size(text: str) -> None:
 
 def _check_limits(place: yaml.Node | yaml.Event, depth: int, values: int) -> None:
     if depth > MAX_NESTING:
-        raise _fault(place, f"nested more than {MAX_NESTING} deep")
+        raise _fault(place, _TOO_DEEP)
     if values > MAX_YAML_NODES:
         raise _fault(place, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
 

@@ -106,7 +106,9 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("prompt.yml", "Role: éééééé\nTools: \x00\n\n\n\n\n\n\n", "line 2: control characters"),
         ("prompt.yml", "Role: &self [*self]", "nested more than"),
         ("prompt.yml", "Role: " + "[" * 100, "nested more than"),
-        ("prompt.yml", "Role: " + "[" * 500_000, "nest"),
+        ("prompt.yml", "Role: " + "[" * 5000, "nested more than"),
+        ("prompt.yml", "Role: " + "[" * 500_000, "nested more than"),
+        ("bank.json", '[{"query": "\\ud83d\\ude00"}]', "line 1: .*needs a query and an answer"),
         ("prompt.yml", "Role: a\nTools: Note: b", "line 2: .*quote text that holds"),
         (
             "bank.yml",
