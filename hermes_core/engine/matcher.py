@@ -1,9 +1,15 @@
 """Following a grammar token by token: what is allowed next, and what is forced."""
 
+import re
+
 import torch
 from llguidance import LLMatcher, LLTokenizer
 
 from hermes_core.errors import RunError
+
+# How these are split into tokens depends on what follows: "}}] is " }} ] but "}}, is "} },
+_CLOSERS = re.compile(rb'"?[]}]*\}$')
+_SPLITS_TRIED = 8
 
 
 class Matcher:
@@ -11,6 +17,7 @@ class Matcher:
 
     def __init__(self, vocabulary: LLTokenizer, grammar: str | None) -> None:
         self._matcher = LLMatcher(vocabulary, grammar, log_level=0) if grammar else None
+        self._vocabulary = vocabulary
         self._check()
 
     @property
@@ -18,7 +25,14 @@ class Matcher:
         return self._matcher is not None and self._matcher.is_stopped()
 
     def forced(self) -> list[int]:
-        return self._matcher.compute_ff_tokens() if self._matcher else []
+        """Closers are left to the model, for whom their split decides whether a list goes on."""
+        if self._matcher is None:
+            return []
+        tokens = self._matcher.compute_ff_tokens()
+        if tokens and (closers := _CLOSERS.search(self._matcher.compute_ff_bytes())):
+            while len(self._vocabulary.decode_bytes(tokens)) > closers.start():
+                tokens.pop()
+        return tokens
 
     def allows(self, token: int) -> bool:
         return self._matcher is None or self._matcher.validate_tokens([token]) == 1
@@ -38,7 +52,11 @@ class Matcher:
         bits = torch.frombuffer(bytearray(self._matcher.compute_bitmask()), dtype=torch.uint8)
         self._check()
         allowed = (bits[:, None] >> torch.arange(8, dtype=torch.uint8)) & 1
-        return logits.masked_fill(allowed.flatten()[: len(logits)] == 0, -torch.inf)
+        allowed = allowed.flatten()[: len(logits)]
+        if self._matcher.compute_ff_tokens():  # The mask then has only llguidance's own split.
+            for token in logits.topk(_SPLITS_TRIED).indices.tolist():
+                allowed[token] |= self.allows(token)
+        return logits.masked_fill(allowed == 0, -torch.inf)
 
     def _check(self) -> None:
         # llguidance reports a fault by its state, never by raising.
