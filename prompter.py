@@ -51,6 +51,9 @@ class Prompter:
         self._examples_in_system = is_plain_text or profile.fewshot_style == "system"
         if settings.num_fewshot is None and settings.fewshot_file:
             self._profile = profile.model_copy(update={"num_fewshot": len(self._bank)})
+        self._dialect = profile.dialect
+        if profile.scratch_pad or self._mentions("<scratch_pad>") or self._mentions("<think>"):
+            self._dialect = profile.dialect.model_copy(update={"may_reason": True})
         self._choose_examples("")  # Too large a count is refused now, not after loading.
 
     def request(
@@ -78,7 +81,7 @@ class Prompter:
             tools,
             Constraint(json_schema=json_schema, enforced=settings.grammar),
             Sampling(settings.max_new_tokens, settings.temperature, seed=settings.seed),
-            profile.dialect,
+            self._dialect,
             static_messages,
         )
 
@@ -118,7 +121,7 @@ class Prompter:
         if example.example is not None:
             return example.example
         messages = example.messages(scratch_pad=self._profile.scratch_pad)
-        turns = self._profile.dialect.turns(messages, escape)
+        turns = self._dialect.turns(messages, escape)
         return "\n".join(f"{turn['role'].title()}: {turn['content']}" for turn in turns)
 
     def _choose_examples(self, query: str) -> list[Example]:

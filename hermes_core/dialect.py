@@ -35,6 +35,7 @@ class Dialect(BaseModel):
     reasoning_tag: Literal["scratch_pad", "think"] = "scratch_pad"
     calls_in_array: bool = False
     may_decline: bool = False
+    may_reason: bool = True
     after_results: str = ""
     after_error: str = ""
     doubts: Doubts | None = None

@@ -1,5 +1,6 @@
 """What the grammar allows, with the tags as tokens and spelled out."""
 
+import json
 import random
 from dataclasses import replace
 from typing import Literal
@@ -11,8 +12,9 @@ from pydantic import BaseModel, Field
 from scripted import call
 from tiny_llama import save_tiny_llama
 
-from hermes_core.backends.base import Constraint, Request
+from hermes_core.backends.base import Constraint, Request, Sampling
 from hermes_core.dialect import Dialect
+from hermes_core.engine.decode import decode
 from hermes_core.engine.grammar import GrammarWriter
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
@@ -77,6 +79,7 @@ def accepts(matcher, tokens, text):
         ({}, "<tool_response>\n1\n</tool_response>", False),
         ({}, f"{PEA}<tool_response>", False),
         ({}, "<tool_response_1>1</tool_response_1>", False),
+        ({"mode": "no_call"}, "Here: <tool_call_plain>[]", False),
         ({}, f"<scratch_pad>\nGoal: sow\n{PEA}", False),
         ({}, "<scratch_pad>\nGoal: sow", False),
         ({"mode": "must_call"}, PAD + PEA, True),
@@ -137,3 +140,29 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
             assert parsed.calls or request.constraint.mode == "may_call", text
             calls += len(parsed.calls)
     assert calls > 30
+
+
+@pytest.mark.parametrize("last", [Literal["pea", "bean"], bool], ids=["choice", "boolean"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
+    tokens, last, count
+):
+    def plant(seed: last): ...
+
+    one = json.dumps({"name": "plant", "arguments": {"seed": True if last is bool else "pea"}})
+    wanted = tokens.encode(f"<tool_call>[{', '.join([one] * count)}]</tool_call>")
+
+    def predict(so_far, _):
+        assert so_far == wanted[: len(so_far)]
+        return torch.nn.functional.one_hot(
+            torch.tensor([wanted[len(so_far)]]), tokens.vocabulary.vocab_size
+        ).float()
+
+    matcher = matcher_for(tokens, Request([], [Tool(plant).schema], dialect=ARRAY))
+    assert [token for token, _ in decode(predict, [], matcher, Sampling(), None)] == wanted
+
+
+@pytest.mark.parametrize("may_reason", [True, False])
+def test_a_profile_may_forbid_reasoning(tokens, may_reason):
+    matcher = matcher_for(tokens, Request([], TOOLS, dialect=Dialect(may_reason=may_reason)))
+    assert accepts(matcher, tokens, PAD + PEA) is may_reason

@@ -140,3 +140,69 @@ def test_a_number_is_judged_by_all_its_digits():
 def test_a_call_that_the_grammar_steered_the_model_into_does_not_run(call_chance, count):
     calls, _ = run(ANA, [Choice("<", call_chance), Choice(REST[0][1:], 1)], "Done.")
     assert calls == CHAIN[:count]
+
+
+def test_after_a_steered_call_the_model_answers_the_same_prompt():
+    backend = Scripted(
+        ANA, [Choice("<", 0.2), Choice(REST[0][1:], 1)], "She is 77.", model_name="SmolLM2"
+    )
+    result = Agent(tools=[find_customer, get_balance], backend=backend).run("Who is Ana?")
+    _, steered, again = backend.requests
+    assert result.answer == "She is 77."
+    assert (again.messages, again.constraint.mode) == (steered.messages, "no_call")
+
+
+def test_a_second_try_keeps_only_its_first_tool_and_no_repeat():
+    second = ANA + ANA + call("get_balance", customer=77)
+    calls, _ = run(hesitant(MADE_UP, "12345"), second, *REST)
+    assert calls == CHAIN
+
+
+def census(area: str, year: int = 2000) -> int:
+    return 9
+
+
+def mean(values: list[int]) -> int:
+    return 4
+
+
+def spread(values: list[int]) -> int:
+    return 2
+
+
+def arguments_that_ran(reply, query):
+    backend = Scripted(reply, "Done.", model_name="SmolLM2")
+    result = Agent(tools=[census, mean, spread], backend=backend).run(query)
+    return [each.arguments for each in result.calls]
+
+
+@pytest.mark.parametrize(
+    ("query", "chance", "year"),
+    [
+        ("Count Oslo and Lima", 0.4, {}),
+        ("Count Oslo and Lima", 0.9, {"year": 2020}),
+        ("Count Oslo and Lima in 2020", 0.4, {"year": 2020}),
+    ],
+)
+def test_a_guessed_optional_value_is_left_out_of_every_call(query, chance, year):
+    first, second = (call("census", area=area, year=2020) for area in ("Oslo", "Lima"))
+    ran = arguments_that_ran([*unsure(first, "2020", chance), Choice(second, 1)], query)
+    assert ran == [{"area": "Oslo"} | year, {"area": "Lima"} | year]
+
+
+def test_doubt_about_what_follows_a_shared_value_is_no_doubt_about_the_value():
+    reply = unsure(call("mean", values=[3, 5]) + call("spread", values=[3, 5]), "]}")
+    assert arguments_that_ran(reply, "Mean and spread of 3, 5") == [{"values": [3, 5]}] * 2
+
+
+@pytest.mark.parametrize(("call_chance", "count"), [(0.9, 0), (0.99, 1)])
+def test_small_doubts_add_up_when_the_model_hesitated(call_chance, count):
+    before, after = call("mean", values=[3, 5]).split("3, 5")
+    digits = [Choice("3", 0.8), Choice(", ", 1), Choice("5", 0.8)]
+    reply = [Choice("<", call_chance), Choice(before[1:], 1), *digits, Choice(after, 1)]
+    assert len(arguments_that_ran(reply, "Mean of 3 and 5")) == count
+
+
+def test_repeating_a_guess_does_not_make_it_sound():
+    calls, _ = run([*unsure(ANA + MADE_UP, "12345"), Choice(MADE_UP, 1)], *REST)
+    assert calls == CHAIN

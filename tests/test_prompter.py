@@ -148,3 +148,13 @@ def test_escaped_json_still_decodes_to_the_same_value():
     escaped = Escaper(["<mine>"]).json(value)
     assert json.loads(escaped) == value
     assert "<" not in escaped
+
+
+@pytest.mark.parametrize(
+    ("model", "scratch_pad", "may_reason"),
+    [(SMOL, False, False), (SMOL, True, True), (HERMES, False, True)],
+)
+def test_asking_for_a_scratch_pad_allows_it_in_every_profile(model, scratch_pad, may_reason):
+    backend = Scripted("Hi.", model_name=model)
+    Agent(tools=[echo], backend=backend, scratch_pad=scratch_pad).run("Hello")
+    assert backend.requests[0].dialect.may_reason is may_reason

@@ -21,8 +21,8 @@ _JSON_STYLE = {
     "key_separator": ": ",
     "json_allow_general_unicode_escapes": True,
 }
-# A model that is denied <tool_response> would otherwise write <tool_response_1>.
-_ANY_TAG = "|".join([*TAGS, "</?tool_response"]).replace("/", r"\/")
+# A model that is denied a tag would otherwise write one like it, such as <tool_response_1>.
+_ANY_TAG = "|".join([*TAGS, "</?tool_(call|response)"]).replace("/", r"\/")
 _TERMINALS = rf"""
 TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/
 ANSWER: TEXT & /\s*[^\s<](?s:.*)/
@@ -60,7 +60,8 @@ class GrammarWriter:
             f"{self._tag(opener, 'GAP')} {self._tag(closer, 'THOUGHT')}"
             for opener, closer in REASONING_CLOSERS.items()
         ]
-        start = f"start: ({' | '.join(thoughts)})? ({' | '.join(replies)})"
+        reasoning = f"({' | '.join(thoughts)})?" if request.dialect.may_reason else ""
+        start = f"start: {reasoning} ({' | '.join(replies)})"
         return "\n".join([start, *rules, *self._spelled_tags(), _TERMINALS])
 
     def _call_rules(self, request: Request) -> list[str]:

@@ -5,8 +5,8 @@ A small model would rather call something than nothing, and fills in what it doe
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import prod
 
 from hermes_core.backends.base import Choice, Request
@@ -25,32 +25,49 @@ class Sifted:
     name_chance: float  # and to the first call's tool
 
 
+@dataclass(frozen=True)
+class _Value:
+    """An argument that the model had no list to choose from, with the probabilities of its text."""
+
+    name: str
+    json: str
+    is_required: bool
+    commitment: float  # of a string's first token, which settles the word, or else of all tokens
+    whole: float
+    ending: float  # of stopping there, which a number does not settle by itself
+
+
 def sift(
     calls: Sequence[ToolCall], choices: Sequence[Choice], request: Request, doubts: Doubts
 ) -> Sifted:
     text = "".join(choice.text for choice in choices)
-    position = text.find(CALL_OPEN)
-    call_chance = _chance(choices, position, text.find("{", position) + 1)
-    name_chance = _chance(choices, text.find("{", position), text.find('"arguments"', position))
+    opening = text.find(CALL_OPEN)
+    call_chance = _chance(choices, opening, text.find("{", opening) + 1)
+    name_chance = _chance(choices, text.find("{", opening), text.find('"arguments"', opening))
     is_hesitant = call_chance < doubts.hesitant_below
     spent = [r.call for r in results_of_turn(request) if r.status != "ok" or is_hesitant]
     known = _words([m.content for m in request.messages if not isinstance(m, System)])
-    sound, guessed, earlier_values = list[ToolCall](), list[ToolCall](), list[str]()
-    for call in calls:
-        chances, position = [1.0], text.find('"arguments"', position + 1)
-        values = _open_values(call, request.tools)
-        for name, value in values.items():
-            position = max(position, text.find(key := f"{to_json(name)}: ", position + 1))
-            start = position + len(key) + len(re.findall(r'^["\[]*', value)[0])
-            if value.strip('"') in earlier_values:  # It may stand in for that call's result.
-                chances.append(_chance(choices, start, position + len(key) + len(value)))
-            elif is_hesitant or known.isdisjoint(_words(value)):
-                # The first token commits to a word, but says little of a whole number.
-                length = len(value) if value.isdigit() else 1
-                chances.append(_chance(choices, start, start + length))
-        earlier_values += [value.strip('"') for value in values.values()]
-        if call not in spent:
-            (guessed if min(chances) < doubts.guess_below else sound).append(call)
+    sound, guessed = list[ToolCall](), list[ToolCall]()
+    earlier, uncalled_for = set[str](), set[tuple[str, str]]()
+    for call, values in zip(calls, _open_values(calls, choices, request.tools), strict=True):
+        chances = [1.0]
+        for value in values:
+            is_new = known.isdisjoint(_words(value.json))
+            if not value.is_required:
+                if is_new and value.commitment < doubts.guess_below:
+                    uncalled_for.add((value.name, value.json))
+            elif value.json.strip('"') in earlier:  # It may stand in for that call's result.
+                chances.append(value.whole)
+            elif is_hesitant:
+                chances.append(value.commitment * value.ending)
+            elif is_new:
+                chances.append(value.commitment)
+        earlier |= {value.json.strip('"') for value in values if value.is_required}
+        kept = {n: v for n, v in call.arguments.items() if (n, to_json(v)) not in uncalled_for}
+        if (trimmed := replace(call, arguments=kept)) not in spent:
+            chance = prod(chances) if is_hesitant else min(chances)
+            is_guess = chance < doubts.guess_below or trimmed in guessed
+            (guessed if is_guess else sound).append(trimmed)
     return Sifted(tuple(sound), tuple(guessed), call_chance, name_chance)
 
 
@@ -68,19 +85,35 @@ def is_asked_for(call: ToolCall, request: Request) -> bool:
     return any(len(word) > 3 for word in _words(call.name) & _words(query_of_turn(request)))
 
 
-def _open_values(call: ToolCall, tools: Sequence[JsonObject]) -> dict[str, str]:
-    """As JSON, the arguments that the model had to give and had no list to choose from."""
-    functions = (tool["function"] for tool in tools)
-    parameters: JsonObject = next(
-        (f["parameters"] for f in functions if f["name"] == call.name), {}
-    )
-    return {
-        name: to_json(value)
-        for name, value in call.arguments.items()
-        if name in parameters.get("required", ())
-        and not isinstance(value, bool)
-        and not re.search(r'"(enum|\$ref)"', to_json(parameters.get("properties", {}).get(name)))
-    }
+def _open_values(
+    calls: Sequence[ToolCall], choices: Sequence[Choice], tools: Sequence[JsonObject]
+) -> Iterator[list[_Value]]:
+    text = "".join(choice.text for choice in choices)
+    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
+    position = text.find(CALL_OPEN)
+    for call in calls:
+        values, schema = [], schemas.get(call.name, {})
+        position = text.find('"arguments"', position + 1)
+        for name, value in call.arguments.items():
+            position = max(position, text.find(key := f"{to_json(name)}: ", position + 1))
+            allowed = to_json(schema.get("properties", {}).get(name))
+            if isinstance(value, bool) or re.search(r'"(enum|\$ref)"', allowed):
+                continue
+            json = to_json(value)
+            start = position + len(key) + len(json) - len(json.lstrip('"['))
+            end = position + len(key) + len(json.rstrip('"]'))
+            is_text, whole = json.lstrip("[").startswith('"'), _chance(choices, start, end)
+            values.append(
+                _Value(
+                    name,
+                    json,
+                    is_required=name in schema.get("required", ()),
+                    commitment=_chance(choices, start, start + 1) if is_text else whole,
+                    whole=whole,
+                    ending=1.0 if is_text else _chance(choices, end, end + 1),
+                )
+            )
+        yield values
 
 
 def _chance(choices: Sequence[Choice], start: int, end: int) -> float:

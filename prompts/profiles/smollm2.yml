@@ -8,6 +8,7 @@ dialect:
   result_role: user
   calls_in_array: true
   may_decline: true
+  may_reason: false
   after_results: Write the answer as a sentence.
   after_error: Call the function again, with the value that the error suggests.
   doubts: {guess_below: 0.7, hesitant_below: 0.98, sure_above: 0.997}
