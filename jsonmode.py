@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError
@@ -17,7 +16,7 @@ from hermes_core.backends.base import Backend
 from hermes_core.console import Console, print_answer, run_command
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, ignore
-from hermes_core.files import import_file, parse_json, read_text
+from hermes_core.files import import_file, parse_json, read_text, split_model_name
 from hermes_core.flags import add_flag, add_settings, given_settings
 from hermes_core.literals import load_strictly
 from hermes_core.messages import JsonObject, User, to_json
@@ -152,15 +151,15 @@ def _unfenced(text: str) -> str:
 
 def read_schema(source: str) -> Schema:
     """FILE.py:Model, or a file that holds a JSON Schema."""
-    file, _, name = source.rpartition(":")
-    if file.lower().endswith(".py"):
-        model = getattr(import_file(Path(file)), name, None)
+    file, name = split_model_name(source)
+    if name is not None:
+        model = getattr(import_file(file), name, None)
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise UsageError(f"{file} has no Pydantic model named {name}")
         return model
     if source.lower().endswith(".py"):
         raise UsageError(f"name the model too: --schema {source}:Model")
-    schema: JsonObject = parse_json(read_text(Path(source)), source)
+    schema: JsonObject = parse_json(read_text(file), source)
     check_schema(schema, source)
     return schema
 

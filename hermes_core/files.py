@@ -92,3 +92,9 @@ def import_file(path: Path) -> ModuleType:
         line = [frame.lineno for frame in frames if frame.filename == module.__file__][-1]
         raise UsageError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
     return module
+
+
+def split_model_name(source: str) -> tuple[Path, str | None]:
+    """FILE.py:Model as its two parts. Any other source is a path, colons and all."""
+    file, _, name = source.rpartition(":")
+    return (Path(file), name) if file.lower().endswith(".py") else (Path(source), None)

@@ -13,7 +13,7 @@ from pathlib import Path
 from hermes_core.backends.base import Backend
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Listener
-from hermes_core.files import read_text
+from hermes_core.files import read_text, split_model_name
 from hermes_core.messages import JsonObject
 from hermes_core.settings import ModelSettings
 from hermes_fc.evaluation.attempts import Attempts, Toolbox
@@ -115,8 +115,7 @@ class Runner:
 def files_of(task: Task) -> list[Path]:
     """The files that a task's outcome depends on."""
     if isinstance(schema := task.json_schema, str):
-        file = schema.rpartition(":")[0]
-        return [Path(file if file.lower().endswith(".py") else schema)]
+        return [split_model_name(schema)[0]]
     return [task.tools] if isinstance(task.tools, Path) and schema is None else []
 
 
