@@ -206,3 +206,9 @@ def test_small_doubts_add_up_when_the_model_hesitated(call_chance, count):
 def test_repeating_a_guess_does_not_make_it_sound():
     calls, _ = run([*unsure(ANA + MADE_UP, "12345"), Choice(MADE_UP, 1)], *REST)
     assert calls == CHAIN
+
+
+def test_doubt_about_the_form_of_a_number_from_a_result_is_no_guess():
+    before, after = REST[0].split("77")
+    second = [Choice("<", 0.6), Choice(before[1:] + "77", 1), Choice(after, 0.5)]
+    assert run(ANA, second, REST[1])[0] == CHAIN

@@ -11,7 +11,15 @@ from math import prod
 
 from hermes_core.backends.base import Choice, Request
 from hermes_core.dialect import Doubts
-from hermes_core.messages import JsonObject, System, ToolCall, ToolResult, is_query, to_json
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    System,
+    ToolCall,
+    ToolResult,
+    is_query,
+    to_json,
+)
 from hermes_core.parser import CALL_OPEN
 
 
@@ -32,9 +40,9 @@ class _Value:
     name: str
     json: str
     is_required: bool
-    commitment: float  # of a string's first token, which settles the word, or else of all tokens
+    commitment: float  # of the first token, which settles a word, or of all a whole number's digits
     whole: float
-    ending: float  # of stopping there, which a number does not settle by itself
+    strict: float  # for text, the commitment; otherwise of the whole, and of stopping there
 
 
 def sift(
@@ -45,6 +53,8 @@ def sift(
     call_chance = _chance(choices, opening, text.find("{", opening) + 1)
     name_chance = _chance(choices, text.find("{", opening), text.find('"arguments"', opening))
     is_hesitant = call_chance < doubts.hesitant_below
+    # Once it has seen a reply of its own, the model hesitates over good calls too.
+    is_suspect = is_hesitant and not any(isinstance(m, Assistant) for m in request.messages)
     spent = [r.call for r in results_of_turn(request) if r.status != "ok" or is_hesitant]
     known = _words([m.content for m in request.messages if not isinstance(m, System)])
     sound, guessed = list[ToolCall](), list[ToolCall]()
@@ -58,14 +68,12 @@ def sift(
                     uncalled_for.add((value.name, value.json))
             elif value.json.strip('"') in earlier:  # It may stand in for that call's result.
                 chances.append(value.whole)
-            elif is_hesitant:
-                chances.append(value.commitment * value.ending)
-            elif is_new:
-                chances.append(value.commitment)
+            elif is_hesitant or is_new:
+                chances.append(value.strict if is_suspect else value.commitment)
         earlier |= {value.json.strip('"') for value in values if value.is_required}
         kept = {n: v for n, v in call.arguments.items() if (n, to_json(v)) not in uncalled_for}
         if (trimmed := replace(call, arguments=kept)) not in spent:
-            chance = prod(chances) if is_hesitant else min(chances)
+            chance = prod(chances) if is_suspect else min(chances)
             is_guess = chance < doubts.guess_below or trimmed in guessed
             (guessed if is_guess else sound).append(trimmed)
     return Sifted(tuple(sound), tuple(guessed), call_chance, name_chance)
@@ -102,15 +110,16 @@ def _open_values(
             json = to_json(value)
             start = position + len(key) + len(json) - len(json.lstrip('"['))
             end = position + len(key) + len(json.rstrip('"]'))
-            is_text, whole = json.lstrip("[").startswith('"'), _chance(choices, start, end)
+            commitment = _chance(choices, start, end if json.isdigit() else start + 1)
+            is_text = json.lstrip("[").startswith('"')
             values.append(
                 _Value(
                     name,
                     json,
                     is_required=name in schema.get("required", ()),
-                    commitment=_chance(choices, start, start + 1) if is_text else whole,
-                    whole=whole,
-                    ending=1.0 if is_text else _chance(choices, end, end + 1),
+                    commitment=commitment,
+                    whole=_chance(choices, start, end),
+                    strict=commitment if is_text else _chance(choices, start, end + 1),
                 )
             )
         yield values
