@@ -37,7 +37,7 @@
   calls:
     - {name: get_weather, arguments: {city: Osaka}}
     - {name: get_flight_status, arguments: {flight: LH454}}
-  facts: [rain, delayed]
+  facts: [[rain, rainy, raining], delayed]
 - category: parallel
   query: What does a keyboard cost, and where is parcel TRK-764?
   calls:
