@@ -36,6 +36,9 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
     sifted = sift(said.calls, reply.choices, request, doubts)
     if results_of_turn(request) and sifted.call_chance < UNMEANT_BELOW:
         _announce_withdrawn(said.calls, emit)
+        # Asked again, it would stream its text twice or, with no grammar, make the same call.
+        if said.content or not request.constraint.enforced:
+            return replace(reply, message=replace(said, calls=(), content=""))
         answer_only = replace(request.constraint, mode="no_call")
         return _generate(backend, replace(request, constraint=answer_only), emit)
     return replace(reply, message=_think_twice(said, sifted, doubts, backend, request, emit))

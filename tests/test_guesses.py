@@ -212,3 +212,8 @@ def test_doubt_about_the_form_of_a_number_from_a_result_is_no_guess():
     before, after = REST[0].split("77")
     second = [Choice("<", 0.6), Choice(before[1:] + "77", 1), Choice(after, 0.5)]
     assert run(ANA, second, REST[1])[0] == CHAIN
+
+
+def test_text_before_a_steered_call_is_not_written_a_second_time():
+    _, backend = run(ANA, [Choice("Hm.\n", 1), Choice("<", 0.2), Choice(REST[0][1:], 1)], "77.")
+    assert "Answer now" in backend.requests[-1].messages[-1].content
