@@ -22,6 +22,7 @@ class Doubts(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     guess_below: float = Field(ge=0, le=1)  # of an argument's value
+    unwilling_below: float = Field(0, ge=0, le=1)  # of calling at all
     hesitant_below: float = Field(ge=0, le=1)  # of calling at all
     sure_above: float = Field(ge=0, le=1)  # of calling at all
 

@@ -94,7 +94,8 @@ def _think_twice(
         if not (tools and request.constraint.enforced):
             return ()
         second = _generate(backend, replace(request, tools=tools), count)
-        sound = sift(second.message.calls, second.choices, request, doubts).sound
+        wary = doubts.model_copy(update={"hesitant_below": 1})  # This is not its first choice.
+        sound = sift(second.message.calls, second.choices, request, wary).sound
         # Another tool or a repeat is where the grammar pushed a model that wanted the denied tool.
         return tuple(
             call

@@ -217,3 +217,67 @@ def test_doubt_about_the_form_of_a_number_from_a_result_is_no_guess():
 def test_text_before_a_steered_call_is_not_written_a_second_time():
     _, backend = run(ANA, [Choice("Hm.\n", 1), Choice("<", 0.2), Choice(REST[0][1:], 1)], "77.")
     assert "Answer now" in backend.requests[-1].messages[-1].content
+
+
+def get_weather(city: str, unit: str = "C") -> str:
+    return "sunny"
+
+
+def get_time(city: str) -> str:
+    return "noon"
+
+
+def search(words: str, seen: list[str]) -> str:
+    return "nothing"
+
+
+def first_round(reply, query, *more):
+    backend = Scripted(reply, *more, "Done.", "Done.", model_name="SmolLM2")
+    result = Agent(tools=[get_weather, get_time, search], backend=backend).run(query)
+    return [(c.name, *c.arguments.values()) for c in result.calls]
+
+
+def test_two_tools_may_share_a_value_under_one_name():
+    reply = unsure(call("get_weather", city="Rome") + call("get_time", city="Rome"), "Rome")
+    assert first_round(reply, "Weather and time in Rome?") == [
+        ("get_weather", "Rome"),
+        ("get_time", "Rome"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_run"),
+    [("how to descale kettles", True), ("how to boil eggs", False), ("descale", False)],
+)
+def test_an_unlikely_wording_of_the_query_is_no_guess(words, is_run):
+    reply = hesitant(call("search", words=words, seen=[]), words, call_chance=0.9)
+    assert first_round(reply, "Look up how to descale a kettle") == [("search", words, [])] * is_run
+
+
+def test_an_empty_list_is_no_guess():
+    reply = hesitant(call("search", words="kettles", seen=[]), "[]")
+    assert first_round(reply, "Look up kettles") == [("search", "kettles", [])]
+
+
+@pytest.mark.parametrize(("going_on", "count"), [(0.4, 1), (0.9, 2)])
+def test_a_call_that_restates_an_earlier_one_runs_only_if_it_was_likely(going_on, count):
+    both = call("get_weather", city="Rome") + call("get_weather", city="Rome", unit="F")
+    assert len(first_round(unsure(both, "get_weather", going_on), "Weather in Rome?")) == count
+
+
+def test_a_hesitant_first_guess_takes_the_same_tools_other_calls_with_it():
+    reply = hesitant(call("get_time", city="Lakers"), "Lakers", call_chance=0.9)
+    reply.append(Choice(call("get_time", city="Celtics"), 1))
+    assert first_round(reply, "Did the Lakers beat the Celtics?") == []
+
+
+@pytest.mark.parametrize(("query", "count"), [("Play jazz from Rome", 0), ("Time in Rome?", 1)])
+def test_an_unwilling_call_runs_only_if_the_query_names_its_tool(query, count):
+    reply = [Choice("<", 0.6), Choice(call("get_time", city="Rome")[1:], 1)]
+    assert len(first_round(reply, query)) == count
+
+
+def test_a_doubtful_second_choice_does_not_replace_a_call_that_the_model_was_sure_of():
+    first = [Choice("<", 0.999), *unsure(call("get_time", city="Paris")[1:], "Paris")]
+    second = [Choice("<", 0.999), *unsure(call("get_weather", city="France")[1:], "France")]
+    assert first_round(first, "Is it late in France?", second) == [("get_time", "Paris")]

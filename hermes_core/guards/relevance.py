@@ -18,9 +18,9 @@ def overlooked_tools(
 ) -> list[JsonObject]:
     """The tools that share the most telling words with the query, if those called share none."""
     functions = [tool["function"] for tool in tools]
-    words = {f["name"]: _stems(f"{f['name']} {f.get('description', '')}") for f in functions}
+    words = {f["name"]: stems(f"{f['name']} {f.get('description', '')}") for f in functions}
     uses = Counter(word for each in words.values() for word in each)
-    telling = {word for word in _stems(query) if uses[word] <= _MOST_TOOLS_PER_WORD}
+    telling = {word for word in stems(query) if uses[word] <= _MOST_TOOLS_PER_WORD}
     shared = {name: len(each & telling) for name, each in words.items()}
     if any(shared.get(call.name) for call in calls):
         return []
@@ -28,6 +28,6 @@ def overlooked_tools(
     return [tool for tool in tools if shared[tool["function"]["name"]] == most]
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     words = re.findall(r"[^\W_]+", text.casefold())
     return {word.removesuffix("s") for word in words if not _FILLER.fullmatch(word)}
