@@ -2,6 +2,7 @@
 # so each result is followed by what to do with it. Examples lead it to call their made-up tools.
 match: smollm2
 prompt: ../smollm2_prompt.yml
+# Wrapped schemas help it to decline, but it then picks the wrong tool among many.
 wrap_tools: false
 tell_date: false
 dialect:
