@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from hermes_core import feedback
 from hermes_core.escaping import Escaper
 from hermes_core.messages import Assistant, Message, System, ToolResult, User
 from hermes_core.parser import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_OPEN
@@ -14,17 +13,6 @@ from hermes_core.parser import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_O
 class ChatTurn(TypedDict):
     role: str
     content: str
-
-
-class Doubts(BaseModel):
-    """The probabilities by which a call counts as a guess. docs/prompts.md has the rules."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    guess_below: float = Field(ge=0, le=1)  # of an argument's value
-    unwilling_below: float = Field(0, ge=0, le=1)  # of calling at all
-    hesitant_below: float = Field(ge=0, le=1)  # of calling at all
-    sure_above: float = Field(ge=0, le=1)  # of calling at all
 
 
 class Dialect(BaseModel):
@@ -39,7 +27,6 @@ class Dialect(BaseModel):
     may_reason: bool = True
     after_results: str = ""
     after_error: str = ""
-    doubts: Doubts | None = None
 
     @property
     def call_opening(self) -> str:
@@ -66,7 +53,7 @@ class Dialect(BaseModel):
             if message.status in ("error", "invalid"):
                 return self.after_error
             index -= 1
-        return (self.doubts and feedback.reminder_for(message.content)) or self.after_results
+        return self.after_results
 
     def _render(self, message: Message, escape: Escaper) -> tuple[str, str]:
         match message:

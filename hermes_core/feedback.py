@@ -1,6 +1,5 @@
 """What the runner itself says to the model."""
 
-import re
 from collections.abc import Sequence
 
 from hermes_core.messages import ToolResult
@@ -10,8 +9,6 @@ TOO_LONG = "it is too long and was cut off, so keep lists and text short"
 GO_ON = "Please go on."
 NO_ANSWER = "(This turn ended without an answer.)"
 OUTCOME_UNKNOWN = "The run stopped before a result was recorded; the call may have taken effect."
-# Part of the reply's text, so that it also comes back from a client of the stateless server.
-POSTPONED = "With these results I will call {}."
 
 
 def answer_now(results: Sequence[ToolResult]) -> str:
@@ -22,12 +19,7 @@ def answer_now(results: Sequence[ToolResult]) -> str:
             "Answer now in plain words from the results above, without calling a tool. "
             "Do not guess."
         )
-    return "No tool is needed for that. Answer it yourself in a sentence, or say that you can't."
-
-
-def reminder_for(reply: str) -> str | None:
-    postponed = re.search(POSTPONED.format(r"([\w.-]+)") + "$", reply)
-    return f"Now call {postponed[1]}, with values from these results." if postponed else None
+    return "Answer now in plain words, or say that you can't."
 
 
 def unreadable_calls(faults: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM
 
 import functioncall
 from functioncall import Agent
-from hermes_core.backends.base import Choice, Constraint, Request, Sampling
+from hermes_core.backends.base import Constraint, Request, Sampling
 from hermes_core.backends.local import LocalBackend
 from hermes_core.cancel import Cancel
 from hermes_core.disk_cache import PREFIXES, WEIGHTS
@@ -60,7 +60,7 @@ def engine(name, quant="none", **settings):
 
 def generate(backend, request=ECHO):
     pieces = list(backend.generate(request))
-    text = "".join(piece.text for piece in pieces if isinstance(piece, Choice))
+    text = "".join(piece for piece in pieces if isinstance(piece, str))
     return text, sum((piece for piece in pieces if isinstance(piece, Usage)), Usage())
 
 

@@ -159,7 +159,7 @@ def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
         ).float()
 
     matcher = matcher_for(tokens, Request([], [Tool(plant).schema], dialect=ARRAY))
-    assert [token for token, _ in decode(predict, [], matcher, Sampling(), None)] == wanted
+    assert list(decode(predict, [], matcher, Sampling(), None)) == wanted
 
 
 @pytest.mark.parametrize("may_reason", [True, False])

@@ -47,14 +47,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Choice:
-    """One token's text, with the probability that the model gave it."""
-
-    text: str
-    chance: float
-
-
-@dataclass(frozen=True)
 class UnreadableCall:
     """A server's structured call whose arguments are not a JSON object."""
 
@@ -68,7 +60,7 @@ class OutOfTokens:
 
 # Usage comes in increments, so that a reply that is broken off is still counted.
 # After ModelSwitched the reply starts again.
-Piece = str | Choice | ToolCall | UnreadableCall | OutOfTokens | Usage | ModelSwitched
+Piece = str | ToolCall | UnreadableCall | OutOfTokens | Usage | ModelSwitched
 
 
 class Backend(Protocol):

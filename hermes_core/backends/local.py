@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from hermes_core.backends.base import Choice, OutOfTokens, Piece, Request
+from hermes_core.backends.base import OutOfTokens, Piece, Request
 from hermes_core.engine.decode import decode
 from hermes_core.engine.drafting import Drafter
 from hermes_core.engine.grammar import GrammarWriter
@@ -72,13 +72,13 @@ class LocalBackend:
         cost = self.plan.extra_token_cost if self._settings.draft else None
         drafter = Drafter(cost, stop_ids, self._likely_opening(request)) if cost else None
         utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        for token, chance in decode(model.predict, prompt, matcher, request.sampling, drafter):
+        for token in decode(model.predict, prompt, matcher, request.sampling, drafter):
             passes = max(model.predictions - counted, 0)
             counted += passes
             yield Usage(completion_tokens=1, forward_passes=passes)
             if token in stop_ids:
                 return
-            yield Choice(utf8.decode(vocabulary.decode_bytes([token])), chance)
+            yield utf8.decode(vocabulary.decode_bytes([token]))
         if not matcher.is_finished:
             yield OutOfTokens()
 

@@ -23,8 +23,8 @@ def decode(
     matcher: Matcher,
     sampling: Sampling,
     drafter: Drafter | None,
-) -> Iterator[tuple[int, float]]:
-    """Yield each token with its probability, until the grammar ends, the limit, or a rut.
+) -> Iterator[int]:
+    """Yield each token until the grammar ends, the limit, or a rut.
 
     The caller watches for a stop token. Each token is chosen just as it would be with no draft. A
     draft that turns out right only means that the logits for the next choice are already at hand.
@@ -39,14 +39,13 @@ def decode(
     while len(tokens) < end and not matcher.is_finished:
         forced = forced or deque(matcher.forced())
         if forced:
-            token, chance = forced.popleft(), 1.0
+            token = forced.popleft()
         else:
             if not logits:
                 room = end - len(tokens) - 1
                 draft = deque(drafter.propose(tokens, matcher, room) if drafter else [])
                 logits = deque(predict([*tokens, *draft], len(draft) + 1))
             token = _choose(matcher.mask(logits[0]), sampling, generator)
-            chance = float(logits[0].softmax(-1)[token])
         if draft and draft.popleft() == token:
             logits.popleft()
         else:
@@ -54,7 +53,7 @@ def decode(
             logits.clear()
         matcher.consume(token)
         tokens.append(token)
-        yield token, chance
+        yield token
         if len(tokens) - len(prompt) >= RUT_TOKENS and _is_cyclic(tokens[-RUT_TOKENS:]):
             return
 

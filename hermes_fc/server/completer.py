@@ -9,7 +9,6 @@ from hermes_core.backends.base import Backend, Request
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
-from hermes_core.guards.guesses import results_of_turn
 from hermes_core.literals import load_strictly
 from hermes_core.messages import Message, System, ToolCall, ToolResult, User, is_query
 from hermes_core.results import Usage
@@ -123,7 +122,8 @@ def _second_chance(request: Request, reply: Reply, fault: str) -> Request:
     elif not told and constraint.mode == "must_call":
         told.append(User(feedback.CALL_FOR_REAL))
     elif not told:
-        told.append(User(feedback.answer_now(results_of_turn(request)), by_runner=True))
+        results = [m for m in request.messages if isinstance(m, ToolResult)]
+        told.append(User(feedback.answer_now(results), by_runner=True))
         constraint = replace(constraint, mode="no_call")
     return replace(request, messages=[*request.messages, said, *told], constraint=constraint)
 

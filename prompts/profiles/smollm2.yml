@@ -11,5 +11,3 @@ dialect:
   may_decline: true
   may_reason: false
   after_results: Write the answer as a sentence.
-  after_error: Call the function again, with the value that the error suggests.
-  doubts: {guess_below: 0.7, unwilling_below: 0.8, hesitant_below: 0.985, sure_above: 0.997}
