@@ -9,23 +9,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hermes_core import feedback
-from hermes_core.backends.base import Backend, Mode
-from hermes_core.console import Console, print_answer, run_command
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, ignore
-from hermes_core.flags import add_flag, add_settings, given_settings
-from hermes_core.guards.answers import check_answer, is_narration
-from hermes_core.guards.loops import LoopGuard
+from hermes_core.loop.guards.answers import check_answer, is_narration
+from hermes_core.loop.guards.loops import LoopGuard
+from hermes_core.loop.step import Reply
+from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import User, is_query
+from hermes_core.prompting import feedback
+from hermes_core.protocol import Backend, Mode
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session
 from hermes_core.results import EXIT_CODES, Result, Status
 from hermes_core.settings import Settings
-from hermes_core.step import Reply
+from hermes_core.terminal.console import Console, print_answer, run_command
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
 from hermes_core.tools.loading import Functions, available_tools, functions_in_file
-from hermes_core.turn import Ending, Turn, check_query
 from prompter import open_model
 
 __all__ = ["Agent"]

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from hermes_core import tool
 from hermes_core.messages import JsonObject
-from hermes_core.tools import market, sandbox, shell, web
+from hermes_core.toolbox import market, sandbox, shell, web
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.loading import available_tools, marked_functions
 

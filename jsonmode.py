@@ -11,21 +11,21 @@ from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError
 
-from hermes_core import feedback
-from hermes_core.backends.base import Backend
-from hermes_core.console import Console, print_answer, run_command
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, ignore
-from hermes_core.files import import_file, parse_json, read_text, split_model_name
-from hermes_core.flags import add_flag, add_settings, given_settings
-from hermes_core.literals import load_strictly
+from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
+from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
+from hermes_core.parser.literals import load_strictly
+from hermes_core.prompting import feedback
+from hermes_core.protocol import Backend
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
-from hermes_core.schemas import check_schema, schema_faults
 from hermes_core.settings import Settings
-from hermes_core.turn import Ending, Turn, check_query
+from hermes_core.terminal.console import Console, print_answer, run_command
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings
+from hermes_core.tools.schemas import check_schema, schema_faults
 from prompter import open_model
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]

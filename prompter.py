@@ -6,16 +6,16 @@ from pathlib import Path
 from string import Formatter
 
 from hermes_core.backends import open_backend
-from hermes_core.backends.base import Backend, Constraint, Request, Sampling
 from hermes_core.errors import UsageError
-from hermes_core.escaping import Escaper
 from hermes_core.events import Listener
-from hermes_core.examples import Example, select_examples
+from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
-from hermes_core.profiles import Profile, find_profile, named_file
-from hermes_core.schemas import map_schema
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.prompting.examples import Example, select_examples
+from hermes_core.prompting.profiles import Profile, find_profile, named_file
+from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
-from hermes_core.yaml_files import YamlFile
+from hermes_core.tools.schemas import map_schema
 
 PROMPTS = Path(__file__).parent / "prompts"
 SECTION_ORDER = ("Role", "Objective", "Tools", "Examples", "Schema", "Instructions")

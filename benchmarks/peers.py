@@ -7,10 +7,10 @@ from urllib import request as http
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
-from hermes_core.backends.base import Piece, Request
 from hermes_core.backends.local import LocalBackend
 from hermes_core.engine.hub import model_folder
 from hermes_core.events import ignore
+from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 from prompter import template_file

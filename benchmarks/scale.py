@@ -15,9 +15,9 @@ from statistics import median
 from unittest import mock
 
 from functioncall import Agent
-from hermes_core.backends.base import Piece, Request
-from hermes_core.escaping import Escaper
 from hermes_core.messages import ToolCall, ToolResult
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.protocol import Piece, Request
 from hermes_core.record import browse
 from hermes_core.record.database import Database
 from hermes_fc.cli import main as hermes_fc

@@ -12,8 +12,8 @@ from typing import Any
 import cold_start
 from cold_start import TOOLS, Start
 
-from hermes_core.backends.base import Backend
 from hermes_core.events import ignore
+from hermes_core.protocol import Backend
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.loading import functions_in_file

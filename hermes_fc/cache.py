@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.disk_cache import PREFIXES, WEIGHTS
+from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
 from hermes_fc.tables import print_table
 
 

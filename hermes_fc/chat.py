@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from functioncall import add_agent_flags, agent_from_flags
-from hermes_core.console import Console, harmless, print_answer
 from hermes_core.errors import UsageError
+from hermes_core.terminal.console import Console, harmless, print_answer
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

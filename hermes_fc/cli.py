@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.console import run_command
+from hermes_core.terminal.console import run_command
 from hermes_fc import cache, chat, doctor, sessions
 from hermes_fc.evaluation import command as evaluate
 from hermes_fc.probe import command as probe

@@ -12,11 +12,11 @@ from typing import Literal
 from packaging.requirements import Requirement
 
 from functioncall import DEFAULT_TOOLS
-from hermes_core.console import print_answer
 from hermes_core.errors import RunError, UsageError
-from hermes_core.flags import add_flag, add_settings, given_settings
 from hermes_core.record.database import Database
 from hermes_core.settings import Settings
+from hermes_core.terminal.console import print_answer
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.loading import functions_in_file
 from prompter import Prompter, template_file

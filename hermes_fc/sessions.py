@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from hermes_core.console import print_answer
-from hermes_core.flags import positive_number
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.record import browse
 from hermes_core.record.database import Database
+from hermes_core.terminal.console import print_answer
+from hermes_core.terminal.flags import positive_number
 from hermes_fc.tables import print_table
 
 

@@ -8,7 +8,7 @@ import rich.console
 from rich.table import Column, Table
 from rich.text import Text
 
-from hermes_core.console import harmless
+from hermes_core.terminal.console import harmless
 
 _PIPE_WIDTH = 240
 

@@ -2,8 +2,8 @@
 
 import json
 
-from hermes_core.escaping import Escaper
 from hermes_core.messages import ToolResult, is_query
+from hermes_core.prompting.escaping import Escaper
 from hermes_core.results import Usage
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from hermes_core.guards.narration import claims_a_run
-from hermes_core.guards.numbers import unsupported_numbers
+from hermes_core.loop.guards.narration import claims_a_run
+from hermes_core.loop.guards.numbers import unsupported_numbers
 
 TOOL_NAMES = [
     *("terminal", "code_interpreter", "google_search_and_scrape", "get_weather"),

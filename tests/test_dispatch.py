@@ -14,9 +14,9 @@ from scripted import Scripted, call
 from functioncall import Agent
 from functions import terminal
 from hermes_core import tool
-from hermes_core.console import Console
 from hermes_core.events import CallStarted, MessageAdded, Notice, TextDelta
 from hermes_core.messages import Assistant, ToolCall, ToolResult
+from hermes_core.terminal.console import Console
 
 
 def run(tools, calls, **options):

@@ -15,21 +15,21 @@ from transformers import AutoModelForCausalLM
 
 import functioncall
 from functioncall import Agent
-from hermes_core.backends.base import Constraint, Request, Sampling
 from hermes_core.backends.local import LocalBackend
 from hermes_core.cancel import Cancel
-from hermes_core.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.engine import hardware, hub, model
 from hermes_core.engine.decode import decode
 from hermes_core.engine.matcher import Matcher
 from hermes_core.errors import CancelledError, RunError, UsageError
 from hermes_core.events import ignore
+from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.messages import Assistant, System, ToolCall, User
-from hermes_core.parser import TAGS, parse_completion
+from hermes_core.parser.completion import TAGS, parse_completion
+from hermes_core.protocol import Constraint, Request, Sampling
 from hermes_core.results import Usage
-from hermes_core.schemas import call_faults
 from hermes_core.settings import ModelSettings
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.schemas import call_faults
 from prompter import template_file
 
 RULES = System("Repeat what the user says, word for word. " * 3)

@@ -12,16 +12,16 @@ from pydantic import BaseModel, Field
 from scripted import call
 from tiny_llama import save_tiny_llama
 
-from hermes_core.backends.base import Constraint, Request, Sampling
-from hermes_core.dialect import Dialect
 from hermes_core.engine.decode import decode
 from hermes_core.engine.grammar import GrammarWriter
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
 from hermes_core.engine.tokens import Tokens
-from hermes_core.parser import TAGS, parse_completion
-from hermes_core.schemas import call_faults
+from hermes_core.parser.completion import TAGS, parse_completion
+from hermes_core.prompting.dialect import Dialect
+from hermes_core.protocol import Constraint, Request, Sampling
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.schemas import call_faults
 from prompter import template_file
 
 

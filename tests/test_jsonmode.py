@@ -5,7 +5,7 @@ from pydantic import BaseModel, field_validator
 from scripted import Scripted
 
 import jsonmode
-from hermes_core.backends.base import OutOfTokens
+from hermes_core.protocol import OutOfTokens
 from jsonmode import Character, InvalidJsonError, generate_json
 
 GOKU = '{"name": "Goku", "species": "Saiyan", "role": "Fighter"}'

@@ -7,10 +7,11 @@ from scripted import Scripted, call
 
 import functioncall
 from functioncall import Agent
-from hermes_core import ToolError, feedback, tool
-from hermes_core.backends.base import OutOfTokens
+from hermes_core import ToolError, tool
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import TextDelta
+from hermes_core.prompting import feedback
+from hermes_core.protocol import OutOfTokens
 
 TRANSCRIPT = "SELECT role, tool_name, content FROM messages ORDER BY id"
 

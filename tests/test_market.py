@@ -5,7 +5,7 @@ from fake_yahoo import CLOSES
 
 import functions
 from hermes_core import ToolError
-from hermes_core.tools import indicators
+from hermes_core.toolbox import indicators
 
 EXPECTED = {
     "get_current_stock_price": {"price": 229.15, "currency": "USD"},

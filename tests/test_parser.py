@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hermes_core.parser import TAGS, parse_completion
-from hermes_core.streaming import StreamParser
+from hermes_core.parser.completion import TAGS, parse_completion
+from hermes_core.parser.streaming import StreamParser
 
 DATA = Path(__file__).parent / "data"
 CASES = [json.loads(line) for line in (DATA / "parser_cases.jsonl").read_text("utf-8").splitlines()]

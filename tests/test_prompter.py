@@ -14,10 +14,10 @@ import jsonmode
 from functioncall import Agent
 from functions import get_openai_tools
 from hermes_core.errors import UsageError
-from hermes_core.escaping import Escaper
-from hermes_core.examples import Example
-from hermes_core.parser import TAGS
-from hermes_core.yaml_files import YamlFile
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.parser.completion import TAGS
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.prompting.examples import Example
 from prompter import PROMPTS
 
 HERMES, SMOL = "NousResearch/Hermes-3-Llama-3.1-8B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"

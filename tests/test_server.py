@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from scripted import Scripted, call, query_of, results_at_end
 
 from functioncall import Agent
-from hermes_core.backends.base import Constraint, OutOfTokens, Sampling
 from hermes_core.events import ignore
 from hermes_core.limits import MAX_BODY_BYTES
+from hermes_core.protocol import Constraint, OutOfTokens, Sampling
 from hermes_core.settings import Settings
 from hermes_fc.cli import main
 from hermes_fc.server import app

@@ -12,8 +12,8 @@ import functions
 from functions import convert_to_openai_tool, get_openai_tools, tool
 from hermes_core import ToolError
 from hermes_core.errors import UsageError
-from hermes_core.files import import_file
-from hermes_core.tools import sandbox, web
+from hermes_core.files.reading import import_file
+from hermes_core.toolbox import sandbox, web
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.loading import available_tools
 

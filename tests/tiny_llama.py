@@ -4,7 +4,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-from hermes_core.parser import TAGS
+from hermes_core.parser.completion import TAGS
 
 
 def save_tiny_llama(folder, seed=0):

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from hermes_core.backends.base import Backend
 from hermes_core.backends.fallback import WithFallback
 from hermes_core.backends.remote import Endpoint, RemoteBackend
 from hermes_core.events import Listener
+from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import anthropic
 
-from hermes_core.backends.base import OutOfTokens, Piece, Request
 from hermes_core.backends.remote import SILENCE_SECONDS, Endpoint, read_call
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
+from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 
 _TOOL_CHOICES = {"may_call": "auto", "must_call": "any", "no_call": "none"}

@@ -6,7 +6,6 @@ from typing import Any
 
 import openai
 
-from hermes_core.backends.base import OutOfTokens, Piece, Request
 from hermes_core.backends.remote import (
     PARSES_TAGS_HEADER,
     SILENCE_SECONDS,
@@ -21,6 +20,7 @@ from hermes_core.messages import (
     System,
     ToolResult,
 )
+from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 
 TOOL_CHOICES = {"may_call": "auto", "must_call": "required", "no_call": "none"}

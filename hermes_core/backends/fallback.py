@@ -3,10 +3,10 @@
 from collections.abc import Generator
 from weakref import WeakSet
 
-from hermes_core.backends.base import Backend, Piece, Request
 from hermes_core.cancel import Cancel
 from hermes_core.errors import ServerUnavailableError
 from hermes_core.events import ModelSwitched
+from hermes_core.protocol import Backend, Piece, Request
 
 
 class WithFallback:

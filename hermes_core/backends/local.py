@@ -6,7 +6,6 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from hermes_core.backends.base import OutOfTokens, Piece, Request
 from hermes_core.engine.decode import decode
 from hermes_core.engine.drafting import Drafter
 from hermes_core.engine.grammar import GrammarWriter
@@ -17,9 +16,10 @@ from hermes_core.engine.matcher import Matcher
 from hermes_core.engine.model import CachedModel, shared_length
 from hermes_core.engine.prefix_store import PrefixStore
 from hermes_core.engine.tokens import Tokens
-from hermes_core.escaping import Escaper
 from hermes_core.events import Listener, Notice
 from hermes_core.messages import is_query
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 

@@ -9,10 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from hermes_core.backends.base import Piece, Request, UnreadableCall
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, ServerUnavailableError, UsageError, require_extra
-from hermes_core.escaping import Escaper
 from hermes_core.events import Listener, Notice
 from hermes_core.messages import (
     Assistant,
@@ -24,7 +22,9 @@ from hermes_core.messages import (
     User,
     to_json,
 )
-from hermes_core.parser import read_arguments
+from hermes_core.parser.completion import read_arguments
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.protocol import Piece, Request, UnreadableCall
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
 SILENCE_SECONDS = 600.0

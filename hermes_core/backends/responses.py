@@ -5,10 +5,10 @@ from typing import Any
 
 from openai.types.responses import Response
 
-from hermes_core.backends.base import OutOfTokens, Piece, Request
 from hermes_core.backends.chat_completions import TOOL_CHOICES, openai_client
 from hermes_core.backends.remote import Endpoint, read_call
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
+from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
-from hermes_core.backends.base import Sampling
 from hermes_core.engine.drafting import Drafter
 from hermes_core.engine.matcher import Matcher
+from hermes_core.protocol import Sampling
 
 # Given all the tokens so far and n, the logits that follow each of the last n.
 Predict = Callable[[list[int], int], torch.Tensor]

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection
 
 from llguidance import LLMatcher
 
-from hermes_core.backends.base import Request
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.parser import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
-from hermes_core.schemas import map_schema
+from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
+from hermes_core.protocol import Request
+from hermes_core.tools.schemas import map_schema
 
 # Fixed spacing lets the grammar write the punctuation, and is how history is rendered.
 _JSON_STYLE = {

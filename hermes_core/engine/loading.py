@@ -12,7 +12,6 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedModel
 
-from hermes_core.disk_cache import WEIGHTS
 from hermes_core.engine import quantise
 from hermes_core.engine.cpu import tune_for_bfloat16
 from hermes_core.engine.hardware import Plan
@@ -20,6 +19,7 @@ from hermes_core.engine.hub import fetch_weights, fingerprint
 from hermes_core.engine.int4 import Int4Linear
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Listener, Notice
+from hermes_core.files.disk_cache import WEIGHTS
 
 
 @dataclass(frozen=True)

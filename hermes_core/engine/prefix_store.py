@@ -7,8 +7,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from hermes_core.disk_cache import PREFIXES
 from hermes_core.engine.model import CachedModel
+from hermes_core.files.disk_cache import PREFIXES
 
 
 class PrefixStore:

@@ -10,9 +10,9 @@ import llguidance.hf
 from llguidance import LLTokenizer
 from transformers import AutoConfig, AutoTokenizer
 
-from hermes_core.dialect import ChatTurn
 from hermes_core.errors import UsageError
-from hermes_core.files import read_text
+from hermes_core.files.reading import read_text
+from hermes_core.prompting.dialect import ChatTurn
 
 CHATML_END = "<|im_end|>"
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hermes_core.errors import RunError, UsageError
-from hermes_core.files import data_dir
+from hermes_core.files.reading import data_dir
 from hermes_core.record.migrations import migrate, pending_migrations
 
 IN_MEMORY = Path(":memory:")

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hermes_core.backends.base import Backend, Request
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, MessageAdded, ModelSwitched, TurnEnded
 from hermes_core.messages import (
@@ -20,6 +19,7 @@ from hermes_core.messages import (
     User,
     to_json,
 )
+from hermes_core.protocol import Backend, Request
 from hermes_core.record.database import Database
 from hermes_core.settings import Settings
 

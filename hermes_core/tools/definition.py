@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 
 from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.schemas import without_keywords
+from hermes_core.tools.schemas import without_keywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS_ATTRIBUTE = "__tool_options__"

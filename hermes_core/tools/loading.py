@@ -7,11 +7,11 @@ from types import ModuleType
 from typing import Any
 
 from hermes_core.errors import UsageError
-from hermes_core.files import import_file
+from hermes_core.files.reading import import_file
 from hermes_core.limits import MAX_TOOLS
 from hermes_core.messages import JsonObject
-from hermes_core.schemas import check_schema
 from hermes_core.tools.definition import OPTIONS_ATTRIBUTE, Tool, ToolOptions
+from hermes_core.tools.schemas import check_schema
 
 Functions = Iterable[Callable[..., Any]]
 

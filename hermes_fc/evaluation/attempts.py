@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from functioncall import Agent
-from hermes_core.backends.base import Backend
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, TurnTimeoutError
 from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched
+from hermes_core.loop.step import step
 from hermes_core.messages import JsonObject, Message, ToolCall, User
+from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
-from hermes_core.schemas import call_faults
 from hermes_core.settings import Settings
-from hermes_core.step import step
 from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import Functions
+from hermes_core.tools.schemas import call_faults
 from hermes_fc.evaluation.tasks import Task
 from jsonmode import JsonWriter, read_schema
 from prompter import Prompter

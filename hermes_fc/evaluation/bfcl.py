@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.errors import UsageError
-from hermes_core.files import read_json_lines, read_text
+from hermes_core.files.reading import read_json_lines, read_text
 from hermes_core.messages import JsonObject
-from hermes_core.schemas import map_schema
+from hermes_core.tools.schemas import map_schema
 
 MAY_BE_LEFT_OUT = ""
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}

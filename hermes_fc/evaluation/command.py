@@ -9,10 +9,10 @@ import rich.console
 import rich.progress
 
 from functioncall import DEFAULT_TOOLS
-from hermes_core.console import Console
 from hermes_core.errors import RunError, UsageError, require_extra
-from hermes_core.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_core.messages import ToolCall
+from hermes_core.terminal.console import Console
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_core.tools.loading import Functions, functions_in_file
 from hermes_fc.evaluation.attempts import Toolbox
 from hermes_fc.evaluation.experiment import Cell, Experiment

@@ -8,9 +8,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from hermes_core.errors import UsageError
+from hermes_core.files.yaml_files import YamlFile
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import Settings
-from hermes_core.yaml_files import YamlFile
 from hermes_fc.evaluation.tasks import SUITE_HALVES, Rows
 
 _MAY_NAME_A_FILE = ("prompt", "fewshot_file", "profile", "chat_template", "model_path")

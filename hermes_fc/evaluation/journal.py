@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hermes_core.errors import UsageError
-from hermes_core.files import parse_json
+from hermes_core.files.reading import parse_json
 from hermes_core.messages import JsonObject
 
 FORMAT = 1

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
-from hermes_core.console import harmless
-from hermes_core.files import read_text
+from hermes_core.files.reading import read_text
 from hermes_core.messages import JsonObject, to_json
+from hermes_core.terminal.console import harmless
 from hermes_fc.evaluation.journal import FORMAT
 from hermes_fc.evaluation.runner import CellResults, files_of
 from hermes_fc.evaluation.statistics import summarise

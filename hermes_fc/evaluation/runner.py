@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from hermes_core.backends.base import Backend
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Listener
-from hermes_core.files import read_text, split_model_name
+from hermes_core.files.reading import read_text, split_model_name
 from hermes_core.messages import JsonObject
+from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings
 from hermes_fc.evaluation.attempts import Attempts, Toolbox
 from hermes_fc.evaluation.experiment import Cell

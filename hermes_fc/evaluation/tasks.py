@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from hermes_core.errors import UsageError, describe_validation
-from hermes_core.files import read_json_lines
+from hermes_core.files.reading import read_json_lines
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject
-from hermes_core.schemas import check_schema
 from hermes_core.tools.loading import read_tool_schemas
-from hermes_core.turn import check_query
-from hermes_core.yaml_files import YamlFile
+from hermes_core.tools.schemas import check_schema
 from hermes_fc.evaluation import bfcl
 
 Rows = Literal["all", "even", "odd"]

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from hermes_core.console import Console
-from hermes_core.flags import add_settings, given_settings
 from hermes_core.messages import JsonObject
 from hermes_core.settings import Settings
+from hermes_core.terminal.console import Console
+from hermes_core.terminal.flags import add_settings, given_settings
 from hermes_core.tools.loading import functions_in_file
 from hermes_fc.evaluation.attempts import Toolbox
 from hermes_fc.evaluation.experiment import Cell

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from hermes_core.backends.remote import PARSES_TAGS_HEADER
 from hermes_core.errors import RunError, UsageError, describe_validation
-from hermes_core.files import parse_json
+from hermes_core.files.reading import parse_json
 from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS
 from hermes_core.messages import JsonObject
 from hermes_fc.server.chat import ChatExchange

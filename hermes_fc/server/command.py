@@ -5,11 +5,11 @@ import ipaddress
 import os
 import socket
 
-from hermes_core.console import Console
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Notice
-from hermes_core.flags import add_flag, add_settings, given_settings
 from hermes_core.settings import Settings
+from hermes_core.terminal.console import Console
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_fc.server.completer import Completer
 
 _NOT_FOR_SERVING = ("db", "max_depth", "max_result_chars", "base_url", "api_mode", "fallback")

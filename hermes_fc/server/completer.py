@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hermes_core import feedback
-from hermes_core.backends.base import Backend, Request
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
-from hermes_core.literals import load_strictly
+from hermes_core.loop.step import Reply, step
 from hermes_core.messages import Message, System, ToolCall, ToolResult, User, is_query
+from hermes_core.parser.literals import load_strictly
+from hermes_core.prompting import feedback
+from hermes_core.protocol import Backend, Request
 from hermes_core.results import Usage
-from hermes_core.schemas import call_faults, schema_faults
 from hermes_core.settings import Settings
-from hermes_core.step import Reply, step
+from hermes_core.tools.schemas import call_faults, schema_faults
 from hermes_fc.server.question import BadRequestError, Question
 from prompter import Prompter, open_model
 

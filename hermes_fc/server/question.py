@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hermes_core.backends.base import Constraint, Mode
 from hermes_core.errors import UsageError
-from hermes_core.literals import load_strictly
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
-from hermes_core.parser import read_arguments
-from hermes_core.schemas import check_schema
+from hermes_core.parser.completion import read_arguments
+from hermes_core.parser.literals import load_strictly
+from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
+from hermes_core.tools.schemas import check_schema
 
 # Parameters that we cannot honour, each with the values at which it changes nothing.
 _UNSUPPORTED: dict[str, Sequence[object]] = {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermes_core.files import cache_dir
+from hermes_core.files.reading import cache_dir
 
 _ABANDONED_AFTER_SECONDS = 3600
 

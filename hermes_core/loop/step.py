@@ -3,11 +3,11 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-from hermes_core.backends.base import Backend, OutOfTokens, Request, UnreadableCall
 from hermes_core.events import Listener, ModelSwitched, TextDelta
 from hermes_core.messages import Assistant, ToolCall
+from hermes_core.parser.streaming import StreamParser
+from hermes_core.protocol import Backend, OutOfTokens, Request, UnreadableCall
 from hermes_core.results import Usage
-from hermes_core.streaming import StreamParser
 
 
 @dataclass(frozen=True)

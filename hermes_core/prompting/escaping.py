@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hermes_core.messages import to_json
-from hermes_core.parser import TAGS
+from hermes_core.parser.completion import TAGS
 
 # A remote model's tokenizer is unknown, so the usual shapes are always covered.
 _USUAL_CONTROL_TOKENS = (

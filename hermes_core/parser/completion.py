@@ -4,10 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hermes_core.literals import STRING, read_literal
 from hermes_core.messages import ToolCall
-
-__all__ = ["Completion", "parse_completion"]
+from hermes_core.parser.literals import STRING, read_literal
 
 CALL_OPEN, CALL_CLOSE = "<tool_call>", "</tool_call>"
 RESPONSE_OPEN, RESPONSE_CLOSE = "<tool_response>", "</tool_response>"

@@ -9,7 +9,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from hermes_core.errors import UsageError
-from hermes_core.files import parse_json, read_text
+from hermes_core.files.reading import parse_json, read_text
 from hermes_core.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
 
 Shape = TypeVar("Shape")

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from hermes_core import feedback
-from hermes_core.backends.base import Backend, Constraint, Mode, Request
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, TurnTimeoutError, UsageError
 from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
-from hermes_core.guards.context import shrink
 from hermes_core.limits import MAX_QUERY_CHARS
+from hermes_core.loop.guards.context import shrink
+from hermes_core.loop.step import Reply, step
 from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
+from hermes_core.prompting import feedback
+from hermes_core.protocol import Backend, Constraint, Mode, Request
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Settings
-from hermes_core.step import Reply, step
 
 Ending = tuple[Status, str | None]
 MIN_REPLY_TOKENS = 16

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from hermes_core.guards.narration import asks_to_see_json, claims_a_run
-from hermes_core.guards.numbers import unsupported_numbers
+from hermes_core.loop.guards.narration import asks_to_see_json, claims_a_run
+from hermes_core.loop.guards.numbers import unsupported_numbers
+from hermes_core.loop.step import Reply
+from hermes_core.loop.turn import Turn
 from hermes_core.messages import JsonObject, ToolResult, is_query
-from hermes_core.step import Reply
-from hermes_core.turn import Turn
 
 
 def is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool:

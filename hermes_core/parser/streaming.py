@@ -3,7 +3,7 @@
 import re
 
 from hermes_core.events import TextDelta
-from hermes_core.parser import OPENERS, REASONING_CLOSERS, Completion, parse_completion
+from hermes_core.parser.completion import OPENERS, REASONING_CLOSERS, Completion, parse_completion
 
 
 class StreamParser:

@@ -9,7 +9,7 @@ from typing import Any
 
 from hermes_core.errors import ToolError
 from hermes_core.messages import JsonObject
-from hermes_core.tools import indicators
+from hermes_core.toolbox import indicators
 
 # Yahoo gives these as fractions, though dividendYield and debtToEquity are already in percent.
 _FRACTIONS = {"profitMargins", "operatingMargins", "returnOnEquity", "payoutRatio"}

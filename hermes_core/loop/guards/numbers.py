@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import combinations, permutations
 from typing import Any
 
-from hermes_core.guards.figures import (
+from hermes_core.loop.guards.figures import (
     CLOCK_TIME,
     SWAPPED_SEPARATORS,
     Figure,

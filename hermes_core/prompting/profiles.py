@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hermes_core.dialect import Dialect
 from hermes_core.errors import UsageError
-from hermes_core.yaml_files import YamlFile
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.prompting.dialect import Dialect
 
 
 class Profile(BaseModel):

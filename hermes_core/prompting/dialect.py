@@ -5,9 +5,9 @@ from typing import Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict
 
-from hermes_core.escaping import Escaper
 from hermes_core.messages import Assistant, Message, System, ToolResult, User
-from hermes_core.parser import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_OPEN
+from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, RESPONSE_CLOSE, RESPONSE_OPEN
+from hermes_core.prompting.escaping import Escaper
 
 
 class ChatTurn(TypedDict):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from hermes_core.cancel import Cancel
-from hermes_core.dialect import Dialect
-from hermes_core.escaping import Escaper
 from hermes_core.events import ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall
+from hermes_core.prompting.dialect import Dialect
+from hermes_core.prompting.escaping import Escaper
 from hermes_core.results import Usage
 
 Mode = Literal["may_call", "must_call", "no_call"]

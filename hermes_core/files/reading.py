@@ -15,7 +15,7 @@ import platformdirs
 
 from hermes_core.errors import UsageError
 from hermes_core.limits import MAX_FILE_BYTES, MAX_NESTING
-from hermes_core.literals import without_conflicts
+from hermes_core.parser.literals import without_conflicts
 
 
 def data_dir() -> Path:

@@ -1,0 +1,1 @@
+"""Files on disk: the user's, the prompts' and the caches."""
