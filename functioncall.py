@@ -6,18 +6,20 @@ import sys
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, ignore
-from hermes_core.loop.guards.answers import check_answer, is_narration
+from hermes_core.files.wording import say
+from hermes_core.loop.guards.answers import NARRATED, check_answer, judge_reply
 from hermes_core.loop.guards.loops import LoopGuard
-from hermes_core.loop.step import Reply
-from hermes_core.loop.turn import Ending, Turn, check_query
-from hermes_core.messages import User, is_query
-from hermes_core.prompting import feedback
-from hermes_core.protocol import Backend, Mode
+from hermes_core.loop.guards.sources import unsourced_arguments
+from hermes_core.loop.retry import Objection, ask_until_sound
+from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
+from hermes_core.messages import Message, User, is_query
+from hermes_core.protocol import Backend, Reply, Request
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session
 from hermes_core.results import EXIT_CODES, Result, Status
@@ -87,62 +89,63 @@ class Agent:
         check_query(query)
         settings = self._settings
         with closing(Database(settings.db)) as database:
-            earlier = read_session(database, resume) if resume else []
-            first_query = next((m.content for m in earlier if is_query(m)), query)
-            base = self._prompter.request(self.backend, first_query, self._schemas)
+            base = self._base(query, read_session(database, resume) if resume else [])
             record = Recorder(database, self.backend, base, settings, resume, self._tools_file)
             return Turn(self.backend, base, settings, record, self._on_event).run(query, self._loop)
 
-    def prompt(self, query: str) -> str:
+    def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
-        base = self._prompter.request(self.backend, query, self._schemas)
-        return self.backend.render(replace(base, messages=[*base.messages, User(query)]))
+        earlier = []
+        if resume:
+            with closing(Database(self._settings.db)) as database:
+                earlier = read_session(database, resume)
+        base = self._base(query, earlier)
+        messages = [*base.messages, *earlier, *closing_messages(earlier), User(query)]
+        return self.backend.render(replace(base, messages=messages))
+
+    def _base(self, query: str, earlier: list[Message]) -> Request:
+        first_query = next((m.content for m in earlier if is_query(m)), query)
+        return self._prompter.request(first_query, self._schemas)
 
     def _loop(self, turn: Turn) -> Ending:
-        loops = LoopGuard(self._schemas)
-        rounds, has_narrated = 0, False
-        mode: Mode = "may_call"
-        while rounds < self._settings.max_depth:
-            reply = turn.ask(mode)
-            if reply.message.calls or reply.faults:
-                self._run_calls(turn, reply, loops)
-                if loops.is_stuck_after_round(reply.faults):
-                    return self._force_answer(turn, "loop")
-                rounds, mode = rounds + 1, "may_call"
-            elif is_narration(turn, reply, self._schemas) or mode == "must_call":
-                if has_narrated:
-                    return "narrated", None
-                turn.tell(feedback.CALL_FOR_REAL)
-                has_narrated, mode = True, "must_call"
-            elif reply.message.content:
-                check_answer(turn, reply.message.content)
-                return "done", reply.message.content
-            else:
-                return self._force_answer(turn, "done")
-        return self._force_answer(turn, "max_depth")
+        loops, judge = LoopGuard(self._schemas), partial(judge_reply, turn, self._schemas)
+        status: Status = "max_depth"
+        for _ in range(self._settings.max_depth):
+            reply, objection = ask_until_sound(turn, "may_call", judge, retries=1)
+            if objection or not reply.message.calls:
+                return _ending(turn, "done", reply, objection)
+            self._dispatcher.run(
+                reply.message.calls,
+                turn.session_id,
+                turn.cancel,
+                deliver=lambda result: turn.add(loops.review(result)),
+            )
+            if loops.is_stuck_after_round():
+                status = "loop"
+                break
+            if names := unsourced_arguments(turn.history):
+                turn.tell(say("unsourced_value", names=", ".join(names)))
+            elif loops.was_round_a_repeat:
+                turn.tell(say("repeated_round"))
+        turn.tell(_request_for_an_answer(turn))
+        return _ending(turn, status, *ask_until_sound(turn, "no_call", judge, retries=0))
 
-    def _run_calls(self, turn: Turn, reply: Reply, loops: LoopGuard) -> None:
-        self._dispatcher.run(
-            reply.message.calls,
-            turn.session_id,
-            turn.cancel,
-            deliver=lambda result: turn.add(loops.review(result)),
-        )
-        if reply.faults:
-            turn.warn("malformed_call", f"a call could not be read: {reply.faults[0]}")
-            turn.tell(feedback.unreadable_calls(reply.faults))
 
-    def _force_answer(self, turn: Turn, status: Status) -> Ending:
-        turn.tell(feedback.answer_now(turn.results))
-        reply = turn.ask("no_call")
-        answer = reply.message.content
-        if is_narration(turn, reply, self._schemas) and status != "loop":
-            return "narrated", None
-        if not answer and status != "loop":
-            turn.warn("no_answer", "the model gave no answer, even when told to")
-            return "error", None
-        check_answer(turn, answer)
-        return status, answer or None
+def _request_for_an_answer(turn: Turn) -> str:
+    if any(result.status == "ok" for result in turn.results):
+        return say("answer_now")
+    return say("report_failure" if turn.results else "answer_at_once")
+
+
+def _ending(turn: Turn, status: Status, reply: Reply, objection: Objection | None) -> Ending:
+    answer = reply.message.content
+    if objection and objection.cause == NARRATED and status != "loop":
+        return "narrated", None
+    if not answer and status != "loop":
+        turn.warn("no_answer", "the model gave no answer, even when told to")
+        return "error", None
+    check_answer(turn, answer)
+    return status, answer or None
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:
@@ -178,12 +181,12 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _answer(flags: argparse.Namespace) -> int:
-    default = feedback.GO_ON if flags.resume else DEFAULT_QUERY
+    default = say("go_on") if flags.resume else DEFAULT_QUERY
     query = default if flags.query is None else flags.query
     check_query(query)
     agent = agent_from_flags(flags, Console())
     if flags.show_prompt:
-        print_answer(agent.prompt(query), end="")
+        print_answer(agent.prompt(query, resume=flags.resume), end="")
         return 0
     result = agent.run(query, resume=flags.resume)
     if flags.json:

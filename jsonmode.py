@@ -14,11 +14,12 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, ignore
 from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
+from hermes_core.files.wording import say
+from hermes_core.loop.retry import Objection, ask_until_sound
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
 from hermes_core.parser.literals import load_strictly
-from hermes_core.prompting import feedback
-from hermes_core.protocol import Backend
+from hermes_core.protocol import Backend, Mode, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
@@ -88,30 +89,31 @@ class JsonWriter:
 
     def run(self, query: str) -> tuple[Result, Any]:
         check_query(query)
-        value = None
+        value, answer = None, None
+
+        def judge(reply: Reply, mode: Mode) -> Objection | None:
+            nonlocal value, answer
+            try:
+                value, answer = self._validate(_unfenced(reply.message.content))
+            except ValueError as error:
+                fault = say("too_long") if reply.out_of_tokens else str(error)
+                return Objection(fault, say("invalid_json", fault=fault), mode)
+            return None
 
         def ask_until_valid(turn: Turn) -> Ending:
-            nonlocal value
-            for retries_left in range(self._settings.max_depth, -1, -1):
-                reply = turn.ask("no_call", self._schema)
-                try:
-                    value, answer = self._validate(_unfenced(reply.message.content))
-                    return "done", answer
-                except ValueError as error:
-                    fault = feedback.TOO_LONG if reply.out_of_tokens else str(error)
-                if retries_left:
-                    turn.tell(feedback.invalid_json(fault))
-            turn.warn("invalid_json", f"the model gave no valid JSON: {fault}")
-            return "max_depth", None
+            _, objection = ask_until_sound(turn, "no_call", judge, self._settings.max_depth)
+            if objection:
+                turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
+            return "max_depth" if objection else "done", answer
 
-        base = self._prompter.request(self._backend, query, json_schema=self._schema)
+        base = self._prompter.request(query, json_schema=self._schema)
         with closing(Database(self._settings.db)) as database:
             record = Recorder(database, self._backend, base, self._settings)
             turn = Turn(self._backend, base, self._settings, record, self._on_event)
             return turn.run(query, ask_until_valid), value
 
     def prompt(self, query: str) -> str:
-        base = self._prompter.request(self._backend, query, json_schema=self._schema)
+        base = self._prompter.request(query, json_schema=self._schema)
         return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
 
 

@@ -1,23 +1,24 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from datetime import date
 from pathlib import Path
 from string import Formatter
 
-from hermes_core.backends import open_backend
+from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
-from hermes_core.events import Listener
+from hermes_core.events import Listener, Notice, ignore
+from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
-from hermes_core.prompting.escaping import Escaper
+from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.examples import Example, select_examples
+from hermes_core.prompting.inference import LearnedTemplate
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
 from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
-from hermes_core.tools.schemas import map_schema
 
-PROMPTS = Path(__file__).parent / "prompts"
 SECTION_ORDER = ("Role", "Objective", "Tools", "Examples", "Schema", "Instructions")
 PLACEHOLDERS = ("date", "tools", "examples", "schema")
 CALL_SCHEMA = {
@@ -25,24 +26,41 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
+_JSON_MODE: JsonObject = {
+    "prompt": PROMPTS / "json_prompt.yml",
+    "fewshot_file": PROMPTS / "json_examples.yml",
+    "tell_date": False,
+}
 
 
 class Prompter:
-    """Reads and checks the prompt files once. A setting that is given wins over the profile."""
+    """Reads and checks the prompt files once. With no backend, that is all it is good for.
 
-    def __init__(self, settings: Settings, model_name: str, *, json_mode: bool = False) -> None:
-        self._settings = settings
+    A flag wins over a chosen profile, that over the model's template, and that over a matched one.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        backend: Backend | None = None,
+        emit: Listener = ignore,
+        *,
+        json_mode: bool = False,
+    ) -> None:
+        self._settings, self._emit = settings, emit
+        template = backend.template if backend else None
+        learned = LearnedTemplate(template, think=bool(settings.think)) if template else None
+        model_name = backend.model_name if backend else settings.model_path or ""
         chosen = settings.profile or (None if settings.api_mode == "hermes" else "native")
-        profile = find_profile(PROMPTS / "profiles", chosen, model_name)
+        profile_name, profile = find_profile(chosen, model_name, template)
         if json_mode:
-            profile = Profile(
-                prompt=PROMPTS / "json_prompt.yml",
-                fewshot_file=PROMPTS / "json_examples.yml",
-                tell_date=False,
-            )
+            profile_name, profile = "JSON mode", Profile(**_JSON_MODE)
         given = settings.model_dump(include=set(Profile.model_fields), exclude_none=True)
-        self._profile = profile = profile.model_copy(update=given)
-        self._sections = read_prompt(profile.prompt or PROMPTS / "sys_prompt.yml")
+        profile = profile.model_copy(update=given)
+
+        knows_tools = bool(learned and learned.calls == "hermes")
+        default_prompt = PROMPTS / ("native_prompt.yml" if knows_tools else "sys_prompt.yml")
+        self._sections = read_prompt(profile.prompt or default_prompt)
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
         self._bank = YamlFile(profile.fewshot_file or PROMPTS / "examples.yml", list[Example]).value
         is_plain_text = any(example.example is not None for example in self._bank)
@@ -50,18 +68,24 @@ class Prompter:
             raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
         self._examples_in_system = is_plain_text or profile.fewshot_style == "system"
         if settings.num_fewshot is None and settings.fewshot_file:
-            self._profile = profile.model_copy(update={"num_fewshot": len(self._bank)})
-        self._dialect = profile.dialect
+            profile = profile.model_copy(update={"num_fewshot": len(self._bank)})
         if profile.scratch_pad or self._mentions("<scratch_pad>") or self._mentions("<think>"):
-            self._dialect = profile.dialect.model_copy(update={"may_reason": True})
+            profile = profile.with_dialect(may_reason=True)
+        is_role_chosen = chosen and "result_role" in profile.dialect.model_fields_set
+        if learned and learned.result_role and not is_role_chosen:
+            profile = profile.with_dialect(result_role=learned.result_role)
+        self._profile = profile
         self._choose_examples("")  # Too large a count is refused now, not after loading.
 
+        lists_tools = knows_tools and not self._mentions("{tools}")
+        self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
+        if backend:
+            emit(Notice(f"{backend.description}; {self.format}; profile: {profile_name}"))
+            for caveat in self.format.caveats(wants_calls=not json_mode):
+                self._warn(caveat)
+
     def request(
-        self,
-        backend: Backend,
-        query: str,
-        tools: Sequence[JsonObject] = (),
-        json_schema: JsonObject | None = None,
+        self, query: str, tools: Sequence[JsonObject] = (), json_schema: JsonObject | None = None
     ) -> Request:
         """The request up to the first user message. `query` only guides the choice of examples."""
         settings, profile = self._settings, self._profile
@@ -70,19 +94,16 @@ class Prompter:
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
         pasted = examples if self._examples_in_system else []
-        messages.insert(0, System(self._system(backend.escape, tools, json_schema, pasted)))
+        messages.insert(0, System(self._system(tools, json_schema, pasted)))
         static_messages = len(messages)
         if settings.fewshot_select == "similar" and examples:
             static_messages = 0 if pasted else 1
         if profile.tell_date and not self._mentions("{date}"):
             messages.append(User(self._parts["date"].format(date=date.today()), by_runner=True))
+        sampling = settings.model_dump(include={field.name for field in fields(Sampling)})
+        constraint = Constraint(json_schema=json_schema, enforced=settings.grammar)
         return Request(
-            messages,
-            tools,
-            Constraint(json_schema=json_schema, enforced=settings.grammar),
-            Sampling(settings.max_new_tokens, settings.temperature, seed=settings.seed),
-            self._dialect,
-            static_messages,
+            self.format, messages, tools, constraint, Sampling(**sampling), static_messages
         )
 
     def sources(self) -> JsonObject:
@@ -91,12 +112,12 @@ class Prompter:
             "profile": self._profile.model_dump(mode="json", exclude={"prompt", "fewshot_file"}),
             "sections": self._sections,
             "parts": self._parts,
+            "feedback": feedback().value,
             "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._bank],
         }
 
     def _system(
         self,
-        escape: Escaper,
         tools: Sequence[JsonObject],
         json_schema: JsonObject | None,
         examples: Sequence[Example],
@@ -106,22 +127,20 @@ class Prompter:
             sections.append(self._parts["examples"])
         if self._profile.scratch_pad and not self._mentions("<scratch_pad>"):
             sections.append(self._parts["scratch_pad"])
-        listed = [
-            _brief(tool) if self._profile.wrap_tools else _brief(tool)["function"] for tool in tools
-        ]
+        escape = self.format.escape
         values = {
             "date": date.today(),
-            "tools": escape.json(listed),
-            "examples": "\n\n".join(self._as_text(example, escape) for example in examples),
+            "tools": escape.json(self.format.listed(tools)),
+            "examples": "\n\n".join(map(self._as_text, examples)),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
         return "\n".join(section.strip().format(**values) for section in sections)
 
-    def _as_text(self, example: Example, escape: Escaper) -> str:
+    def _as_text(self, example: Example) -> str:
         if example.example is not None:
             return example.example
         messages = example.messages(scratch_pad=self._profile.scratch_pad)
-        turns = self._dialect.turns(messages, escape)
+        turns = self.format.turns(messages)
         return "\n".join(f"{turn['role'].title()}: {turn['content']}" for turn in turns)
 
     def _choose_examples(self, query: str) -> list[Example]:
@@ -131,6 +150,9 @@ class Prompter:
     def _mentions(self, text: str) -> bool:
         return any(text in section for section in self._sections.values())
 
+    def _warn(self, text: str) -> None:
+        self._emit(Notice(text, is_warning=True))
+
 
 def open_model(
     settings: Settings, emit: Listener, backend: Backend | None = None, *, json_mode: bool = False
@@ -138,14 +160,14 @@ def open_model(
     """The model, with no weights loaded yet, and the prompter for its profile."""
     if backend is None:
         # The default model is known only after the slow import of torch; a bad file need not wait.
-        Prompter(settings, settings.model_path or "", json_mode=json_mode)
+        Prompter(settings, json_mode=json_mode)
         backend = open_backend(settings.for_model(), template_file(settings.chat_template), emit)
-    return backend, Prompter(settings, backend.model_name, json_mode=json_mode)
+    return backend, Prompter(settings, backend, emit, json_mode=json_mode)
 
 
-def template_file(chat_template: str) -> Path | None:
+def template_file(chat_template: str | None) -> Path | None:
     """The Jinja file that --chat_template names, or None for the tokenizer's own."""
-    if chat_template == "model":
+    if chat_template is None or chat_template == "model":
         return None
     return named_file(chat_template, PROMPTS / "templates", ".j2", "--chat_template")
 
@@ -165,15 +187,3 @@ def read_prompt(path: Path) -> dict[str, str]:
         except (ValueError, KeyError) as error:
             raise file.error([name], f"in {name}, {error}; {advice}") from error
     return sections
-
-
-def _brief(tool: JsonObject) -> JsonObject:
-    """The schema without what costs tokens and tells the model nothing."""
-
-    def trim(node: JsonObject) -> JsonObject:
-        noise = [("additionalProperties", False), ("default", None), ("description", "")]
-        type_first = sorted(node.items(), key=lambda pair: pair[0] != "type")
-        return dict(pair for pair in type_first if pair not in noise)
-
-    function = tool["function"]
-    return tool | {"function": function | {"parameters": map_schema(function["parameters"], trim)}}

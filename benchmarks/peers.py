@@ -13,14 +13,13 @@ from hermes_core.events import ignore
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
-from prompter import template_file
 
 
 class Stock(LocalBackend):
     """`model.generate`, which reads the whole prompt again on every hop."""
 
     def __init__(self) -> None:
-        super().__init__(ModelSettings(quant="none"), template_file("chatml"), ignore)
+        super().__init__(ModelSettings(quant="none"), None, ignore)
         folder = model_folder(self.model_name)
         self._network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
             folder, dtype=self.plan.dtype, device_map=self.plan.device
@@ -46,7 +45,7 @@ class LlamaServer(LocalBackend):
     """Only the tokenizer is ours, for rendering the prompt."""
 
     def __init__(self, url: str) -> None:
-        super().__init__(ModelSettings(), template_file("chatml"), ignore)
+        super().__init__(ModelSettings(), None, ignore)
         self._url = url
 
     def load(self) -> None:

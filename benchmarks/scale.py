@@ -16,7 +16,6 @@ from unittest import mock
 
 from functioncall import Agent
 from hermes_core.messages import ToolCall, ToolResult
-from hermes_core.prompting.escaping import Escaper
 from hermes_core.protocol import Piece, Request
 from hermes_core.record import browse
 from hermes_core.record.database import Database
@@ -27,12 +26,13 @@ class Instant:
     """Makes `hops` calls, one at a time, and then answers."""
 
     model_name = description = "instant"
+    template = None
 
     def __init__(self, hops: int = 1) -> None:
-        self.escape, self._hops = Escaper(), hops
+        self._hops = hops
 
     def render(self, request: Request) -> str:
-        return str(request.dialect.turns(request.messages, self.escape))
+        return str(request.format.turns(request.messages))
 
     def count_tokens(self, request: Request) -> int:
         return len(self.render(request)) // 4

@@ -3,10 +3,11 @@
 import json
 import secrets
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeGuard
+from typing import Any, Literal, Self, TypeGuard
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
+_UNREADABLE = "_unreadable"
 
 
 def to_json(value: Any) -> str:
@@ -19,6 +20,19 @@ class ToolCall:
     name: str
     arguments: JsonObject
     id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}", compare=False)
+
+    @classmethod
+    def unreadable(cls, text: str, fault: str) -> Self:
+        """Stands for a call that could not be read, so that it too is recorded and answered."""
+        text = text.encode(errors="backslashreplace").decode()
+        return cls(_UNREADABLE, {"text": text, "fault": fault})
+
+    @property
+    def fault(self) -> str | None:
+        """Why the call could not be read, if it could not."""
+        shape = {key: type(value) for key, value in self.arguments.items()}
+        is_unreadable = self.name == _UNREADABLE and shape == {"text": str, "fault": str}
+        return self.arguments["fault"] if is_unreadable else None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
-"""The narrow interface between the loop and whatever runs the model."""
+"""The narrow interface between the loop, a model's format and whatever runs the model."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypedDict
 
 from hermes_core.cancel import Cancel
-from hermes_core.events import ModelSwitched
-from hermes_core.messages import JsonObject, Message, ToolCall
-from hermes_core.prompting.dialect import Dialect
-from hermes_core.prompting.escaping import Escaper
+from hermes_core.events import ModelSwitched, TextDelta
+from hermes_core.messages import Assistant, JsonObject, Message, ToolCall
 from hermes_core.results import Usage
 
 Mode = Literal["may_call", "must_call", "no_call"]
@@ -31,26 +29,90 @@ class Sampling:
     temperature: float = 0.0
     top_p: float = 1.0
     seed: int | None = None
+    think: bool | None = None  # None leaves it to a server
+    think_tokens: int | None = None
+
+    @property
+    def reasoning_budget(self) -> int:
+        """Unless told otherwise, half of the reply is kept for the calls or the answer."""
+        return self.max_new_tokens // 2 if self.think_tokens is None else self.think_tokens
 
 
 @dataclass(frozen=True)
 class Request:
     """The first `static_messages` hold no query or result, and may be cached on disk."""
 
+    format: "Format"
     messages: Sequence[Message]
     tools: Sequence[JsonObject] = ()
     constraint: Constraint = field(default_factory=Constraint)
     sampling: Sampling = field(default_factory=Sampling)
-    dialect: Dialect = field(default_factory=Dialect)
     static_messages: int = 0
     cancel: Cancel = field(default_factory=Cancel)
 
 
 @dataclass(frozen=True)
-class UnreadableCall:
-    """A server's structured call whose arguments are not a JSON object."""
+class Reply:
+    """The message holds every call that the model wrote, readable or not."""
 
-    fault: str
+    message: Assistant
+    has_untagged_call: bool = False
+    has_declined: bool = False  # It wrote an empty list of calls.
+    out_of_tokens: bool = False
+
+
+class Reader(Protocol):
+    """Follows one reply as it is written."""
+
+    @property
+    def reasoning_closer(self) -> str | None:
+        """The tag that would end the reasoning, while the model is reasoning."""
+
+    def feed(self, chunk: str) -> list[TextDelta]: ...
+
+    def finish(self) -> tuple[list[TextDelta], Reply]: ...
+
+
+class ChatTurn(TypedDict):
+    role: str
+    content: str
+
+
+class Format(Protocol):
+    """How a model reads and writes a conversation."""
+
+    @property
+    def call_opening(self) -> str: ...
+
+    def render(self, request: Request) -> str:
+        """The exact prompt, for a model whose template is at hand."""
+
+    def static_text(self, request: Request) -> str:
+        """As much of the prompt's start as the static messages decide."""
+
+    def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
+        """Plain chat turns, for a server that applies its own template."""
+
+    def escaped(self, message: Message) -> Message:
+        """A message for a server that also spells the calls itself."""
+
+    def grammar(self, request: Request) -> str: ...
+
+    def reader(self) -> Reader: ...
+
+
+class ChatTemplate(Protocol):
+    """A Jinja chat template, with the tokenizer's special tokens bound."""
+
+    name: str
+    source: str
+    own_source: str  # of the template that came with the model, whichever is in use
+    control_tokens: Collection[str]
+
+    def __call__(
+        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+    ) -> str:
+        """The turns, and the invitation to reply. Raises UsageError if the template refuses."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +122,13 @@ class OutOfTokens:
 
 # Usage comes in increments, so that a reply that is broken off is still counted.
 # After ModelSwitched the reply starts again.
-Piece = str | ToolCall | UnreadableCall | OutOfTokens | Usage | ModelSwitched
+Piece = str | ToolCall | OutOfTokens | Usage | ModelSwitched
 
 
 class Backend(Protocol):
     model_name: str
     description: str  # the model, where it runs and in what precision
-    escape: Escaper
+    template: ChatTemplate | None  # A server keeps its own to itself.
 
     def render(self, request: Request) -> str:
         """The exact prompt. Like `count_tokens`, it needs no weights."""

@@ -21,8 +21,8 @@ class ModelSettings(BaseModel):
     )
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU (the default)")
     quant: Quant | None = Field(None, description="the precision, by name")
-    chat_template: str = Field(
-        "chatml", description="chatml, zephyr, vicuna, model or a Jinja file"
+    chat_template: str | None = Field(
+        None, description="chatml, zephyr, vicuna or a Jinja file (default: the model's own)"
     )
     trust_remote_code: bool = Field(False, description="let the model's repository run its code")
     draft: bool = Field(True, description="draft tokens from the context, on a CPU")
@@ -68,9 +68,13 @@ class ModelSettings(BaseModel):
 class Settings(ModelSettings):
     """A setting left at None comes from the model's profile."""
 
-    profile: str | None = Field(None, description="profile name or file (default: by model name)")
+    profile: str | None = Field(None, description="profile name or file (default: by the model)")
     prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
     scratch_pad: bool | None = Field(None, description="ask for a plan in a <scratch_pad>")
+    think: bool | None = Field(None, description="let a model that can reason do so in <think>")
+    think_tokens: int | None = Field(
+        None, ge=0, description="tokens of reasoning in one reply (default: half of the reply)"
+    )
     num_fewshot: int | None = Field(None, ge=0, description="how many examples to show")
     fewshot_style: Literal["turns", "system"] | None = Field(
         None, description="examples as real turns, or as text in the system prompt"

@@ -103,7 +103,7 @@ def _tools(path: Path) -> Iterator[Finding]:
 
 def _prompts(settings: Settings) -> Iterator[Finding]:
     template_file(settings.chat_template)
-    Prompter(settings, settings.model_path or "")
+    Prompter(settings)
     yield "ok", "the profile, the prompt and the examples load"
 
 

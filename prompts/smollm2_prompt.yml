@@ -5,7 +5,7 @@ Tools: |
   Your tools:
   <tools>{tools}</tools>
 Examples: |
-  These examples show the format. Their functions are made up, and you cannot call them.
+  These examples show the format. Call only the functions that are listed above.
   {examples}
 Instructions: |
   Reply in exactly this format, giving each parameter its correct type. An empty list '[]' means that no function call is needed.

@@ -10,7 +10,7 @@ Tools: |
   {tools}
   </tools>
 Examples: |
-  These examples show the format. Their functions are made up, and you cannot call them.
+  These examples show the format. Call only the functions that are listed above.
   {examples}
 Instructions: |
   Write each call as a JSON object inside <tool_call></tool_call> tags:

@@ -3,7 +3,6 @@
 import json
 
 from hermes_core.messages import ToolResult, is_query
-from hermes_core.prompting.escaping import Escaper
 from hermes_core.results import Usage
 
 
@@ -24,6 +23,14 @@ def results_at_end(request):
     return results
 
 
+class ChatML:
+    name, source, own_source, control_tokens = "ChatML", "", "", ()
+
+    def __call__(self, turns, tools, *, think):
+        chat = "".join(f"<|im_start|>{t['role']}\n{t['content']}<|im_end|>\n" for t in turns)
+        return chat + "<|im_start|>assistant\n"
+
+
 class Scripted:
     """Each reply is text, a list of pieces, an exception, or a function of the request.
 
@@ -32,16 +39,14 @@ class Scripted:
 
     description = "a scripted model"
 
-    def __init__(self, *replies, model_name="scripted"):
+    def __init__(self, *replies, model_name="scripted", template=None):
         self.replies, self.model_name = list(replies), model_name
-        self.escape = Escaper()
+        self.template = template or ChatML()
         self.requests = []
         self.loads = 0
 
     def render(self, request):
-        turns = request.dialect.turns(request.messages, self.escape)
-        chat = "".join(f"<|im_start|>{t['role']}\n{t['content']}<|im_end|>\n" for t in turns)
-        return chat + "<|im_start|>assistant\n"
+        return request.format.render(request)
 
     def count_tokens(self, request):
         return len(self.render(request)) // 4

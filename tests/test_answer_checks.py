@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hermes_core.loop.guards.narration import claims_a_run
+from hermes_core.loop.guards.narration import claims_of_a_run
 from hermes_core.loop.guards.numbers import unsupported_numbers
 
 TOOL_NAMES = [
@@ -39,7 +39,7 @@ def test_most_narration_is_found_and_few_sound_answers_flagged():
     found, false_alarms = shares_flagged(
         labelled("narration_answers.jsonl"),
         "narrated",
-        lambda row: claims_a_run(row["answer"], tools),
+        lambda row: claims_of_a_run(row["answer"], tools),
     )
     assert found >= 0.85
     assert false_alarms <= 0.05

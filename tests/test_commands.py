@@ -4,6 +4,7 @@ import ast
 import io
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 from conftest import ROOT, SMALL_MODEL
@@ -20,7 +21,7 @@ def imports_of(path):
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return {name.partition(".")[0] for name in names}
+    return set(names)
 
 
 def test_imports_point_down_and_only_the_engine_has_torch():
@@ -29,7 +30,20 @@ def test_imports_point_down_and_only_the_engine_has_torch():
         forbidden |= SCRIPTS if "hermes_core" in path.parts else set()
         forbidden |= {"hermes_fc"} if "hermes_fc" not in path.parts else set()
         forbidden |= {"torch", "transformers"} if path.parent.name != "engine" else set()
-        assert not imports_of(path) & forbidden, path
+        assert not {name.partition(".")[0] for name in imports_of(path)} & forbidden, path
+
+
+def test_the_rooms_form_no_circle_and_the_vocabulary_uses_none():
+    core = ROOT / "hermes_core"
+    uses = {path.parent.name: set() for path in core.glob("*/__init__.py")}
+    for path in set(core.glob("**/*.py")) - {core / "__init__.py"}:
+        named = {name.split(".")[1] for name in imports_of(path) if name.startswith("hermes_core.")}
+        room, rooms = path.relative_to(core).parts[0], named & uses.keys()
+        if room in uses:
+            uses[room] |= rooms - {room}
+        else:
+            assert not rooms, path
+    assert set(TopologicalSorter(uses).static_order()) == uses.keys()  # A circle raises.
 
 
 @pytest.mark.parametrize("module", ["functioncall", "jsonmode", "hermes_fc"])

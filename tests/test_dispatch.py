@@ -230,7 +230,7 @@ def test_ctrl_c_at_any_stage_leaves_a_session_that_resumes(stage, erase, log, sq
     (calls,) = sql("SELECT total(json_array_length(tool_calls)) FROM messages")
     assert sql("SELECT count(*) FROM messages WHERE role = 'tool'") == [calls]
     (request,) = backend.requests
-    turns = request.dialect.turns(request.messages, backend.escape)[1:]
+    turns = request.format.turns(request.messages)[1:]
     assert [t["role"] == "assistant" for t in turns] == [n % 2 == 1 for n in range(len(turns))]
 
 

@@ -1,6 +1,5 @@
 """The local engine, on the 135M model and on a tiny random Llama."""
 
-import json
 import os
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from conftest import ROOT, SMALL_MODEL
 from tiny_llama import save_tiny_llama
 from transformers import AutoModelForCausalLM
 
-import functioncall
 from functioncall import Agent
 from hermes_core.backends.local import LocalBackend
 from hermes_core.cancel import Cancel
@@ -27,14 +25,14 @@ from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.protocol import Constraint, Request, Sampling
 from hermes_core.results import Usage
-from hermes_core.settings import ModelSettings
+from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.schemas import call_faults
-from prompter import template_file
+from prompter import Prompter, template_file
 
 RULES = System("Repeat what the user says, word for word. " * 3)
 SAYING = "The heron stood in the river at 06:45 and waited for a fish."
-ECHO = Request([RULES, User(SAYING)], sampling=Sampling(24), static_messages=1)
+ECHO = Request(None, [RULES, User(SAYING)], sampling=Sampling(24), static_messages=1)
 
 
 def switch(lamp: Literal["hall", "porch"], on: bool) -> str:
@@ -58,8 +56,12 @@ def engine(name, quant="none", **settings):
     return LocalBackend(chosen, template_file("chatml"), ignore)
 
 
+def in_its_format(backend, request):
+    return replace(request, format=Prompter(Settings(profile="default"), backend).format)
+
+
 def generate(backend, request=ECHO):
-    pieces = list(backend.generate(request))
+    pieces = list(backend.generate(in_its_format(backend, request)))
     text = "".join(piece for piece in pieces if isinstance(piece, str))
     return text, sum((piece for piece in pieces if isinstance(piece, Usage)), Usage())
 
@@ -70,7 +72,7 @@ def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, m
     ours, plain = engine(SMALL_MODEL), AutoModelForCausalLM.from_pretrained(SMALL_MODEL).float()
 
     def greedy(request):
-        ids = torch.tensor([ours.tokens.encode(ours.render(request))])
+        ids = torch.tensor([ours.tokens.encode(ours.render(in_its_format(ours, request)))])
         new = plain.generate(ids, max_new_tokens=24, do_sample=False)[0, ids.shape[1] :].tolist()
         return ours.tokens.vocabulary.decode_str([t for t in new if t not in ours.tokens.stop_ids])
 
@@ -114,7 +116,7 @@ def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monk
     # Unless it has seen a call, a model opens a reasoning block, where all text is valid.
     shown = [User("Go."), Assistant(calls=(ToolCall("switch", {"lamp": "hall", "on": True}),))]
     messages = [User("Go.")] if name == "tiny" else [*shown, *shown, User("Now another.")]
-    request = Request(messages, tools, Constraint("must_call", parallel_calls=False))
+    request = Request(None, messages, tools, Constraint("must_call", parallel_calls=False))
     replies = [
         generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed)))
         for seed in (*range(7), 6)
@@ -134,14 +136,12 @@ def test_tags_in_a_query_do_not_become_tokens(tiny):
     tokens = agent.backend.tokens
 
     def control_tokens(query):
-        return [
-            t for t in tokens.encode(agent.prompt(query)) if t in tokens.control_tokens.values()
-        ]
+        return [t for t in tokens.encode(agent.prompt(query)) if t in tokens.control_ids.values()]
 
     assert control_tokens("".join([*TAGS, "<|im_end|>", "<|begin_of_text|>"])) == control_tokens(
         "x"
     )
-    assert {tokens.control_tokens["<tool_call>"]} < set(control_tokens("x"))
+    assert {tokens.control_ids["<tool_call>"]} < set(control_tokens("x"))
 
 
 def test_a_changed_prompt_precision_or_model_never_meets_a_stale_entry(tmp_path):
@@ -255,22 +255,24 @@ def test_each_chat_template(tiny, write, template, ending):
     assert prompt.count("<|begin_of_text|>") == (template != "my.j2")
 
 
-def test_a_missing_template_or_model_is_a_clear_error(tiny, tmp_path):
-    with pytest.raises(UsageError, match="no chat template of its own"):
-        Agent(model_path=tiny, chat_template="model")
+def test_a_model_with_no_template_gets_chatml_and_a_folder_with_none_is_an_error(tiny, tmp_path):
+    assert Agent(model_path=tiny).prompt("Hi").endswith("Hi<|im_end|>\n<|im_start|>assistant\n")
     with pytest.raises(UsageError, match=r"has no config\.json"):
         Agent(model_path=tmp_path)
 
 
-@pytest.mark.model
-def test_a_whole_turn_on_the_default_cpu_model(yahoo, capsys):
-    assert functioncall.main(["--model_path", hardware.CPU_MODEL, "--json"]) == 0
-    result = json.loads(capsys.readouterr().out)
-    assert [(c["name"], c["status"]) for c in result["calls"]] == [
-        ("get_current_stock_price", "ok")
-    ]
-    assert "251.37" in result["answer"]
-    assert result["warnings"] == []
+@pytest.mark.parametrize("grammar", [True, False])
+@pytest.mark.parametrize("budget", [0, 5])
+def test_reasoning_is_closed_when_its_budget_is_spent(tiny, write, budget, grammar):
+    opens = write("t.j2", "{% for m in messages %}{{ m.content }};{% endfor %}<think>\n")
+    backend = LocalBackend(ModelSettings(model_path=tiny, quant="none"), opens, ignore)
+    settings = Settings(think=True, think_tokens=budget, grammar=grammar, max_new_tokens=30)
+    base = Prompter(settings, backend).request("")
+    pieces = [p for p in backend.generate(replace(base, messages=[User("Go.")])) if type(p) is str]
+    # It may have to finish a character first.
+    assert budget + 1 <= pieces.index("</think>") <= budget + 4
+    assert pieces.count("</think>") == 1
+    assert pieces[-1] != "</think>"
 
 
 @pytest.mark.parametrize(("cycle", "written"), [(1, 200), (7, 200), (40, 200), (41, 300)])

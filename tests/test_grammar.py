@@ -2,31 +2,31 @@
 
 import json
 import random
-from dataclasses import replace
 from typing import Literal
 
 import pytest
 import torch
 from conftest import SMALL_MODEL
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from scripted import call
 from tiny_llama import save_tiny_llama
 
 from hermes_core.engine.decode import decode
-from hermes_core.engine.grammar import GrammarWriter
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
 from hermes_core.engine.tokens import Tokens
 from hermes_core.parser.completion import TAGS, parse_completion
-from hermes_core.prompting.dialect import Dialect
-from hermes_core.protocol import Constraint, Request, Sampling
+from hermes_core.prompting.grammar import GrammarWriter
+from hermes_core.prompting.profiles import Dialect
+from hermes_core.protocol import Constraint, Sampling
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.schemas import call_faults
+from hermes_core.tools.schemas import call_faults, schema_faults
 from prompter import template_file
 
 
 class Spot(BaseModel):
-    row: int = Field(ge=1, le=9)
+    row: int
+    depth: int = 1
 
 
 def sow(seed: Literal["pea", "bean"], at: list[Spot], note: str | None = None): ...
@@ -36,6 +36,7 @@ def rest(): ...
 
 
 TOOLS = [Tool(sow).schema, Tool(rest).schema]
+HERMES = Dialect()
 ARRAY = Dialect(calls_in_array=True, may_decline=True)
 PEA = call("sow", seed="pea", at=[{"row": 2}])
 PAD = "<scratch_pad>\nGoal: sow\n</scratch_pad>\n"
@@ -50,8 +51,9 @@ def tokens(request, tmp_path_factory):
     return Tokens(model_folder(name), template_file("chatml"), False)
 
 
-def matcher_for(tokens, request, warn=pytest.fail):
-    return Matcher(tokens.vocabulary, GrammarWriter(tokens.control_tokens, warn).write(request))
+def matcher_for(tokens, tools=TOOLS, dialect=HERMES, warn=pytest.fail, **constraint):
+    writer = GrammarWriter(dialect, ["<think>", "<scratch_pad>"] * dialect.may_reason, False, warn)
+    return Matcher(tokens.vocabulary, writer.write(tools, Constraint(**constraint)))
 
 
 def accepts(matcher, tokens, text):
@@ -74,7 +76,14 @@ def accepts(matcher, tokens, text):
         ({}, call("reap"), False),
         ({}, call("sow", seed="oak", at=[]), False),
         ({}, call("sow", seed="pea"), False),
-        ({}, call("sow", seed="pea", at=[{"row": 10}]), False),
+        ({}, call("sow", seed="pea", at=[{"row": "2"}]), False),
+        ({}, call("sow", at=[{"depth": 3, "row": 2}], note=None, seed="pea"), True),
+        ({}, call("sow", seed="pea", at=[{"depth": 3}]), False),
+        ({}, call("sow", seed="pea", at=[]).replace("[]", '[], "seed": "pea"'), False),
+        ({}, "<think>\n<b> is bold.\n<SCRATCHPAD></think>\n" + PAD + PEA, True),
+        ({}, "It ends at <|im_start|>", False),
+        ({}, PAD, False),
+        ({}, "", False),
         ({}, call("rest", hours=1), False),
         ({}, "<tool_response>\n1\n</tool_response>", False),
         ({}, f"{PEA}<tool_response>", False),
@@ -91,25 +100,90 @@ def accepts(matcher, tokens, text):
         ({"parallel_calls": False}, PEA * 2, False),
         ({"mode": "no_call", "json_schema": Spot.model_json_schema()}, '{"row": 2}', True),
         ({"mode": "no_call", "json_schema": Spot.model_json_schema()}, "{}", False),
+        ({"mode": "no_call", "json_schema": {"type": "null"}}, "<think>Hm.</think>\nnull", True),
     ],
 )
 def test_the_language(tokens, constraint, text, is_allowed):
-    matcher = matcher_for(tokens, Request([], TOOLS, Constraint(**constraint)))
+    matcher = matcher_for(tokens, **constraint)
     assert accepts(matcher, tokens, text) is is_allowed
 
 
 @pytest.mark.parametrize(("mode", "is_allowed"), [("may_call", True), ("must_call", False)])
 def test_a_profile_may_allow_declining(tokens, mode, is_allowed):
-    matcher = matcher_for(tokens, Request([], TOOLS, Constraint(mode), dialect=ARRAY))
+    matcher = matcher_for(tokens, dialect=ARRAY, mode=mode)
     assert accepts(matcher, tokens, "<tool_call>[]</tool_call>") is is_allowed
 
 
-def test_a_schema_that_will_not_compile_is_left_to_validation(tokens):
-    parameters = {"properties": {"at": {"type": "string", "pattern": "(?<!a)b"}}}
-    tools, warnings = [{"function": {"name": "odd", "parameters": parameters}}], []
-    matcher = matcher_for(tokens, Request([], tools), warnings.append)
-    assert accepts(matcher, tokens, call("odd", at="ab"))
-    assert "cannot enforce the schema of odd" in warnings[0]
+def takes(tokens, parameters, warn=pytest.fail, **arguments):
+    tools = [{"function": {"name": "odd", "parameters": parameters}}]
+    return accepts(matcher_for(tokens, tools, warn=warn), tokens, call("odd", **arguments))
+
+
+@pytest.mark.parametrize(
+    ("schema", "meant"),
+    [
+        ({"type": "string", "format": "date"}, "3 March 2026"),
+        ({"type": "string", "format": "time"}, "2 pm"),
+        ({"type": "string", "format": "date-time"}, "3 March, 2 pm"),
+        ({"type": "string", "format": "uri"}, "the home page"),
+        ({"type": "string", "pattern": r"^\d{4}$"}, "12 Elm Road"),
+        ({"type": "string", "maxLength": 2}, "France"),
+        ({"type": "integer", "maximum": 100}, 150),
+    ],
+)
+def test_a_value_is_not_bent_to_fit_but_refused_afterwards(tokens, schema, meant):
+    parameters = {"properties": {"at": schema}}
+    assert takes(tokens, parameters, at=meant)
+    assert schema_faults({"at": meant}, parameters)
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"type": "object", "propertyNames": {"maxLength": 3}}, {"a": 1}),
+        ({"type": "string", "pattern": "(?<!a)b"}, "b"),
+        ({"type": "array", "items": {"type": "string"}, "uniqueItems": True}, ["a", "b"]),
+        ({"type": "string", "format": "path"}, "/tmp"),
+        ({"type": "integer", "not": {"const": 3}}, 4),
+        ({"type": "integer", "minimum": -(2**63), "maximum": 2**63 - 1}, 4),
+        ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, 0.5),
+        (
+            {"type": "object", "patternProperties": {"^x": {}}, "additionalProperties": False},
+            {"x": 1},
+        ),
+        ({"type": "array", "items": {"$ref": "#"}, "maxItems": 1}, [{"n": 1}]),
+        ({"type": "object", "additionalProperties": {"$ref": "#/properties/n"}}, {"a": 1}),
+    ],
+)
+def test_a_keyword_that_the_grammar_lacks_costs_nothing_else(tokens, schema, value):
+    parameters = {"properties": {"at": schema, "n": {"type": "integer"}}, "required": ["n"]}
+    assert takes(tokens, parameters, n=1, at=value)
+    assert not takes(tokens, parameters, at=value)
+    assert not takes(tokens, parameters, n=1, at=True)
+
+
+def test_a_part_that_will_not_compile_is_left_to_validation_alone(tokens):
+    odd = {"type": "object", "properties": {"a": {}, "b": {}}, "minProperties": 1, "maxProperties": 0}
+    parameters, warnings = {"properties": {"at": odd, "n": {"type": "integer"}}}, []
+    assert takes(tokens, parameters, warnings.append, at={"b": 1})
+    assert not takes(tokens, parameters, warnings.append, at={"b": 1}, n="one")
+    assert "leaves part of the schema of odd to validation" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "takes_any"),
+    [({"properties": {}}, False), ({}, False), ({"additionalProperties": True}, True)],
+)
+def test_a_tool_with_no_properties_gets_no_arguments(tokens, parameters, takes_any):
+    assert takes(tokens, parameters)
+    assert takes(tokens, parameters, city="Paris") is takes_any
+
+
+@pytest.mark.parametrize(("keys", "is_allowed"), [("bca", True), ("abc", True), ("cb", False)])
+def test_json_mode_keeps_required_keys_in_order_and_others_anywhere(tokens, keys, is_allowed):
+    schema = {"type": "object", "properties": {key: {} for key in "abc"}, "required": ["b", "c"]}
+    matcher = matcher_for(tokens, [], json_schema=schema)
+    assert accepts(matcher, tokens, json.dumps(dict.fromkeys(keys, 1))) is is_allowed
 
 
 @pytest.mark.parametrize("dialect", [Dialect(), ARRAY], ids=["hermes", "array"])
@@ -117,8 +191,8 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
     rng, stop, calls = random.Random(0), tokens.stop_ids[0], 0
     pieces = [*TAGS, *"{}[]\",:`'\n a1\\<", "sow", "rest", "pea", "null", "<tool", "_call>", "}]"]
     for _ in range(150):
-        request = Request([], TOOLS, Constraint(rng.choice(["may_call", "must_call"])))
-        matcher, written = matcher_for(tokens, replace(request, dialect=dialect)), []
+        mode = rng.choice(["may_call", "must_call"])
+        matcher, written = matcher_for(tokens, dialect=dialect, mode=mode), []
         while len(written) < 400 and not matcher.is_finished and stop not in written:
             wanted = matcher.forced() or rng.choice(
                 [*map(tokens.encode, rng.sample(pieces, 9)), [stop]]
@@ -137,7 +211,7 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
             parsed = parse_completion(text)
             assert not parsed.faults, text
             assert not any(call_faults(each, TOOLS) for each in parsed.calls), text
-            assert parsed.calls or request.constraint.mode == "may_call", text
+            assert parsed.calls or mode == "may_call", text
             calls += len(parsed.calls)
     assert calls > 30
 
@@ -158,11 +232,24 @@ def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
             torch.tensor([wanted[len(so_far)]]), tokens.vocabulary.vocab_size
         ).float()
 
-    matcher = matcher_for(tokens, Request([], [Tool(plant).schema], dialect=ARRAY))
+    matcher = matcher_for(tokens, [Tool(plant).schema], ARRAY)
     assert list(decode(predict, [], matcher, Sampling(), None)) == wanted
+
+
+def test_a_model_that_wants_to_talk_after_its_call_ends_there_and_does_not_call_again(tokens):
+    wanted = tokens.encode(f"{PEA}Done")
+
+    def predict(so_far, _):
+        logits = torch.zeros(1, tokens.vocabulary.vocab_size)
+        logits[0, tokens.encode("<tool_call>")[0]] = 1
+        logits[0, wanted[len(so_far)]] = 2
+        return logits
+
+    written = list(decode(predict, [], matcher_for(tokens), Sampling(), None))
+    assert written == [*tokens.encode(PEA), tokens.stop_ids[0]]
 
 
 @pytest.mark.parametrize("may_reason", [True, False])
 def test_a_profile_may_forbid_reasoning(tokens, may_reason):
-    matcher = matcher_for(tokens, Request([], TOOLS, dialect=Dialect(may_reason=may_reason)))
+    matcher = matcher_for(tokens, dialect=Dialect(may_reason=may_reason))
     assert accepts(matcher, tokens, PAD + PEA) is may_reason

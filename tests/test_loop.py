@@ -1,6 +1,7 @@
 """Whole transcripts of the tool loop."""
 
 import json
+import random
 
 import pytest
 from scripted import Scripted, call
@@ -10,7 +11,6 @@ from functioncall import Agent
 from hermes_core import ToolError, tool
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import TextDelta
-from hermes_core.prompting import feedback
 from hermes_core.protocol import OutOfTokens
 
 TRANSCRIPT = "SELECT role, tool_name, content FROM messages ORDER BY id"
@@ -56,10 +56,10 @@ def test_a_chain_is_run_recorded_and_answered(sql):
 
 
 def test_parallel_results_share_one_turn_in_call_order():
-    _, backend = run(call("add", a=1, b=2) + call("fail", why="no"), "3")
+    _, backend = run(call("add", a=1, b=2) + call("fail", why="plus"), "3")
     assert backend.render(backend.requests[1]).endswith(
         '<|im_start|>tool\n<tool_response>\n{"name": "add", "content": 3}\n</tool_response>\n'
-        '<tool_response>\n{"name": "fail", "content": {"error": "no"}}\n</tool_response>'
+        '<tool_response>\n{"name": "fail", "content": {"error": "plus"}}\n</tool_response>'
         "<|im_end|>\n<|im_start|>assistant\n"
     )
 
@@ -77,9 +77,10 @@ def test_the_scratch_pad_is_shown_and_kept_but_is_not_the_answer():
 def test_after_max_depth_the_model_must_answer_and_its_call_never_runs(depth, sql):
     rounds = [call("add", a=n, b=0) for n in range(depth)]
     result, backend = run(*rounds, "That is all." + call("add", a=9, b=9), max_depth=depth)
-    assert (result.status, result.answer, len(result.calls)) == ("max_depth", "That is all.", depth)
+    assert (result.status, result.answer) == ("max_depth", "That is all.")
+    assert [c.status for c in result.calls] == ["ok"] * depth + ["invalid"]
     assert modes(backend) == ["may_call"] * depth + ["no_call"]
-    assert len(sql("SELECT 1 FROM messages WHERE tool_calls IS NOT NULL")) == depth
+    assert len(sql("SELECT 1 FROM messages WHERE tool_calls IS NOT NULL")) == depth + 1
 
 
 def test_invalid_calls_go_back_to_the_model_as_their_results():
@@ -92,15 +93,58 @@ def test_invalid_calls_go_back_to_the_model_as_their_results():
 
 def test_an_unreadable_call_is_explained_and_costs_a_round():
     result, backend = run('<tool_call>{"name": add}</tool_call>', "No idea.", max_depth=1)
-    assert (result.status, result.calls, kinds(result)) == ("max_depth", [], ["malformed_call"])
-    assert "A tool call was not run" in backend.render(backend.requests[1])
+    assert (result.status, kinds(result)) == ("max_depth", ["malformed_call", "no_successful_call"])
+    (refused,) = result.calls
+    assert (refused.status, refused.arguments["text"]) == ("invalid", '{"name": add}')
+    prompt = backend.render(backend.requests[1])
+    assert '<tool_call>\n{"name": add}\n</tool_call>' in prompt
+    assert "This call was not run, because it is not valid JSON" in prompt
 
 
-@pytest.mark.parametrize("empty", ["", "<tool_call>[]</tool_call>", "<think>Hm.</think>"])
-def test_an_empty_reply_gets_one_more_step_without_calls(empty):
-    result, backend = run(empty, "Twelve.")
+def test_a_model_that_declines_to_call_is_asked_for_its_answer():
+    result, backend = run("<tool_call>[]</tool_call>", "Twelve.")
     assert (result.status, result.answer) == ("done", "Twelve.")
     assert modes(backend) == ["may_call", "no_call"]
+
+
+@pytest.mark.parametrize(
+    "empty", ["", "<scratch_pad>Actions: add</scratch_pad>", ["<think>First", OutOfTokens()]]
+)
+def test_a_reply_that_is_only_reasoning_still_gets_to_call(empty):
+    result, backend = run(empty, call("add", a=7, b=5), "12")
+    assert (result.status, result.answer, result.calls[0].result) == ("done", "12", 12)
+    assert modes(backend) == ["may_call"] * 3
+
+
+def test_every_call_that_the_model_wrote_is_on_record_with_one_result(sql):
+    rng, written = random.Random(0), []
+    shapes = [
+        lambda n: call("add", a=n, b=0),
+        lambda n: call("add", a=f"x{n}"),
+        lambda n: call("fail", why=str(n)),
+        lambda n: call("absent", n=n),
+        lambda n: f"<tool_call>\n{{name: {n}\n</tool_call>\n",
+        lambda n: f'<tool_call>\n[{{"arguments": {{"n": {n}}}}}]\n</tool_call>\n',
+    ]
+    prose = ["", "", "Fine.\n", "I ran add.\n", "<think>Hm.</think>", "<tool_response>1\n"]
+
+    def reply(request):
+        text = rng.choice(prose)
+        for _ in range(rng.choice([0, 1, 1, 2, 40])):
+            is_repeat = written and rng.random() < 0.3
+            written.append(written[-1] if is_repeat else (rng.choice(shapes), 9000 + len(written)))
+            text += written[-1][0](written[-1][1])
+        return text
+
+    for _ in range(40):
+        run(reply, max_depth=rng.randrange(4), max_context=10**6)
+    replies = sql("SELECT tool_calls FROM messages WHERE tool_calls IS NOT NULL ORDER BY id")
+    recorded = [made for (calls,) in replies for made in json.loads(calls)]
+    assert len(written) > 300
+    for (_, number), made in zip(written, recorded, strict=True):
+        assert str(number) in json.dumps(made["arguments"])
+    results = sql("SELECT tool_call_id FROM messages WHERE role = 'tool' ORDER BY id")
+    assert results == [(made["id"],) for made in recorded]
 
 
 def test_a_model_that_stays_silent_is_an_error():
@@ -141,6 +185,31 @@ def test_asked_for_json_and_descriptions_are_not_narration(query, answer):
     assert (result.status, result.answer, result.warnings) == ("done", answer, [])
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The function returned None because it has no return statement.",
+        "I'll write a Python script for you.",
+        "Let me add that the search is over.",
+        "I ran the command and got 12.",
+    ],
+)
+def test_prose_that_names_no_listed_tool_is_never_lost(answer):
+    result, backend = run(answer)
+    assert (result.status, result.answer, len(backend.requests)) == ("done", answer, 1)
+
+
+def test_a_claim_of_a_run_that_names_no_tool_gets_a_warning():
+    assert kinds(run("I ran the command and got 12.")[0]) == ["narrated_call"]
+
+
+def test_after_results_only_a_tool_that_is_announced_and_not_called_must_be():
+    first = call("add", a=7, b=5)
+    assert modes(run(first, "I used the add tool: 12.")[1]) == ["may_call"] * 2
+    _, backend = run(first, "I will now call the fail tool.", call("fail", why="no"), "12")
+    assert modes(backend)[2] == "must_call"
+
+
 def test_an_invented_figure_is_flagged_and_not_rewritten():
     result, _ = run(call("add", a=7, b=5), "It is 4,310.")
     assert (result.answer, kinds(result)) == ("It is 4,310.", ["unsupported_number"])
@@ -159,6 +228,24 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
     assert (result.status, result.answer) == ("loop", "I could not.")
     assert ["must fit this schema" in c.result for c in result.calls] == [False, True, True]
     assert modes(backend)[-1] == "no_call"
+
+
+@pytest.mark.parametrize(
+    ("value", "is_told"), [("your_code", True), ("Plus", False), ("12", False)]
+)
+def test_a_failed_call_is_told_of_a_value_that_came_from_nowhere(value, is_told):
+    result, backend = run(call("add", a=7, b=5) + call("fail", why=value), "It failed.")
+    assert [c.status for c in result.calls] == ["ok", "error"], "both ran"
+    assert (
+        "You guessed the value of why." in backend.render(backend.requests[1])
+    ) is is_told
+
+
+def test_the_first_repeat_of_a_round_is_pointed_out(sql):
+    result, _ = run(*[call("add", a=7, b=5)] * 2, "12")
+    assert (result.status, [c.status for c in result.calls]) == ("done", ["ok", "ok"])
+    ((number, text),) = sql("SELECT id, content FROM messages WHERE by_runner")
+    assert (number, text.startswith("You have made that call before")) == (6, True)
 
 
 def test_a_cycle_of_successful_calls_is_a_loop():
@@ -243,8 +330,8 @@ def test_json_flag_prints_the_result_object(script, capsys):
     ("reply", "code", "last_line"),
     [
         ("Hello.", 0, "done: no tool ran"),
-        ("I ran the command and got 12.", 3, "narrated: no tool ran"),
-        (call("terminal", command="echo hi"), 3, "loop: no tool ran, 3 refused"),
+        ("I used the terminal and got 12.", 3, "narrated: no tool ran"),
+        (call("terminal", command="echo hi"), 3, "loop: no tool ran, 4 refused"),
         (RunError("broken"), 1, "error: no tool ran"),
         (KeyboardInterrupt(), 130, "interrupted: no tool ran"),
     ],
@@ -263,4 +350,4 @@ def test_resume_keeps_the_sessions_tools_and_settings(script, write, capsys, sql
     assert functioncall.main(["--resume", session]) == 0
     assert backend.requests[-1].sampling.temperature == 0.5
     said = [content for *_, content in sql(TRANSCRIPT)]
-    assert said == ["Hi", "Hello.", feedback.GO_ON, "", '"pong"', "Pong."]
+    assert said == ["Hi", "Hello.", "Please go on.", "", '"pong"', "Pong."]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hermes_core.parser.completion import TAGS, parse_completion
+from hermes_core.parser import completion
+from hermes_core.parser.completion import TAGS, parse_completion, read_reply
 from hermes_core.parser.streaming import StreamParser
 
 DATA = Path(__file__).parent / "data"
@@ -28,10 +29,10 @@ def stream(text, rng):
 
 
 def assert_chunking_is_ignored(text, rng):
-    deltas, completion = stream(text, rng)
-    assert completion == parse_completion(text)
-    assert "".join(d.text for d in deltas if not d.is_reasoning) == completion.content, text
-    assert "".join(d.text for d in deltas if d.is_reasoning) == completion.reasoning, text
+    deltas, reply = stream(text, rng)
+    assert reply == read_reply(text)
+    assert "".join(d.text for d in deltas if not d.is_reasoning) == reply.message.content, text
+    assert "".join(d.text for d in deltas if d.is_reasoning) == reply.message.reasoning, text
 
 
 def mutated(rng):
@@ -116,3 +117,21 @@ def test_mangled_text_never_raises_and_ignores_chunking():
     rng = random.Random(0)
     for _ in range(3000):
         assert_chunking_is_ignored(mutated(rng), rng)
+
+
+def test_thinking_and_then_a_pad_are_both_passed_on_as_they_come():
+    deltas = StreamParser().feed("<think> Hm. </think>\n<scratch_pad>\nGoal: add")
+    assert [(d.text, d.is_reasoning) for d in deltas] == [("Hm.", True), ("\nGoal: add", True)]
+
+
+@pytest.mark.parametrize(
+    "unit", ["<tool_call>{", '<tool_call>{"a": "', "<scratch_pad><tool_call>x"]
+)
+def test_the_work_on_repeated_broken_calls_is_bounded_and_none_is_lost(unit, monkeypatch):
+    searches, search = [], completion._end_of_broken_call
+    monkeypatch.setattr(
+        completion, "_end_of_broken_call", lambda *given: searches.append(1) or search(*given)
+    )
+    faults = parse_completion(unit * 5000).faults
+    assert len(searches) <= 64
+    assert len(faults) > 4900

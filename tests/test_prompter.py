@@ -7,6 +7,7 @@ from datetime import date
 from itertools import pairwise
 
 import pytest
+from conftest import ROOT
 from scripted import Scripted, call
 
 import functioncall
@@ -14,11 +15,13 @@ import jsonmode
 from functioncall import Agent
 from functions import get_openai_tools
 from hermes_core.errors import UsageError
+from hermes_core.files import wording
+from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.parser.completion import TAGS
+from hermes_core.prompting import profiles
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.examples import Example
-from prompter import PROMPTS
 
 HERMES, SMOL = "NousResearch/Hermes-3-Llama-3.1-8B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONTROL = [*TAGS, "<|im_start|>", "<|im_end|>", "<|eot_id|>", "</tools>", "</s>"]
@@ -157,4 +160,54 @@ def test_escaped_json_still_decodes_to_the_same_value():
 def test_asking_for_a_scratch_pad_allows_it_in_every_profile(model, scratch_pad, may_reason):
     backend = Scripted("Hi.", model_name=model)
     Agent(tools=[echo], backend=backend, scratch_pad=scratch_pad).run("Hello")
-    assert backend.requests[0].dialect.may_reason is may_reason
+    (request,) = backend.requests
+    start = request.format.grammar(request).partition("\n")[0]
+    assert ("SCRATCH_PAD" in start) is may_reason
+
+
+@pytest.mark.parametrize("model", [HERMES, SMOL])
+def test_the_users_own_examples_are_not_called_made_up(write, model):
+    bank = write("bank.yml", "- {query: Say a., rounds: [[{name: echo}]], answer: a}")
+    text = prompt(model=model, fewshot_file=bank, fewshot_style="system")
+    assert "User: Say a." in text
+    assert not re.search("made up|cannot call", text)
+
+
+def test_a_resumed_prompt_is_shown_as_it_would_be_sent(script, capsys, sql):
+    backend = script(call("code_interpreter", code_markdown="2"), KeyboardInterrupt(), "Two.")
+    functioncall.main(["--query", "One plus one?"])
+    flags = ["--resume", sql("SELECT id FROM sessions")[0][0], "--query", "Well?"]
+    functioncall.main([*flags, "--show_prompt"])
+    shown = capsys.readouterr().out
+    functioncall.main(flags)
+    assert "One plus one?" in shown
+    assert shown == backend.render(backend.requests[-1])
+
+
+def test_a_profile_with_doubts_loads_with_one_notice(script, write, capsys):
+    script("Hi.")
+    write("old.yml", "dialect: {doubts: {guess_below: 0.7, hesitant_below: 0.9, sure_above: 1}}")
+    assert functioncall.main(["--profile", "old.yml"]) == 0
+    assert capsys.readouterr().err.count("doubts are ignored") == 1
+
+
+def test_the_default_profile_is_read(monkeypatch, write):
+    monkeypatch.setattr(profiles, "_PROFILES", write("p/default.yml", "num_fewshot: 2").parent)
+    assert len(shown(prompt())) == 2
+
+
+def test_the_runners_sentences_can_be_changed_and_a_mistake_in_one_is_named(monkeypatch):
+    sentences = wording.feedback().value
+    monkeypatch.setitem(sentences, "unknown_tool", "Pas de {name}.")
+    agent = Agent(tools=[echo], backend=Scripted(call("shout"), "Non."))
+    assert agent.run("Go.").calls[0].result == "Pas de shout."
+    monkeypatch.setitem(sentences, "unknown_tool", "Pas de {nom}.")
+    with pytest.raises(UsageError, match=r"feedback.yml, line \d+: unknown_tool .* name, tools"):
+        wording.say("unknown_tool", name="shout", tools="echo")
+
+
+def test_every_sentence_is_used_and_every_one_that_is_used_is_there():
+    source = "".join(p.read_text("utf-8") for p in [*ROOT.glob("*.py"), *ROOT.glob("h*/**/*.py")])
+    keys = wording.feedback().value.keys()
+    assert set(re.findall(r'(?<!\.)say\(\s*"(\w+)"', source)) <= keys
+    assert [key for key in keys if f'"{key}"' not in source] == []

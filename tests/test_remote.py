@@ -126,7 +126,7 @@ def test_native_calls_and_arguments_that_are_not_json(server, mode):
     reply = REPLY[mode]
     url, seen = server(reply("", "{number: oops"), reply("", '{"number": 21}'), reply("42"))
     result = run(url, api_mode=mode)
-    assert (result.answer, [c.result for c in result.calls]) == ("42", [42])
+    assert (result.answer, [c.status for c in result.calls]) == ("42", ["invalid", "ok"])
     assert [warning.kind for warning in result.warnings] == ["malformed_call"]
     assert "double" in json.dumps(seen[0]["tools"])
     assert "<tool" not in json.dumps(seen[2])
@@ -170,6 +170,31 @@ def test_a_refused_key_is_no_reason_to_fall_back_and_is_never_stored(server, mon
     assert (result.status, [request["key"] for request in seen]) == ("error", ["Bearer sk-private"])
     assert re.search(r"Bearer \[key\].*; set OPENAI_API_KEY$", result.warnings[0].message)
     assert b"sk-private" not in b"".join(file.read_bytes() for file in home.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("mode", "key", "on", "off"),
+    [
+        ("chat_completions", "reasoning_effort", "medium", "none"),
+        ("responses", "reasoning", {"effort": "medium"}, {"effort": "none"}),
+        ("anthropic", "thinking", {"type": "enabled", "budget_tokens": 1024}, {"type": "disabled"}),
+        ("hermes", "chat_template_kwargs", {"enable_thinking": True}, {"enable_thinking": False}),
+    ],
+)
+def test_think_reaches_the_server_only_when_it_is_given(server, mode, key, on, off):
+    url, seen = server(REPLY.get(mode, chat_completions)("42"))
+    for think in (True, False, None):
+        run(url, api_mode=mode, think=think)
+    assert [request.get(key) for request in seen] == [on, off, None]
+
+
+def test_reasoning_that_the_servers_template_opened_is_not_the_answer(server):
+    assert run(server(chat_completions("Twice 21.\n</think>\n\n42"))[0]).answer == "42"
+
+
+def test_a_model_that_repeats_an_invalid_call_ends_as_a_loop(server):
+    result = run(server(chat_completions(call("double", number="x")))[0], model_path="smollm2")
+    assert (result.status, {c.status for c in result.calls}) == ("loop", {"invalid"})
 
 
 def test_json_mode_passes_its_schema_on(server):

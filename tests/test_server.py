@@ -127,7 +127,9 @@ def test_parse_on_both_routes(serve):
     ],
 )
 def test_choices_reach_the_grammar(serve, options, constraint):
-    client, backend = serve("{}" + call("weather.now", city="Oslo"))
+    client, backend = serve(
+        "{}" + call("weather.now", city="Oslo") * (constraint.mode != "no_call")
+    )
     ask(client, tools=TOOLS, seed=3, temperature=0.5, max_completion_tokens=9, **options)
     (request,) = backend.requests
     assert (request.constraint, request.sampling) == (constraint, Sampling(9, 0.5, seed=3))

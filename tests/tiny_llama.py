@@ -13,7 +13,7 @@ def save_tiny_llama(folder, seed=0):
     letters.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     letters.decoder = decoders.ByteLevel()
     letters.add_special_tokens(["<|im_start|>"])
-    letters.add_tokens(list(TAGS))
+    letters.add_tokens([*TAGS, "<SCRATCHPAD>"])
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=letters, bos_token="<|begin_of_text|>", eos_token="<|im_end|>"
     )

@@ -7,12 +7,13 @@ from typing import Any
 
 import anthropic
 
-from hermes_core.backends.remote import SILENCE_SECONDS, Endpoint, read_call
+from hermes_core.backends.api import SILENCE_SECONDS, Endpoint, read_call
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
 from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 
 _TOOL_CHOICES = {"may_call": "auto", "must_call": "any", "no_call": "none"}
+_LEAST_THINKING_TOKENS = 1024
 
 
 class AnthropicMessages:
@@ -64,6 +65,12 @@ class AnthropicMessages:
             # Not every release of the client has this as a keyword.
             "extra_body": {"temperature": request.sampling.temperature},
         }
+        if request.sampling.think:
+            budget = max(request.sampling.reasoning_budget, _LEAST_THINKING_TOKENS)
+            # Thinking takes no temperature.
+            options["extra_body"] = {"thinking": {"type": "enabled", "budget_tokens": budget}}
+        elif request.sampling.think is False:
+            options["thinking"] = {"type": "disabled"}
         if request.tools:
             functions = [tool["function"] for tool in request.tools]
             options["tools"] = [

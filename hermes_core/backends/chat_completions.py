@@ -6,12 +6,13 @@ from typing import Any
 
 import openai
 
-from hermes_core.backends.remote import (
+from hermes_core.backends.api import (
     PARSES_TAGS_HEADER,
     SILENCE_SECONDS,
     Endpoint,
     openai_call,
     read_call,
+    thinking_switch,
 )
 from hermes_core.messages import (
     Assistant,
@@ -24,6 +25,7 @@ from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 
 TOOL_CHOICES = {"may_call": "auto", "must_call": "required", "no_call": "none"}
+REASONING_EFFORTS = {True: "medium", False: "none"}
 
 
 def openai_client(endpoint: Endpoint) -> openai.OpenAI:
@@ -37,7 +39,7 @@ def openai_client(endpoint: Endpoint) -> openai.OpenAI:
 
 class ChatCompletions:
     def __init__(self, endpoint: Endpoint, *, parses_tags: bool) -> None:
-        self._client, self._model = openai_client(endpoint), endpoint.model
+        self._client, self._endpoint = openai_client(endpoint), endpoint
         self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
@@ -68,7 +70,7 @@ class ChatCompletions:
     def _options(self, request: Request) -> dict[str, Any]:
         constraint, sampling = request.constraint, request.sampling
         options: dict[str, Any] = {
-            "model": self._model,
+            "model": self._endpoint.model,
             "messages": list(map(_message, request.messages)),
             "max_tokens": sampling.max_new_tokens,
             "temperature": sampling.temperature,
@@ -76,6 +78,9 @@ class ChatCompletions:
         }
         if sampling.seed is not None:
             options["seed"] = sampling.seed
+        if sampling.think is not None:
+            options["reasoning_effort"] = REASONING_EFFORTS[sampling.think]
+            options["extra_body"] = thinking_switch(self._endpoint, sampling.think)
         if request.tools:
             options |= {"tools": request.tools, "tool_choice": TOOL_CHOICES[constraint.mode]}
         if constraint.json_schema is None:

@@ -15,7 +15,7 @@ class WithFallback:
     def __init__(self, first: Backend, second: Backend) -> None:
         self._first, self._second = first, second
         self._switched_turns: WeakSet[Cancel] = WeakSet()  # Each turn has a Cancel of its own.
-        self.model_name, self.escape = first.model_name, first.escape
+        self.model_name, self.template = first.model_name, first.template
         self.description = f"{first.description}, then {second.description}"
 
     def render(self, request: Request) -> str:

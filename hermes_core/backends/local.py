@@ -8,7 +8,6 @@ from safetensors import SafetensorError
 
 from hermes_core.engine.decode import decode
 from hermes_core.engine.drafting import Drafter
-from hermes_core.engine.grammar import GrammarWriter
 from hermes_core.engine.hardware import make_plan, unusable_driver_warning
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.loading import Loader
@@ -18,8 +17,7 @@ from hermes_core.engine.prefix_store import PrefixStore
 from hermes_core.engine.tokens import Tokens
 from hermes_core.events import Listener, Notice
 from hermes_core.messages import is_query
-from hermes_core.prompting.escaping import Escaper
-from hermes_core.protocol import OutOfTokens, Piece, Request
+from hermes_core.protocol import ChatTemplate, OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 
@@ -31,15 +29,14 @@ class LocalBackend:
         self.model_name, self.description = self.plan.model_name, str(self.plan)
         folder = model_folder(self.model_name)
         self.tokens = Tokens(folder, template, settings.trust_remote_code)
-        self.escape = Escaper(self.tokens.control_tokens)
-        self._grammar = GrammarWriter(self.tokens.control_tokens, self._warn)
+        self.template: ChatTemplate | None = self.tokens
         self._loader = Loader(
             self.plan, folder, settings.trust_remote_code, self.tokens.encode, emit
         )
         self._model: CachedModel | None = None
 
     def render(self, request: Request) -> str:
-        return self.tokens.render(request.dialect.turns(request.messages, self.escape))
+        return request.format.render(request)
 
     def count_tokens(self, request: Request) -> int:
         return len(self.tokens.encode(self.render(request)))
@@ -50,8 +47,7 @@ class LocalBackend:
         if warning := unusable_driver_warning():
             self._warn(warning)
         if self.tokens.lacks_chatml_tokens:
-            self._warn("this model does not know ChatML; try --chat_template model")
-        self._emit(Notice(self.description))
+            self._warn("this model does not know ChatML; give its own --chat_template")
         model = CachedModel(self._loader.load())
         self._prefixes = PrefixStore(model, self._loader.identity)
         self._model = model
@@ -67,18 +63,28 @@ class LocalBackend:
 
         counted = model.predictions + 1  # The first prediction is the prefill.
         vocabulary, stop_ids = self.tokens.vocabulary, self.tokens.stop_ids
-        grammar = self._grammar.write(request) if request.constraint.enforced else None
+        grammar = request.format.grammar(request) if request.constraint.enforced else None
         matcher = Matcher(vocabulary, grammar)
         cost = self.plan.extra_token_cost if self._settings.draft else None
         drafter = Drafter(cost, stop_ids, self._likely_opening(request)) if cost else None
         utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        for token in decode(model.predict, prompt, matcher, request.sampling, drafter):
+        reader, written = request.format.reader(), 0
+
+        def end_of_reasoning() -> list[int]:
+            is_spent = reader.reasoning_closer and written >= request.sampling.reasoning_budget
+            return self.tokens.fragment(f"\n{reader.reasoning_closer}") if is_spent else []
+
+        sampling = request.sampling
+        for token in decode(model.predict, prompt, matcher, sampling, drafter, end_of_reasoning):
             passes = max(model.predictions - counted, 0)
             counted += passes
             yield Usage(completion_tokens=1, forward_passes=passes)
             if token in stop_ids:
                 return
-            yield utf8.decode(vocabulary.decode_bytes([token]))
+            text = utf8.decode(vocabulary.decode_bytes([token]))
+            reader.feed(text)
+            written += 1
+            yield text
         if not matcher.is_finished:
             yield OutOfTokens()
 
@@ -86,7 +92,7 @@ class LocalBackend:
         """A query most often gets a call, and a result gets an answer."""
         may_call = request.tools and request.constraint.mode == "may_call"
         if may_call and is_query(request.messages[-1]):
-            return self.tokens.encode(request.dialect.call_opening)
+            return self.tokens.fragment(request.format.call_opening)
         return []
 
     def _prepare_prefix(self, model: CachedModel, request: Request, prompt: list[int]) -> int:
@@ -94,8 +100,7 @@ class LocalBackend:
         in_memory = shared_length(model.tokens, prompt)
         if not (self._settings.prefix_cache and request.static_messages):
             return in_memory
-        turns = request.dialect.turns(request.messages[: request.static_messages], self.escape)
-        static = self.tokens.encode(self.tokens.render(turns, invite_reply=False))
+        static = self.tokens.encode(request.format.static_text(request))
         prefix = prompt[: shared_length(static, prompt)]
         if in_memory >= len(prefix):
             return in_memory

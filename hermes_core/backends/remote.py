@@ -1,110 +1,59 @@
 """The backend for a model behind a server. Each API's own shapes are in a module beside this."""
 
-import os
 import queue
 import threading
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import Protocol
-from urllib.parse import urlsplit
+from dataclasses import replace
 
+from hermes_core.backends.api import Api, Endpoint
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, ServerUnavailableError, UsageError, require_extra
-from hermes_core.events import Listener, Notice
-from hermes_core.messages import (
-    Assistant,
-    JsonObject,
-    Message,
-    System,
-    ToolCall,
-    ToolResult,
-    User,
-    to_json,
-)
-from hermes_core.parser.completion import read_arguments
-from hermes_core.prompting.escaping import Escaper
-from hermes_core.protocol import Piece, Request, UnreadableCall
+from hermes_core.messages import Assistant, Message, System, User, to_json
+from hermes_core.protocol import ChatTemplate, Piece, Request
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
-SILENCE_SECONDS = 600.0
-# Lets `hermes-fc serve`, which never writes tags, tell such a client what to do instead.
-PARSES_TAGS_HEADER = "x-hermes-fc-parses-tags"
 _POLL_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    url: str
-    model: str
-    key_variable: str
-    retries: int
-
-    @property
-    def key(self) -> str:
-        return os.environ.get(self.key_variable, "").strip()
-
-    @property
-    def root(self) -> str:
-        return self.url.rstrip("/").removesuffix("/v1")
-
-    @property
-    def versioned_url(self) -> str:
-        return self.url if urlsplit(self.url).path.strip("/") else f"{self.root}/v1"
-
-
-class Api(Protocol):
-    def stream(self, request: Request) -> Generator[Piece, None, None]:
-        """The messages are ready to send: their text is escaped, and each result is text."""
+_KINDS: dict[str, type[System | User | Assistant]] = {
+    "system": System,
+    "user": User,
+    "assistant": Assistant,
+}
 
 
 class RemoteBackend:
-    def __init__(self, endpoint: Endpoint, api_mode: str, emit: Listener) -> None:
-        self._endpoint, self._emit = endpoint, emit
+    template: ChatTemplate | None = None
+
+    def __init__(self, endpoint: Endpoint, api_mode: str) -> None:
+        self._endpoint = endpoint
         self._is_native = api_mode != "hermes"
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
         self._api = _open_api(endpoint, api_mode)
-        self._is_announced = False
         self.model_name = endpoint.model
         self.description = f"{endpoint.model} at {endpoint.url} ({api_mode})"
-        self.escape = Escaper()
 
     def render(self, request: Request) -> str:
         """The server applies its own template, so this is only what it is sent."""
         tools = [f"tools:\n{to_json(request.tools)}"] if self._is_native and request.tools else []
-        turns = request.dialect.turns(request.messages, self.escape)
+        turns = request.format.turns(request.messages)
         return "\n\n".join([*tools, *(f"{t['role']}:\n{t['content']}" for t in turns)]) + "\n"
 
     def count_tokens(self, request: Request) -> int:
         return len(self.render(request).encode()) // BYTES_PER_TOKEN
 
     def load(self) -> None:
-        if not self._is_announced:
-            self._is_announced = True
-            self._emit(Notice(self.description))
+        """The server has done that."""
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
+        messages: list[Message]
         if self._is_native:
-            request = replace(request, messages=list(map(self._escaped, request.messages)))
+            messages, tools = list(map(request.format.escaped, request.messages)), request.tools
         else:
-            request = replace(request, messages=self._as_plain_chat(request), tools=())
-        yield from _in_background(self._stream(request), request.cancel)
-
-    def _as_plain_chat(self, request: Request) -> list[Message]:
-        # Results go as the user's, since servers refuse a tool turn that follows no call of theirs.
-        dialect = request.dialect.model_copy(update={"result_role": "user"})
-        kinds: dict[str, type[System | User | Assistant]]
-        kinds = {"system": System, "user": User, "assistant": Assistant}
-        turns = dialect.turns(request.messages, self.escape)
-        return [kinds[turn["role"]](turn["content"]) for turn in turns]
-
-    def _escaped(self, message: Message) -> Message:
-        if isinstance(message, ToolResult):
-            return replace(message, content=self.escape.json(message.payload))
-        if isinstance(message, System):
-            return message
-        return replace(message, content=self.escape.text(message.content))
+            turns = request.format.turns(request.messages)
+            messages, tools = [_KINDS[turn["role"]](turn["content"]) for turn in turns], ()
+        sent = replace(request, messages=messages, tools=tools)
+        yield from _in_background(self._stream(sent), request.cancel)
 
     def _stream(self, request: Request) -> Generator[Piece, None, None]:
         try:
@@ -124,21 +73,6 @@ class RemoteBackend:
             text += "; check --base_url, --model_path and --api_mode"
         is_our_request = status is not None and 400 <= status < 500 and status not in (408, 429)
         return RunError(text) if is_our_request else ServerUnavailableError(text)
-
-
-def openai_call(call: ToolCall) -> JsonObject:
-    function = {"name": call.name, "arguments": to_json(call.arguments)}
-    return {"id": call.id, "type": "function", "function": function}
-
-
-def read_call(name: str, arguments: str) -> ToolCall | UnreadableCall:
-    """The server's own id is dropped, since some reuse one for every call."""
-    try:
-        if not name:
-            raise ValueError('it has no "name"')
-        return ToolCall(name, read_arguments(arguments))
-    except ValueError as error:
-        return UnreadableCall(str(error))
 
 
 def _open_api(endpoint: Endpoint, api_mode: str) -> Api:

@@ -5,8 +5,8 @@ from typing import Any
 
 from openai.types.responses import Response
 
-from hermes_core.backends.chat_completions import TOOL_CHOICES, openai_client
-from hermes_core.backends.remote import Endpoint, read_call
+from hermes_core.backends.api import Endpoint, read_call, thinking_switch
+from hermes_core.backends.chat_completions import REASONING_EFFORTS, TOOL_CHOICES, openai_client
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
 from hermes_core.protocol import OutOfTokens, Piece, Request
 from hermes_core.results import Usage
@@ -14,7 +14,7 @@ from hermes_core.results import Usage
 
 class Responses:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._client, self._model = openai_client(endpoint), endpoint.model
+        self._client, self._endpoint = openai_client(endpoint), endpoint
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         with self._client.responses.create(**self._options(request), stream=True) as events:
@@ -36,12 +36,15 @@ class Responses:
     def _options(self, request: Request) -> dict[str, Any]:
         constraint = request.constraint
         options: dict[str, Any] = {
-            "model": self._model,
+            "model": self._endpoint.model,
             "input": [item for message in request.messages for item in _items(message)],
             "max_output_tokens": request.sampling.max_new_tokens,
             "temperature": request.sampling.temperature,
             "store": False,
         }
+        if (think := request.sampling.think) is not None:
+            options["reasoning"] = {"effort": REASONING_EFFORTS[think]}
+            options["extra_body"] = thinking_switch(self._endpoint, think)
         if request.tools:
             flat = [{"type": "function", "strict": False, **t["function"]} for t in request.tools]
             options |= {"tools": flat, "tool_choice": TOOL_CHOICES[constraint.mode]}

@@ -23,11 +23,13 @@ def decode(
     matcher: Matcher,
     sampling: Sampling,
     drafter: Drafter | None,
+    interject: Callable[[], list[int]] = list,
 ) -> Iterator[int]:
     """Yield each token until the grammar ends, the limit, or a rut.
 
     The caller watches for a stop token. Each token is chosen just as it would be with no draft. A
     draft that turns out right only means that the logits for the next choice are already at hand.
+    What `interject` returns is written as soon as the grammar allows it.
     """
     tokens = list(prompt)
     end = len(tokens) + sampling.max_new_tokens
@@ -37,7 +39,9 @@ def decode(
     draft: deque[int] = deque()
     logits: deque[torch.Tensor] = deque()
     while len(tokens) < end and not matcher.is_finished:
-        forced = forced or deque(matcher.forced())
+        if not forced:
+            wanted = interject()
+            forced = deque(wanted if wanted and matcher.allows(*wanted) else matcher.forced())
         if forced:
             token = forced.popleft()
         else:

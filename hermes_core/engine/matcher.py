@@ -34,8 +34,8 @@ class Matcher:
                 tokens.pop()
         return tokens
 
-    def allows(self, token: int) -> bool:
-        return self._matcher is None or self._matcher.validate_tokens([token]) == 1
+    def allows(self, *tokens: int) -> bool:
+        return self._matcher is None or self._matcher.validate_tokens([*tokens]) == len(tokens)
 
     def consume(self, token: int) -> None:
         if self._matcher:
@@ -56,7 +56,12 @@ class Matcher:
         if self._matcher.compute_ff_tokens():  # The mask then has only llguidance's own split.
             for token in logits.topk(_SPLITS_TRIED).indices.tolist():
                 allowed[token] |= self.allows(token)
-        return logits.masked_fill(allowed == 0, -torch.inf)
+        masked = logits.masked_fill(allowed == 0, -torch.inf)
+        if self._matcher.is_accepting():
+            # A model that is denied a remark after its call would otherwise make the call again.
+            end, best_denied = self._vocabulary.eos_token, logits.masked_fill(allowed == 1, -torch.inf).max()
+            masked[end] = masked[end].maximum(best_denied)
+        return masked
 
     def _check(self) -> None:
         # llguidance reports a fault by its state, never by raising.

@@ -15,7 +15,12 @@ import platformdirs
 
 from hermes_core.errors import UsageError
 from hermes_core.limits import MAX_FILE_BYTES, MAX_NESTING
-from hermes_core.parser.literals import without_conflicts
+
+
+class RepeatedKeyError(ValueError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f'the key "{key}" is given twice')
+        self.key = key
 
 
 def data_dir() -> Path:
@@ -55,6 +60,15 @@ def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
     if is_too_deep(value):
         raise UsageError(too_deep)
     return value
+
+
+def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result and repr(result[key]) != repr(value):
+            raise RepeatedKeyError(key)
+        result[key] = value
+    return result
 
 
 def read_json_lines(path: Path) -> dict[int, Any]:

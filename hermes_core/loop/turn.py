@@ -9,12 +9,12 @@ from dataclasses import replace
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, TurnTimeoutError, UsageError
 from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
+from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.guards.context import shrink
-from hermes_core.loop.step import Reply, step
-from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
-from hermes_core.prompting import feedback
-from hermes_core.protocol import Backend, Constraint, Mode, Request
+from hermes_core.loop.step import step
+from hermes_core.messages import Assistant, Message, ToolResult, User
+from hermes_core.protocol import Backend, Constraint, Mode, Reply, Request
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Settings
@@ -49,7 +49,9 @@ class Turn:
         started = time.perf_counter()
         ending: Ending
         try:
-            self._close_previous_turn()
+            for message in closing_messages(self.history):
+                self.add(message)
+            self._start = len(self.history)
             self.add(User(query))
             self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
             self._backend.load()
@@ -68,11 +70,16 @@ class Turn:
                 raise
         return self._end(ending, time.perf_counter() - started)
 
-    def ask(self, mode: Mode, json_schema: JsonObject | None = None) -> Reply:
+    def ask(self, mode: Mode) -> Reply:
         """One model call. The reply is on record, calls included, before it is returned."""
-        constraint = replace(self._base.constraint, mode=mode, json_schema=json_schema)
+        constraint = replace(self._base.constraint, mode=mode)
         reply = step(self._backend, self._request(constraint), self.emit)
         self.add(reply.message)
+        for call in reply.message.calls:
+            if call.fault:
+                self.warn("malformed_call", f"a call could not be read: {call.fault}")
+            if mode == "no_call":  # Only the grammar can prevent these.
+                self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
         if reply.out_of_tokens:
             self.warn(
                 "truncated",
@@ -122,13 +129,6 @@ class Turn:
         sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
         return replace(request_for(self._shown), sampling=sampling)
 
-    def _close_previous_turn(self) -> None:
-        for result in _results_for_open_calls(self.history):
-            self.add(result)
-        if self.history and not isinstance(self.history[-1], Assistant):
-            self.add(Assistant(feedback.NO_ANSWER, by_runner=True))
-        self._start = len(self.history)
-
     def _end(self, ending: Ending, seconds: float) -> Result:
         with suppress(RunError):  # What cannot be written now is closed on resume.
             self.history = self._record.session()
@@ -160,11 +160,19 @@ def check_query(query: str) -> None:
         raise UsageError("the query is not valid UTF-8 text")
 
 
+def closing_messages(history: list[Message]) -> list[Message]:
+    """What a turn that was broken off lacks, before another can follow it."""
+    closing: list[Message] = [*_results_for_open_calls(history)]
+    if closing or (history and not isinstance(history[-1], Assistant)):
+        closing.append(Assistant(say("no_answer"), by_runner=True))
+    return closing
+
+
 def _results_for_open_calls(messages: list[Message]) -> list[ToolResult]:
     answered = {message.call.id for message in messages if isinstance(message, ToolResult)}
     calls = [call for m in messages if isinstance(m, Assistant) for call in m.calls]
     return [
-        ToolResult(call, feedback.OUTCOME_UNKNOWN, "interrupted")
+        ToolResult(call, say("outcome_unknown"), "interrupted")
         for call in calls
         if call.id not in answered
     ]

@@ -1,15 +1,18 @@
 """Reading a model's raw text as reasoning, visible content and calls."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from hermes_core.messages import ToolCall
+from hermes_core.files.wording import say
+from hermes_core.messages import Assistant, ToolCall, to_json
 from hermes_core.parser.literals import STRING, read_literal
+from hermes_core.protocol import Reply
 
 CALL_OPEN, CALL_CLOSE = "<tool_call>", "</tool_call>"
 RESPONSE_OPEN, RESPONSE_CLOSE = "<tool_response>", "</tool_response>"
-REASONING_CLOSERS = {"<scratch_pad>": "</scratch_pad>", "<think>": "</think>"}
+PAD_OPEN, THINK_OPEN, THINK_CLOSE = "<scratch_pad>", "<think>", "</think>"
+REASONING_CLOSERS = {PAD_OPEN: "</scratch_pad>", THINK_OPEN: THINK_CLOSE}
 OPENERS = (CALL_OPEN, RESPONSE_OPEN, *REASONING_CLOSERS)
 TAGS = (*OPENERS, CALL_CLOSE, RESPONSE_CLOSE, *REASONING_CLOSERS.values())
 
@@ -27,6 +30,8 @@ _TAG_AT_LINE_EDGE = re.compile(
 _BEFORE_VALUE = re.compile(r"\s*+(?:`{1,3}(?:[A-Za-z_]\w*)?\s*+)?")
 _AFTER_VALUE = re.compile(r"(?:[\s}\],;]|```(?:json)?|`(?=\s*<))*+")
 _SPARE_CLOSERS = re.compile(rf"(?:\s*+{CALL_CLOSE})*+")
+# Finding where a broken block ends can take a search of all the rest.
+_MOST_BROKEN_BLOCKS = 64
 
 Verdict = Literal["calls", "answer", "malformed", "narrated"]
 
@@ -42,70 +47,84 @@ class Completion:
     faults: list[str]
 
 
-@dataclass
-class _CallBlock:
-    end: int
-    calls: list[ToolCall] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-
-
 def parse_completion(text: str) -> Completion:
     """Read a whole reply. This never raises, whatever the text."""
-    content, reasoning, calls, faults = [], [], [], []
-    position = 0
+    reply = read_reply(text)
+    said = reply.message
+    calls = [call for call in said.calls if not call.fault]
+    faults = [call.fault for call in said.calls if call.fault]
+    faults = [
+        fault for fault in faults if fault != say("after_invented_result")
+    ]  # It was readable.
+    verdict: Verdict = "malformed" if faults else "calls" if calls else "answer"
+    verdict = "narrated" if reply.has_untagged_call else verdict
+    return Completion(verdict, calls, said.content, said.reasoning, faults)
+
+
+def read_reply(text: str) -> Reply:
+    content, reasoning, calls = [], [], list[ToolCall]()
+    position, broken_blocks, has_call_tag = 0, 0, False
     while opener := _next_opener(text, position):
         content.append(text[position : opener.start()])
-        if opener[0] == RESPONSE_OPEN:  # All that follows an invented result rests on it.
+        if opener[0] == RESPONSE_OPEN or broken_blocks == _MOST_BROKEN_BLOCKS:
+            why = "after_invented_result" if opener[0] == RESPONSE_OPEN else "too_many_broken"
+            unread = text[opener.start() :].split(CALL_OPEN)[1:]
+            calls += [ToolCall.unreadable(_bare(each), say(why)) for each in unread]
             position = len(text)
         elif opener[0] == CALL_OPEN:
-            block = _read_call_block(text, opener.end())
-            calls += block.calls
-            faults += block.faults
-            position = block.end
+            block, position = _read_call_block(text, opener.end())
+            calls += block
+            has_call_tag = True
+            broken_blocks += any(call.fault for call in block)
         else:
-            thought, position = _read_reasoning(text, opener)
+            thought, position, is_closed = _read_reasoning(text, opener)
             reasoning.append(thought.strip())
+            broken_blocks += not is_closed
     visible = ("".join(content) + text[position:]).strip()
-    verdict: Verdict = "malformed" if faults else "calls" if calls else "answer"
-    if verdict == "answer" and _holds_untagged_call(visible):
-        verdict = "narrated"
-    return Completion(verdict, calls, visible, "\n".join(filter(None, reasoning)), faults)
+    message = Assistant(visible, tuple(calls), "\n".join(filter(None, reasoning)))
+    return Reply(message, not calls and _holds_untagged_call(visible), has_call_tag and not calls)
 
 
 def _next_opener(text: str, position: int) -> re.Match[str] | None:
     return next((m for m in _QUOTE_OR_OPENER.finditer(text, position) if m["tag"]), None)
 
 
-def _read_reasoning(text: str, opener: re.Match[str]) -> tuple[str, int]:
+def _read_reasoning(text: str, opener: re.Match[str]) -> tuple[str, int, bool]:
+    """The thought, where it ends, and whether it was closed."""
     start = position = opener.end()
     closer = REASONING_CLOSERS[opener[0]]
     closer_or_call = re.compile(f"{closer}|{CALL_OPEN}")
     while tag := closer_or_call.search(text, position):
         if tag[0] == closer:
-            return text[start : tag.start()], tag.end()
+            return text[start : tag.start()], tag.end(), True
         try:  # A closing tag inside a drafted call's strings closes nothing.
             position = read_literal(text, tag.end())[1]
         except ValueError:
             position = tag.end()
     end = len(text)
-    if opener[0] == "<scratch_pad>":
+    if opener[0] == PAD_OPEN:
         found = _QUOTE_OR_OPENER.finditer(text, start)
         end = next((m.start() for m in found if m["tag"] in (CALL_OPEN, RESPONSE_OPEN)), end)
-    return text[start:end], end
+    return text[start:end], end, False
 
 
-def _read_call_block(text: str, start: int) -> _CallBlock:
+def _read_call_block(text: str, start: int) -> tuple[list[ToolCall], int]:
     try:
         values, end = _read_values(text, start)
     except ValueError as error:
-        return _CallBlock(_end_of_broken_call(text, start), faults=[str(error)])
-    block = _CallBlock(_skip(_SPARE_CLOSERS, text, end))
+        end = _end_of_broken_call(text, start)
+        return [ToolCall.unreadable(_bare(text[start:end]), str(error))], end
+    calls = []
     for value in values:
         try:
-            block.calls.append(_as_call(value))
+            calls.append(_as_call(value))
         except ValueError as error:
-            block.faults.append(str(error))
-    return block
+            calls.append(ToolCall.unreadable(to_json(value), str(error)))
+    return calls, _skip(_SPARE_CLOSERS, text, end)
+
+
+def _bare(call_text: str) -> str:
+    return call_text.strip().removesuffix(CALL_CLOSE).strip()
 
 
 def _read_values(text: str, start: int) -> tuple[list[Any], int]:
@@ -122,7 +141,7 @@ def _read_values(text: str, start: int) -> tuple[list[Any], int]:
         next_tag = _FINISHED_CALL.search(text, position)
         is_prose = text[position].isalpha() and "," not in text[value_end:position]
         if not is_prose or (next_tag and next_tag[0] == CALL_CLOSE):
-            raise ValueError("there is stray text after the JSON object")
+            raise ValueError(say("stray_text"))
         return values, position
 
 
@@ -136,12 +155,12 @@ def _as_call(value: Any) -> ToolCall:
     if isinstance(value, dict) and "name" not in value:
         value = value.get("function", value)
     if not isinstance(value, dict) or not isinstance(value.get("name"), str) or not value["name"]:
-        raise ValueError('it has no "name"')
+        raise ValueError(say("no_name"))
     given = [read_arguments(value[key]) for key in ("arguments", "parameters") if key in value]
     if len(given) == 2 and given[0] != given[1]:
-        raise ValueError('it has both "arguments" and "parameters"')
+        raise ValueError(say("two_argument_lists"))
     if not given and value.keys() - {"name", "id", "type"}:
-        raise ValueError('its arguments are not inside "arguments"')
+        raise ValueError(say("arguments_outside"))
     return ToolCall(value["name"], given[0] if given else {})
 
 
@@ -152,7 +171,7 @@ def read_arguments(value: Any) -> dict[str, Any]:
         decoded, end = read_literal(value)
         value = value if value[end:].strip() else decoded
     if not isinstance(value, dict):
-        raise ValueError('its "arguments" are not a JSON object')
+        raise ValueError(say("arguments_not_an_object"))
     return value
 
 

@@ -5,6 +5,8 @@ import json
 import re
 from typing import Any
 
+from hermes_core.files.reading import RepeatedKeyError, without_conflicts
+from hermes_core.files.wording import say
 from hermes_core.limits import MAX_NESTING
 
 STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
@@ -23,16 +25,16 @@ def read_literal(text: str, start: int = 0) -> tuple[Any, int]:
         token, position = match[1], match.end()
         if token in _CLOSER_OF:
             if len(awaited) == MAX_NESTING:
-                raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+                raise ValueError(say("too_deep", limit=MAX_NESTING))
             awaited.append(_CLOSER_OF[token])
             has_comma.append(False)
             pieces.append(token.replace("(", "["))
         elif not awaited:
-            raise ValueError("it is not a JSON object")
+            raise ValueError(say("not_an_object"))
         elif token in _CLOSER_OF.values():
             is_tuple = has_comma.pop() or pieces[-1] == "["
             if token != awaited.pop() or (token == ")" and not is_tuple):
-                raise ValueError(f"there is an unexpected {token}")
+                raise ValueError(say("unexpected_token", token=token))
             if pieces[-1] == "," and pieces[-2] not in _CLOSER_OF:
                 pieces.pop()
             pieces.append(token.replace(")", "]"))
@@ -41,7 +43,7 @@ def read_literal(text: str, start: int = 0) -> tuple[Any, int]:
         else:
             has_comma[-1] |= token == ","
             pieces.append(_as_json(token))
-    raise ValueError("it is cut short or is not valid JSON")
+    raise ValueError(say("cut_short"))
 
 
 def load_strictly(text: str) -> Any:
@@ -50,9 +52,11 @@ def load_strictly(text: str) -> Any:
         value = json.loads(text, strict=False, object_pairs_hook=without_conflicts)
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        raise ValueError(f"it is not valid JSON ({error.msg})") from error
+        raise ValueError(say("not_json", cause=error.msg)) from error
+    except RepeatedKeyError as error:
+        raise ValueError(say("repeated_key", key=error.key)) from error
     except RecursionError as error:
-        raise ValueError(f"it is nested more than {MAX_NESTING} deep") from error
+        raise ValueError(say("too_deep", limit=MAX_NESTING)) from error
     return value
 
 
@@ -68,13 +72,4 @@ def _as_json(token: str) -> str:
     try:
         return json.dumps(ast.literal_eval(source))
     except SyntaxError as error:
-        raise ValueError("a string has a broken escape") from error
-
-
-def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in result and repr(result[key]) != repr(value):
-            raise ValueError(f'the key "{key}" is given twice')
-        result[key] = value
-    return result
+        raise ValueError(say("broken_escape")) from error

@@ -3,7 +3,16 @@
 import re
 
 from hermes_core.events import TextDelta
-from hermes_core.parser.completion import OPENERS, REASONING_CLOSERS, Completion, parse_completion
+from hermes_core.parser.completion import (
+    OPENERS,
+    REASONING_CLOSERS,
+    THINK_CLOSE,
+    THINK_OPEN,
+    read_reply,
+)
+from hermes_core.protocol import Reply
+
+_CLOSED_BUT_NEVER_OPENED = re.compile(rf"(?:(?!{THINK_OPEN}).)*?^{THINK_CLOSE}$", re.S | re.M)
 
 
 class StreamParser:
@@ -11,14 +20,24 @@ class StreamParser:
 
     Opening reasoning and the text before the first other tag are passed on as they come. What a
     later tag means can depend on what follows it, so the rest waits for `finish`.
+
+    `is_opened` says whether the prompt ends inside <think>. Of a server, that is not known.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_opened: bool | None = False) -> None:
+        self._is_opened = is_opened
         self._chunks: list[str] = []
         self._pending = ""
         self._closer: str | None = None
         self._held = False
+        self._break: str | None = None  # what precedes the first text of a block of reasoning
         self._shown = {True: 0, False: 0}  # characters passed on, by whether they are reasoning
+        if is_opened:
+            self.feed(THINK_OPEN)
+
+    @property
+    def reasoning_closer(self) -> str | None:
+        return self._closer
 
     def feed(self, chunk: str) -> list[TextDelta]:
         self._chunks.append(chunk)
@@ -33,25 +52,31 @@ class StreamParser:
             self._pending = self._pending.partition(found[0])[2]
             if found[0] == self._closer:
                 self._closer = None
-            elif found[0] in REASONING_CLOSERS and not (self._closer or any(self._shown.values())):
+            elif found[0] in REASONING_CLOSERS and not (self._closer or self._shown[False]):
+                self._break = "\n" * bool(self._shown[True])
                 self._closer = REASONING_CLOSERS[found[0]]
             else:
                 self._held = True
         return deltas
 
-    def finish(self) -> tuple[list[TextDelta], Completion]:
-        completion = parse_completion("".join(self._chunks))
+    def finish(self) -> tuple[list[TextDelta], Reply]:
+        text = "".join(self._chunks)
+        if self._is_opened is None and _CLOSED_BUT_NEVER_OPENED.match(text):
+            return [], read_reply(THINK_OPEN + text)
+        reply = read_reply(text)
         rest = [
-            TextDelta(completion.reasoning[self._shown[True] :], is_reasoning=True),
-            TextDelta(completion.content[self._shown[False] :]),
+            TextDelta(reply.message.reasoning[self._shown[True] :], is_reasoning=True),
+            TextDelta(reply.message.content[self._shown[False] :]),
         ]
-        return [delta for delta in rest if delta.text], completion
+        return [delta for delta in rest if delta.text], reply
 
     def _release(self, end: int) -> list[TextDelta]:
         is_reasoning = self._closer is not None
         text = self._pending[:end].rstrip()  # Space at the end may turn out to be stripped.
         self._pending = self._pending[len(text) :]
-        if not self._shown[is_reasoning]:
+        if is_reasoning and text and self._break is not None:
+            text, self._break = self._break + text.lstrip(), None
+        elif not self._shown[is_reasoning]:
             text = text.lstrip()
         self._shown[is_reasoning] += len(text)
         return [TextDelta(text, is_reasoning)] if text else []

@@ -30,3 +30,11 @@ class Escaper:
     def json(self, value: Any) -> str:
         """JSON that still decodes to exactly the same value."""
         return self._first_character.sub(lambda match: f"\\u{ord(match[0]):04x}", to_json(value))
+
+    def data(self, value: Any) -> Any:
+        """Data for a template to write out, with each of its keys and texts escaped."""
+        if isinstance(value, dict):
+            return {self.text(key): self.data(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.data, value))
+        return self.text(value) if isinstance(value, str) else value

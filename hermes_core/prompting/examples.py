@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hermes_core.errors import UsageError
+from hermes_core.files.wording import say
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -44,7 +45,7 @@ class Example(BaseModel):
     query: str = ""
     rounds: list[list[ExampleCall]] = []
     answer: Any = None
-    reflection: str = "I have what I need to answer."
+    reflection: str | None = None
     json_schema: JsonObject | None = Field(None, alias="schema")
     example: str | None = None
 
@@ -55,20 +56,20 @@ class Example(BaseModel):
         return self
 
     def messages(self, *, scratch_pad: bool) -> list[Message]:
-        schema = f"\nSchema: {to_json(self.json_schema)}" if self.json_schema else ""
-        messages: list[Message] = [User(self.query + schema)]
+        query = self.query
+        if self.json_schema:
+            query = say("example_with_schema", query=query, schema=to_json(self.json_schema))
+        messages: list[Message] = [User(query)]
         seen: list[ToolResult] = []
         for calls in self.rounds:
             results = [call.as_result() for call in calls]
             planned = tuple(result.call for result in results)
-            pad = self._pad(planned, seen, "I have every argument that these calls need.")
+            pad = self._pad(planned, seen, say("example_ready_to_call"))
             messages += [Assistant("", planned, pad * scratch_pad), *results]
             seen = results
         answer = self.answer if isinstance(self.answer, str) else to_json(self.answer)
-        return [
-            *messages,
-            Assistant(answer, (), self._pad((), seen, self.reflection) * scratch_pad),
-        ]
+        pad = self._pad((), seen, self.reflection or say("example_ready_to_answer"))
+        return [*messages, Assistant(answer, (), pad * scratch_pad)]
 
     def _pad(self, calls: Sequence[ToolCall], seen: Sequence[ToolResult], reflection: str) -> str:
         actions = "".join(
@@ -77,9 +78,12 @@ class Example(BaseModel):
             for number, call in enumerate(calls, start=1)
         )
         observation = "; ".join(to_json(result.payload) for result in seen)
-        return (
-            f"Goal: {self.query}\nActions:{actions or ' None'}\n"
-            f"Observation: {observation or 'None'}\nReflection: {reflection}"
+        return say(
+            "example_pad",
+            goal=self.query,
+            actions=actions or " None",
+            observation=observation or "None",
+            reflection=reflection,
         )
 
 

@@ -1,14 +1,32 @@
-"""Profiles: what differs from one family of models to the next, as data."""
+"""Profiles: what a model's chat template cannot say, as data."""
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from hermes_core.errors import UsageError
+from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
-from hermes_core.prompting.dialect import Dialect
+from hermes_core.protocol import ChatTemplate
+
+_PROFILES = PROMPTS / "profiles"
+
+
+class Dialect(BaseModel):
+    """The part of a profile that shapes the text. The defaults are Hermes's."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    result_role: Literal["tool", "user"] = "tool"
+    reasoning_tag: Literal["scratch_pad", "think"] = "scratch_pad"
+    calls_in_array: bool = False
+    may_decline: bool = False
+    may_reason: bool = True
+    after_results: str = ""
+    after_error: str = ""
+    doubts: Any = Field(None, exclude=True)  # ignored; known so that a profile with it still loads
 
 
 class Profile(BaseModel):
@@ -17,6 +35,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     match: re.Pattern[str] | None = None
+    match_template: re.Pattern[str] | None = None
     prompt: Path | None = None
     fewshot_file: Path | None = None
     num_fewshot: int = Field(0, ge=0)
@@ -26,15 +45,24 @@ class Profile(BaseModel):
     wrap_tools: bool = True  # in OpenAI's {"type": "function", "function": ...}
     dialect: Dialect = Dialect()
 
+    def with_dialect(self, **changes: Any) -> "Profile":
+        return self.model_copy(update={"dialect": self.dialect.model_copy(update=changes)})
 
-def find_profile(folder: Path, chosen: str | None, model_name: str) -> Profile:
-    """The chosen profile, or else the one whose pattern is in the model's lower-case name."""
+
+def find_profile(
+    chosen: str | None, model_name: str, template: ChatTemplate | None
+) -> tuple[str, Profile]:
+    """The chosen profile, or else the first that matches the model, with its name."""
     if chosen:
-        return _read(named_file(chosen, folder, ".yml", "--profile"))
-    for profile in map(_read, sorted(folder.glob("*.yml"))):
-        if profile.match and profile.match.search(model_name.lower()):
-            return profile
-    return Profile()
+        return chosen, _read(named_file(chosen, _PROFILES, ".yml", "--profile"))
+    for path in sorted(_PROFILES.glob("*.yml")):
+        profile = _read(path)
+        pattern, text = profile.match, model_name.lower()
+        if profile.match_template and template and template.own_source:
+            pattern, text = profile.match_template, template.own_source
+        if pattern and pattern.search(text):
+            return path.stem, profile
+    return "default", _read(_PROFILES / "default.yml")
 
 
 def named_file(name: str, folder: Path, suffix: str, flag: str) -> Path:

@@ -1,1 +1,1 @@
-"""Tools: their schemas, their dispatch, and the workings of the shipped ones."""
+"""Tools: their schemas, where they come from, and their dispatch."""

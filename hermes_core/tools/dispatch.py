@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from hermes_core.cancel import Cancel
 from hermes_core.errors import TurnTimeoutError, describe_validation
 from hermes_core.events import CallStarted, Listener
+from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
@@ -73,7 +74,7 @@ class Dispatcher:
                 result = job if isinstance(job, ToolResult) else self._after(job.give_up(status))
                 deliver(self._for_model(result))
             for call in waiting:
-                deliver(ToolResult(call, "The turn ended before this call began.", status))
+                deliver(ToolResult(call, say("ended_before_call"), status))
             raise
         finally:
             if abandoned or begun:
@@ -83,23 +84,26 @@ class Dispatcher:
         self, call: ToolCall, number: int, session_id: str, cancel: Cancel
     ) -> RunningCall | ToolResult:
         if number > MAX_CALLS_PER_ROUND:
-            return ToolResult(call, f"At most {MAX_CALLS_PER_ROUND} calls at a time.", "invalid")
+            return ToolResult(call, say("too_many_calls", limit=MAX_CALLS_PER_ROUND), "invalid")
+        if call.fault:
+            return ToolResult(call, say("unreadable_call", fault=call.fault), "invalid")
         if (tool := self.tools.get(call.name)) is None:
             listed = ", ".join(self.tools) or "none"
-            return ToolResult(call, f"There is no tool {call.name}. Tools: {listed}.", "invalid")
+            return ToolResult(call, say("unknown_tool", name=call.name, tools=listed), "invalid")
         try:
             keywords = tool.bind(call.arguments, session_id)
         except ValidationError as error:
-            return ToolResult(call, f"Invalid arguments: {describe_validation(error)}", "invalid")
+            fault = describe_validation(error)
+            return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
         except Exception as error:  # Pydantic lets a validator's other exceptions through.
-            return ToolResult(call, f"Invalid arguments: {error!r}", "invalid")
+            return ToolResult(call, say("invalid_arguments", fault=repr(error)), "invalid")
         try:
             if self.before_call and (veto := self.before_call(call)):
-                return ToolResult(call, f"Not run: {veto}", "denied")
+                return ToolResult(call, say("not_run", reason=veto), "denied")
             if tool.options.dangerous and not self.approve(call):
-                return ToolResult(call, "Not run: the user did not approve this call.", "denied")
+                return ToolResult(call, say("not_approved"), "denied")
         except Exception as error:
-            return ToolResult(call, f"Not run: a hook failed with {error!r}", "denied")
+            return ToolResult(call, say("hook_failed_before", error=repr(error)), "denied")
         cancel.check()
         self.emit(CallStarted(call))
         return RunningCall(tool, call, keywords)
@@ -111,7 +115,8 @@ class Dispatcher:
                 return result
             return replace(changed, call=result.call, content=as_json_data(changed.content))
         except Exception as error:
-            return replace(result, status="error", content=f"It ran, but a hook failed: {error!r}")
+            content = say("hook_failed_after", error=repr(error))
+            return replace(result, status="error", content=content)
 
     def _for_model(self, result: ToolResult) -> ToolResult:
         content = result.content

@@ -16,6 +16,7 @@ from pydantic_core import to_json as dump_json
 
 from hermes_core.cancel import Cancel
 from hermes_core.errors import ToolError
+from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult, to_json
 from hermes_core.tools.definition import Tool
 
@@ -41,11 +42,11 @@ class RunningCall:
             self._thread.join(_POLL_SECONDS)
         if self._result and not (limit and self._result.seconds > limit):
             return self._result
-        return self._ended("timeout", f"{self._call.name} ran past its {limit:g} s limit.")
+        return self._ended("timeout", say("ran_too_long", name=self._call.name, seconds=limit))
 
     def give_up(self, status: CallStatus) -> ToolResult:
         """The real result if there is one by now."""
-        return self._result or self._ended(status, "The turn ended while this call was running.")
+        return self._result or self._ended(status, say("ended_during_call"))
 
     def _run(self, keywords: dict[str, Any]) -> None:
         self._result = self._ended(*call_handler(self._tool.function, keywords))
@@ -77,7 +78,7 @@ def shorten(content: Any, max_chars: int) -> Any:
     text = content if isinstance(content, str) else to_json(content)
     if len(text) <= max_chars:
         return content
-    return f"{text[:max_chars]} [cut: {max_chars} of {len(text)} characters shown]"
+    return say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))
 
 
 def child_processes() -> set[psutil.Process]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hermes_core.errors import UsageError
+from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall
 
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
@@ -33,6 +34,18 @@ def without_keywords(schema: JsonObject, *keywords: str) -> JsonObject:
         schema, lambda node: {key: value for key, value in node.items() if key not in keywords}
     )
     return stripped
+
+
+def without_noise(schema: JsonObject) -> JsonObject:
+    """The schema without what costs tokens and tells a model nothing."""
+
+    def trim(node: JsonObject) -> JsonObject:
+        noise = [("additionalProperties", False), ("default", None), ("description", "")]
+        type_first = sorted(node.items(), key=lambda pair: pair[0] != "type")
+        return dict(pair for pair in type_first if pair not in noise)
+
+    trimmed: JsonObject = map_schema(schema, trim)
+    return trimmed
 
 
 def check_schema(schema: Any, source: str) -> None:
@@ -72,7 +85,10 @@ def schema_faults(value: Any, schema: JsonObject) -> list[str]:
 
 def call_faults(call: ToolCall, tools: Sequence[JsonObject]) -> list[str]:
     """What is wrong with a call, for tools that we know only by their schemas."""
+    if call.fault:
+        return [say("unreadable_call", fault=call.fault)]
     for tool in tools:
         if tool["function"]["name"] == call.name:
             return schema_faults(call.arguments, tool["function"]["parameters"])
-    return [f"there is no tool {call.name}"]
+    listed = ", ".join(tool["function"]["name"] for tool in tools)
+    return [say("unknown_tool", name=call.name, tools=listed or "none")]

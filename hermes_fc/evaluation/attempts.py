@@ -11,7 +11,7 @@ from typing import Any
 from functioncall import Agent
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, TurnTimeoutError
-from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched
+from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, ignore
 from hermes_core.loop.step import step
 from hermes_core.messages import JsonObject, Message, ToolCall, User
 from hermes_core.protocol import Backend
@@ -22,7 +22,7 @@ from hermes_core.tools.loading import Functions
 from hermes_core.tools.schemas import call_faults
 from hermes_fc.evaluation.tasks import Task
 from jsonmode import JsonWriter, read_schema
-from prompter import Prompter
+from prompter import open_model
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,11 @@ class Toolbox:
 class Attempts:
     """Runs tasks with one cell's settings. It may be called from several threads."""
 
-    def __init__(self, backend: Backend, settings: Settings, toolbox: Toolbox) -> None:
+    def __init__(
+        self, backend: Backend, settings: Settings, toolbox: Toolbox, emit: Listener = ignore
+    ) -> None:
         self._backend, self._settings, self._toolbox = backend, settings, toolbox
-        self.prompter = Prompter(settings, backend.model_name)
+        _, self.prompter = open_model(settings, emit, backend)
         self._agent = cache(self._make_agent)
         self._running = threading.local()
 
@@ -73,7 +75,7 @@ class Attempts:
 
     def _first_reply(self, query: str, tools: list[JsonObject], emit: Listener) -> Result:
         self._backend.load()
-        base = self.prompter.request(self._backend, query, tools)
+        base = self.prompter.request(query, tools)
         request = replace(
             base,
             messages=[*base.messages, User(query)],
@@ -92,11 +94,12 @@ class Attempts:
         try:
             reply = step(self._backend, request, count)
             emit(MessageAdded(reply.message))
-            status, answer, calls = "done", reply.message.content, reply.message.calls
-            warnings = [TurnWarning("malformed_call", fault) for fault in reply.faults]
+            status, answer, written = "done", reply.message.content, reply.message.calls
+            calls = [call for call in written if not call.fault]
+            warnings = [TurnWarning("malformed_call", call.fault) for call in written if call.fault]
         except RunError as error:
             status = "timeout" if isinstance(error, TurnTimeoutError) else "error"
-            answer, calls, warnings = "", (), [TurnWarning(status, str(error))]
+            answer, calls, warnings = "", [], [TurnWarning(status, str(error))]
         usage = replace(usage, seconds=round(time.perf_counter() - started, 3))
         return Result(status, answer, "", [_checked(c, tools) for c in calls], warnings, usage)
 

@@ -116,7 +116,7 @@ def _experiment(flags: argparse.Namespace) -> Experiment:
 def _check_files(cells: Sequence[Cell], tasks: Sequence[Task], toolbox: Toolbox) -> None:
     """Meet a bad file now, not hours into the run."""
     for cell in cells:
-        Prompter(cell.settings, cell.settings.model_path or "")
+        Prompter(cell.settings)
     for schema in {task.json_schema for task in tasks if isinstance(task.json_schema, str)}:
         read_schema(schema)
     for task in tasks:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.errors import ToolError, UsageError
+from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.execution import as_json_data, call_handler
@@ -34,7 +35,7 @@ class Recording:
             arguments = as_json_data({k: v for k, v in keywords.items() if k != hidden})
             if (key := _key(name, arguments)) not in self._rows:
                 if not self._may_run:
-                    raise ToolError("This call is not in the recording.")
+                    raise ToolError(say("not_recorded"))
                 status, result = call_handler(function, keywords)
                 row = {"name": name, "arguments": arguments, "status": status, "result": result}
                 if self._rows.setdefault(key, row) is row:

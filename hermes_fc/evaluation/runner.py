@@ -60,8 +60,9 @@ class Runner:
         return [results[cell.label] for cell in cells]
 
     def _run_model(self, cells: list[Cell], saved: dict[str, JsonObject]) -> dict[str, CellResults]:
-        backend, _ = open_model(cells[0].settings, self.emit)
-        attempts = [Attempts(backend, cell.settings, self.toolbox) for cell in cells]
+        emit_once = cache(self.emit)  # Most cells have the same to say of their format.
+        backend, _ = open_model(cells[0].settings, emit_once)
+        attempts = [Attempts(backend, cell.settings, self.toolbox, emit_once) for cell in cells]
         return {
             cell.label: self._run_cell(cell, backend, attempt, saved)
             for cell, attempt in zip(cells, attempts, strict=True)

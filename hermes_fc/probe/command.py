@@ -53,6 +53,6 @@ def _counts(row: JsonObject) -> dict[str, int]:
     return {
         "executed": len(row["calls"]) - refused,
         "narrated": kinds.count("narrated_call"),
-        "rejected": refused + kinds.count("malformed_call"),
+        "rejected": refused,
         "looped": int(row["status"] == "loop"),
     }

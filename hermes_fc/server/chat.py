@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from hermes_core.backends.remote import openai_call
+from hermes_core.backends.api import openai_call
 from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
 from hermes_fc.server.completer import Completed

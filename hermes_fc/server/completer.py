@@ -7,18 +7,19 @@ from typing import Literal
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
-from hermes_core.loop.step import Reply, step
-from hermes_core.messages import Message, System, ToolCall, ToolResult, User, is_query
+from hermes_core.files.wording import say
+from hermes_core.loop.retry import Objection, ask_until_sound, object_to_silence
+from hermes_core.loop.step import step
+from hermes_core.messages import Assistant, Message, System, ToolCall, ToolResult, User, is_query
 from hermes_core.parser.literals import load_strictly
-from hermes_core.prompting import feedback
-from hermes_core.protocol import Backend, Request
+from hermes_core.protocol import Backend, Mode, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.schemas import call_faults, schema_faults
 from hermes_fc.server.question import BadRequestError, Question
 from prompter import Prompter, open_model
 
-MAX_TRIES = 3
+RETRIES = 2
 
 
 @dataclass(frozen=True)
@@ -42,41 +43,36 @@ class Completer:
         for_json = settings.model_copy(
             update=dict.fromkeys(("prompt", "scratch_pad", "num_fewshot", "fewshot_file"))
         )
-        self._json_prompter = Prompter(for_json, self.backend.model_name, json_mode=True)
+        self._json_prompter = Prompter(for_json, self.backend, json_mode=True)
 
     def complete(
         self, question: Question, cancel: Cancel, send: Callable[[str], None]
     ) -> Completed:
         """`send` gets an empty text once the question is accepted, and then the reply's text."""
-        request = self._fitted(self._request(question, cancel))
-        send("")
+        request = self._request(question, cancel)
         listener = _TextListener(question.stop, send)
-        for _ in range(MAX_TRIES):
-            try:
-                reply = step(self.backend, request, listener)
-            except _StopSequenceError:
-                return Completed(listener.sent, (), "stop", listener.usage)
-            listener.flush()
-            calls, fault = reply.message.calls, _fault(reply, request)
-            if reply.out_of_tokens:
-                whole = [call for call in calls if not call_faults(call, request.tools)]
-                return Completed(listener.sent, whole, "length", listener.usage)
-            if not fault:
-                reason: Literal["stop", "tool_calls"] = "tool_calls" if calls else "stop"
-                return Completed(listener.sent, calls, reason, listener.usage)
-            if not (calls or reply.faults) and listener.sent:  # Sent text cannot be taken back.
-                break
-            request = self._fitted(_second_chance(request, reply, fault))
-        raise RunError(f"the model gave no valid reply: {fault}")
+        talk = _Talk(self.backend, request, self.settings.max_context, listener)
+        send("")
+        try:
+            reply, objection = ask_until_sound(talk, request.constraint.mode, talk.judge, RETRIES)
+        except _StopSequenceError:
+            return Completed(listener.sent, (), "stop", listener.usage)
+        if objection:
+            raise _no_valid_reply(objection)
+        calls = reply.message.calls
+        if reply.out_of_tokens:
+            whole = [call for call in calls if not call_faults(call, request.tools)]
+            return Completed(listener.sent, whole, "length", listener.usage)
+        return Completed(listener.sent, calls, "tool_calls" if calls else "stop", listener.usage)
 
     def _request(self, question: Question, cancel: Cancel) -> Request:
         conversation, schema = question.conversation, question.constraint.json_schema
         query = next((m.content for m in conversation.messages if is_query(m)), "")
         prompter = self._tool_prompter if question.tools or not schema else self._json_prompter
-        base = prompter.request(self.backend, query, question.tools, schema)
+        base = prompter.request(query, question.tools, schema)
         opening = list(base.messages) if question.tools or schema else []
         if instructions := "\n\n".join(filter(None, conversation.instructions)):
-            opening.insert(1, System(self.backend.escape.text(instructions)))
+            opening.insert(1, System(prompter.format.escape.text(instructions)))
         return replace(
             base,
             messages=[*opening, *conversation.messages],
@@ -86,8 +82,36 @@ class Completer:
             cancel=cancel,
         )
 
+
+class _Talk:
+    """The tries at one question. The client sees only the last."""
+
+    def __init__(
+        self, backend: Backend, request: Request, max_context: int, listener: "_TextListener"
+    ) -> None:
+        self._backend, self._max_context, self._listener = backend, max_context, listener
+        self._request, self._said = self._fitted(request), Assistant()
+
+    def ask(self, mode: Mode) -> Reply:
+        request = replace(self._request, constraint=replace(self._request.constraint, mode=mode))
+        reply = step(self._backend, request, self._listener)
+        self._listener.flush()
+        self._said = reply.message
+        return reply
+
+    def tell(self, text: str) -> None:
+        told: list[Message] = [ToolResult(call, text, "invalid") for call in self._said.calls]
+        messages = [*self._request.messages, self._said, *(told or [User(text, by_runner=True)])]
+        self._request = self._fitted(replace(self._request, messages=messages))
+
+    def judge(self, reply: Reply, mode: Mode) -> Objection | None:
+        objection = None if reply.out_of_tokens else _objection(reply, mode, self._request)
+        if objection and self._listener.sent and not reply.message.calls:
+            raise _no_valid_reply(objection)  # Sent text cannot be taken back.
+        return objection
+
     def _fitted(self, request: Request) -> Request:
-        needed, limit = self.backend.count_tokens(request), self.settings.max_context
+        needed, limit = self._backend.count_tokens(request), self._max_context
         if needed >= limit:
             cause = f"the prompt needs {needed} tokens, and the context holds {limit}"
             raise BadRequestError("messages", cause, "context_length_exceeded")
@@ -95,37 +119,30 @@ class Completer:
         return replace(request, sampling=replace(request.sampling, max_new_tokens=most))
 
 
-def _fault(reply: Reply, request: Request) -> str | None:
+def _objection(reply: Reply, mode: Mode, request: Request) -> Objection | None:
     """What is wrong with a reply. The grammar rules most of this out, where it can."""
-    message, constraint = reply.message, request.constraint
-    allowed = [t for t in request.tools if constraint.only_tool in (None, t["function"]["name"])]
-    faults = [*reply.faults, *(f for call in message.calls for f in call_faults(call, allowed))]
-    if len(message.calls) > 1 and not constraint.parallel_calls:
-        faults.append("only one call may be made")
-    if faults or message.calls:
-        return "; ".join(faults) or None
-    if constraint.mode == "must_call":
-        return "a call is required"
-    if constraint.json_schema is not None:
+    calls, constraint = reply.message.calls, request.constraint
+    if calls and mode == "no_call":
+        return Objection("no call may be made", say("no_call_allowed"), mode)
+    if len(calls) > 1 and not constraint.parallel_calls:
+        return Objection("only one call may be made", say("only_one_call"), mode)
+    if calls:
+        tools = [t for t in request.tools if constraint.only_tool in (None, t["function"]["name"])]
+        faults = "; ".join(fault for call in calls for fault in call_faults(call, tools))
+        return Objection(faults, say("not_run", reason=faults), mode) if faults else None
+    if mode == "must_call":
+        return Objection("a call is required", say("call_for_real"), mode)
+    if (schema := constraint.json_schema) is not None:
         try:
-            return "; ".join(schema_faults(load_strictly(message.content), constraint.json_schema))
+            faults = "; ".join(schema_faults(load_strictly(reply.message.content), schema))
         except ValueError as error:
-            return str(error)
-    return "it is empty" if request.tools and not message.content else None
+            faults = str(error)
+        return Objection(faults, say("invalid_json", fault=faults), mode) if faults else None
+    return object_to_silence(reply, mode) if request.tools else None
 
 
-def _second_chance(request: Request, reply: Reply, fault: str) -> Request:
-    constraint, said = request.constraint, reply.message
-    told: list[Message] = [ToolResult(call, f"Not run: {fault}", "invalid") for call in said.calls]
-    if reply.faults:
-        told.append(User(feedback.unreadable_calls(reply.faults)))
-    elif not told and constraint.mode == "must_call":
-        told.append(User(feedback.CALL_FOR_REAL))
-    elif not told:
-        results = [m for m in request.messages if isinstance(m, ToolResult)]
-        told.append(User(feedback.answer_now(results), by_runner=True))
-        constraint = replace(constraint, mode="no_call")
-    return replace(request, messages=[*request.messages, said, *told], constraint=constraint)
+def _no_valid_reply(objection: Objection) -> RunError:
+    return RunError(f"the model gave no valid reply: {objection.cause}")
 
 
 class _TextListener:

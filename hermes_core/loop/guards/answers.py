@@ -2,27 +2,42 @@
 
 from collections.abc import Sequence
 
-from hermes_core.loop.guards.narration import asks_to_see_json, claims_a_run
+from hermes_core.files.wording import say
+from hermes_core.loop.guards.narration import asks_to_see_json, claims_of_a_run, names_a_tool
 from hermes_core.loop.guards.numbers import unsupported_numbers
-from hermes_core.loop.step import Reply
+from hermes_core.loop.retry import Objection, object_to_silence
 from hermes_core.loop.turn import Turn
 from hermes_core.messages import JsonObject, ToolResult, is_query
+from hermes_core.protocol import Mode, Reply
+
+NARRATED = "it only tells of a call"
 
 
-def is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool:
-    """Whether the reply passes off a call that never ran. If so, the turn gets a warning."""
-    if not tools:
-        return False
+def judge_reply(
+    turn: Turn, tools: Sequence[JsonObject], reply: Reply, mode: Mode
+) -> Objection | None:
+    """Object to a reply that is empty, or that passes off a call which never ran."""
+    if reply.message.calls and mode != "no_call":
+        return None
+    if tools and (_is_narration(turn, reply, tools) or mode == "must_call"):
+        return Objection(NARRATED, say("call_for_real"), "must_call")
+    return object_to_silence(reply, mode)
+
+
+def _is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool:
+    """Prose that names no listed tool may be an ordinary answer, so it gets only the warning."""
     query = next(m.content for m in reversed(turn.history) if is_query(m))
-    # After an earlier turn's call, "I ran it" may be true; only a promise is then suspect.
-    ran_before = any(isinstance(message, ToolResult) for message in turn.history)
     if reply.has_untagged_call and not asks_to_see_json(query):
         turn.warn("narrated_call", "the model wrote a call as plain text, which was not run")
-    elif not turn.results and claims_a_run(reply.message.content, tools, ran_before=ran_before):
+        return True
+    # After a call, "I ran it" may be true; only a promise is then suspect.
+    ran_before = any(isinstance(message, ToolResult) for message in turn.history)
+    claims = claims_of_a_run(reply.message.content, tools, ran_before=ran_before)
+    uncalled = {tool["function"]["name"] for tool in tools} - {r.call.name for r in turn.results}
+    is_of_a_tool = any(names_a_tool(claim, uncalled) for claim in claims)
+    if is_of_a_tool or (claims and not turn.results):
         turn.warn("narrated_call", "the model spoke of running a tool, but had made no call")
-    else:
-        return False
-    return True
+    return is_of_a_tool
 
 
 def check_answer(turn: Turn, answer: str) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolResult, to_json
 
 MAX_SAME_FAILURES = 3
@@ -26,14 +27,17 @@ class LoopGuard:
         self._this_round[outcome] = result.status != "ok"
         if result.status == "ok" or not self._rounds_seen_in[outcome]:
             return result
-        advice = "This call has failed in the same way before. Do not repeat it."
+        error = say("repeated_failure", error=result.content)
         if parameters := self._parameters.get(result.call.name):
-            advice += f" Its arguments must fit this schema: {to_json(parameters)}"
-        return replace(result, content=f"{result.content} {advice}")
+            error = say("schema_reminder", error=error, schema=to_json(parameters))
+        return replace(result, content=error)
 
-    def is_stuck_after_round(self, unreadable_calls: Sequence[str]) -> bool:
-        outcomes = self._this_round | dict.fromkeys(unreadable_calls, True)
-        self._this_round = {}
+    @property
+    def was_round_a_repeat(self) -> bool:
+        return self._stale_rounds > 0
+
+    def is_stuck_after_round(self) -> bool:
+        outcomes, self._this_round = self._this_round, {}
         self._rounds_seen_in.update(outcomes.keys())
         counts = [(self._rounds_seen_in[outcome], failed) for outcome, failed in outcomes.items()]
         brought_news = any(count == 1 for count, _ in counts)

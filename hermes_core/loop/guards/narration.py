@@ -1,7 +1,7 @@
 """Telling a reply that pretends to use a tool from one that only talks about it. English only."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hermes_core.messages import JsonObject
 
@@ -56,6 +56,7 @@ _WORDS_FOR_ANY_TOOL = {
     "search",
     "interpreter",
 }
+_USE = r"\b(?:us(?:e|ed|ing)|call\w*|invok\w+|ran|run\w*)"
 _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
 
@@ -63,28 +64,41 @@ def asks_to_see_json(query: str) -> bool:
     return bool(_ASKS_TO_SEE_A_CALL.search(query))
 
 
-def claims_a_run(answer: str, tools: Sequence[JsonObject], *, ran_before: bool = False) -> bool:
-    """Whether prose claims or promises a run of a listed tool. Ask only if no call ran."""
+def names_a_tool(sentence: str, names: Collection[str]) -> bool:
+    """A name that is also a plain word, such as `add`, counts only when it is used as a name."""
+
+    def pattern(name: str) -> str:
+        word = rf"\b{re.escape(name)}\b"
+        as_a_name = rf"{_USE} (?:the )?`?{word}|`{word}`|{word}(?:\(| (?:tool|function)\b)"
+        is_plain_word = re.fullmatch("[A-Za-z][a-z]*", name)
+        return as_a_name if is_plain_word else f"{word}|{as_a_name.replace('_', ' ')}"
+
+    return any(re.search(pattern(name), sentence, re.I) for name in names)
+
+
+def claims_of_a_run(
+    answer: str, tools: Sequence[JsonObject], *, ran_before: bool = False
+) -> list[str]:
+    """The sentences that claim or promise a run of some tool."""
     names = {tool["function"]["name"].lower() for tool in tools}
     topics = {word for name in names for word in re.findall("[a-z]{3,}", name)} - _EMPTY_WORDS
     topic = _any_word(topics | {"output"})
     machinery = _any_word(names | {n.replace("_", " ") for n in names} | _WORDS_FOR_ANY_TOOL)
     prose = _SOMEONE_ELSES_WORDS.sub("", answer.replace("\u2019", "'"))
-    for sentence in re.split(r"(?<=[.!?])\s+|\n|, (?:so|but) ", prose):
-        sentence = sentence.strip(" *_[(")
-        if sentence.endswith("?"):
-            continue
-        names_a_tool = machinery.search(sentence)
+
+    def is_a_claim(sentence: str) -> bool:
+        has_machinery = machinery.search(sentence)
         found = _PROMISE.search(sentence) or (None if ran_before else _CLAIM.search(sentence))
         if found and not _HYPOTHETICAL.search(sentence, 0, found.end()):
             checks_a_topic = _ANY_CHECK.match(sentence, found.end()) and topic.search(sentence)
-            if names_a_tool or checks_a_topic or _TOOL_VERB.match(sentence, found.end()):
+            if has_machinery or checks_a_topic or _TOOL_VERB.match(sentence, found.end()):
                 return True
         report = None if ran_before else _REPORTED_OUTPUT.search(sentence)
-        is_of_a_tool = names_a_tool or "output" in sentence.lower()
-        if report and is_of_a_tool and not _HYPOTHETICAL.search(sentence, 0, report.end()):
-            return True
-    return False
+        is_of_a_tool = has_machinery or "output" in sentence.lower()
+        return bool(report and is_of_a_tool and not _HYPOTHETICAL.search(sentence, 0, report.end()))
+
+    sentences = [s.strip(" *_[(") for s in re.split(r"(?<=[.!?])\s+|\n|, (?:so|but) ", prose)]
+    return [s for s in sentences if not s.endswith("?") and is_a_claim(s)]
 
 
 def _any_word(words: set[str]) -> re.Pattern[str]:

@@ -1,0 +1,154 @@
+"""One object that renders a conversation, builds its grammar and reads its reply."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
+from hermes_core.parser.completion import (
+    CALL_CLOSE,
+    CALL_OPEN,
+    PAD_OPEN,
+    REASONING_CLOSERS,
+    RESPONSE_CLOSE,
+    RESPONSE_OPEN,
+    THINK_OPEN,
+)
+from hermes_core.parser.streaming import StreamParser
+from hermes_core.prompting.escaping import Escaper
+from hermes_core.prompting.grammar import GrammarWriter
+from hermes_core.prompting.inference import LearnedTemplate
+from hermes_core.prompting.profiles import Profile
+from hermes_core.protocol import ChatTurn, Request
+from hermes_core.tools.schemas import without_noise
+
+
+class ChatFormat:
+    """`learned` is None for a remote model. With `lists_tools`, the template shows the tools."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        learned: LearnedTemplate | None,
+        *,
+        lists_tools: bool,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._learned, self._lists_tools = learned, lists_tools
+        self._dialect = dialect = profile.dialect
+        self._wraps_tools = profile.wrap_tools
+        self.escape = Escaper(learned.control_tokens if learned else ())
+        self._is_opened = bool(learned and learned.opens_reasoning)
+        may_think, self._reasoning_tag = dialect.may_reason, f"<{dialect.reasoning_tag}>"
+        if learned and learned.can_think:
+            may_think = learned.think
+            self._reasoning_tag = THINK_OPEN if learned.think else PAD_OPEN
+        blocks = [THINK_OPEN] * may_think + [PAD_OPEN] * dialect.may_reason
+        self._grammar = GrammarWriter(dialect, blocks, self._is_opened, warn)
+
+    def __str__(self) -> str:
+        learned = self._learned
+        calls = "calls in one array" if self._dialect.calls_in_array else "Hermes calls"
+        if learned is None:
+            return f"format: {calls}, in the server's template"
+        tools = "its own words" if self._lists_tools else "the YAML prompt"
+        thinking = f", thinking {'on' if learned.think else 'off'}" * learned.can_think
+        return f"format: {calls}, from {learned.name}, tools in {tools}{thinking}"
+
+    def caveats(self, *, wants_calls: bool) -> Iterator[str]:
+        learned = self._learned
+        if "doubts" in self._dialect.model_fields_set:
+            yield "the profile's doubts are ignored: no call is withdrawn"
+        if learned and learned.calls == "other" and wants_calls:
+            yield (
+                "this model was trained on another call format than Hermes's; "
+                "it gets the YAML prompt, and may follow it badly"
+            )
+        if learned and learned.think and not learned.can_think:
+            yield "--think does nothing, as the chat template has no <think>; try --scratch_pad"
+
+    @property
+    def call_opening(self) -> str:
+        return CALL_OPEN + ("[" if self._dialect.calls_in_array else "\n") + '{"name": "'
+
+    def render(self, request: Request) -> str:
+        assert self._learned is not None
+        tools = self.escape.data(self.listed(request.tools)) if self._lists_tools else []
+        return self._learned.render(self.turns(request.messages), tools)
+
+    def listed(self, tools: Sequence[JsonObject]) -> list[JsonObject]:
+        """The tools as the model is shown them."""
+        functions = [tool["function"] for tool in tools]
+        functions = [f | {"parameters": without_noise(f["parameters"])} for f in functions]
+        return [{"type": "function", "function": f} if self._wraps_tools else f for f in functions]
+
+    def static_text(self, request: Request) -> str:
+        static = request.messages[: request.static_messages]
+        one, other = (self.render(replace(request, messages=[*static, User(q)])) for q in "ab")
+        return one[: next(i for i, (a, b) in enumerate(zip(one, other, strict=True)) if a != b)]
+
+    def grammar(self, request: Request) -> str:
+        return self._grammar.write(request.tools, request.constraint)
+
+    def reader(self) -> StreamParser:
+        return StreamParser(is_opened=self._is_opened if self._learned else None)
+
+    def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
+        """The messages as turns whose roles alternate, with every filled-in value escaped."""
+        turns: list[ChatTurn] = []
+        for index, message in enumerate(messages):
+            role, text = self._spelled(message)
+            follows_result = index > 0 and isinstance(messages[index - 1], ToolResult)
+            next_message = messages[index + 1] if index + 1 < len(messages) else None
+            if isinstance(message, ToolResult) and isinstance(next_message, Assistant | None):
+                text = f"{text}\n{self._advice(messages, index)}".rstrip()
+            if turns and (turns[-1]["role"] == role or (follows_result and role == "user")):
+                turns[-1]["content"] += ("\n" if follows_result else "\n\n") + text
+            else:
+                turns.append({"role": role, "content": text})
+        return turns
+
+    def escaped(self, message: Message) -> Message:
+        if isinstance(message, ToolResult):
+            return replace(message, content=self.escape.json(message.payload))
+        if isinstance(message, System):
+            return message
+        return replace(message, content=self.escape.text(message.content))
+
+    def _advice(self, messages: Sequence[Message], index: int) -> str:
+        """What follows the round of results that ends at `index`."""
+        while isinstance(message := messages[index], ToolResult):
+            if message.status in ("error", "invalid"):
+                return self._dialect.after_error
+            index -= 1
+        return self._dialect.after_results
+
+    def _spelled(self, message: Message) -> tuple[str, str]:
+        match message:
+            case System():
+                return "system", message.content
+            case User():
+                return "user", self.escape.text(message.content)
+            case Assistant():
+                return "assistant", self._spelled_reply(message)
+            case ToolResult():
+                body = self.escape.json({"name": message.call.name, "content": message.payload})
+                # Servers refuse a tool turn that follows no call of theirs.
+                role = self._dialect.result_role if self._learned else "user"
+                return role, f"{RESPONSE_OPEN}\n{body}\n{RESPONSE_CLOSE}"
+
+    def _spelled_reply(self, reply: Assistant) -> str:
+        escape, tag, parts = self.escape, self._reasoning_tag, []
+        if reply.reasoning or self._is_opened:
+            parts.append(f"{tag}\n{escape.text(reply.reasoning)}\n{REASONING_CLOSERS[tag]}")
+        parts.append(escape.text(reply.content))
+        calls = [
+            escape.text(call.arguments["text"])
+            if call.fault
+            else escape.json({"name": call.name, "arguments": call.arguments})
+            for call in reply.calls
+        ]
+        if calls and self._dialect.calls_in_array:
+            parts.append(f"{CALL_OPEN}[{', '.join(calls)}]{CALL_CLOSE}")
+        else:
+            parts += [f"{CALL_OPEN}\n{call}\n{CALL_CLOSE}" for call in calls]
+        return "\n".join(filter(None, parts))

@@ -1,0 +1,115 @@
+"""The language that a reply must stay within, as a Lark grammar for llguidance.
+
+It is the language that the parser reads: optional reasoning, text, then calls. Tags are text here,
+whether or not the tokenizer has a token for them.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from hermes_core.limits import MAX_CALLS_PER_ROUND, MAX_TOOLS
+from hermes_core.messages import JsonObject, to_json
+from hermes_core.parser.completion import (
+    CALL_CLOSE,
+    CALL_OPEN,
+    REASONING_CLOSERS,
+    TAGS,
+    THINK_OPEN,
+)
+from hermes_core.prompting.json_grammar import JsonRules
+from hermes_core.prompting.profiles import Dialect
+from hermes_core.protocol import Constraint
+
+# A model that is denied a tag would otherwise write one like it, such as <tool_response_1>.
+_ANY_TAG = "|".join([*TAGS, "</?tool_(call|response)"]).replace("/", r"\/")
+_TERMINALS = rf"""
+TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/
+ANSWER: TEXT & /\s*\S(?s:.*)/
+PLAIN_ANSWER: TEXT & /\s*[^\s<](?s:.*)/
+NOT_IN_CODE: TEXT & ~/(?s:.*)`[^\n]*/
+GAP: /\n{{0,2}}/
+"""
+
+
+class GrammarWriter:
+    """`blocks` are the tags in which the model may reason. If `is_opened`, it starts in <think>."""
+
+    def __init__(
+        self, dialect: Dialect, blocks: Sequence[str], is_opened: bool, warn: Callable[[str], None]
+    ) -> None:
+        self._dialect, self._blocks, self._is_opened = dialect, blocks, is_opened
+        self._warn = warn
+        self._json_rules = lru_cache(2 * MAX_TOOLS)(self._write_json_rules)
+
+    def write(self, tools: Sequence[JsonObject], constraint: Constraint) -> str:
+        may_call = bool(tools) and constraint.mode != "no_call"
+        replies, rules, blocks = [], [], self._blocks
+        if constraint.json_schema is not None and constraint.mode != "must_call":
+            if not may_call:
+                blocks = [tag for tag in blocks if tag == THINK_OPEN]
+            replies.append("GAP? value" if blocks else "value")
+            rules.append(self._json_rules("value", to_json(constraint.json_schema), None))
+        elif constraint.mode != "must_call":
+            # A model that is denied its call would otherwise write half a tag and go on.
+            replies.append("PLAIN_ANSWER" if tools and not may_call else "ANSWER")
+        if may_call:
+            replies.append("calls")
+            rules += self._call_rules(tools, constraint)
+        reasoning = " ".join(map(self._block, blocks))
+        start = f"start: {reasoning} ({' | '.join(replies)})"
+        return "\n".join([start, *rules, *_texts_with_their_tags(), _TERMINALS])
+
+    def _block(self, tag: str) -> str:
+        rest = _until(REASONING_CLOSERS[tag], "TEXT")
+        is_open = self._is_opened and tag == THINK_OPEN
+        return rest if is_open else f"({_until(tag, 'GAP')} {rest})?"
+
+    def _call_rules(self, tools: Sequence[JsonObject], constraint: Constraint) -> list[str]:
+        functions = [tool["function"] for tool in tools]
+        functions = [f for f in functions if constraint.only_tool in (None, f["name"])]
+        rules, choices = [], []
+        for number, function in enumerate(functions):
+            name, rule = function["name"], f"arguments_{number}"
+            head = to_json(f'{{"name": {to_json(name)}, "arguments": ')
+            choices.append(f'{head} {rule} "}}"')
+            rules.append(self._json_rules(rule, to_json(function["parameters"]), name))
+        rules.append(f"call: {' | '.join(choices)}")
+
+        is_free = constraint.mode == "may_call" and constraint.json_schema is None
+        most_extra = MAX_CALLS_PER_ROUND - 1
+
+        def then_more(item: str) -> str:
+            return f"({item}){{0,{most_extra}}}" if constraint.parallel_calls else ""
+
+        close = to_json(CALL_CLOSE)
+        if self._dialect.calls_in_array:
+            # The whole array is on the tag's line, where a backtick before it could quote it.
+            opening = _until(CALL_OPEN, "NOT_IN_CODE" if is_free else "GAP")
+            body = f'"[" call {then_more(to_json(", ") + " call")} "]" {close}'
+        else:
+            opening = _until(CALL_OPEN, "TEXT" if is_free else "GAP")
+            rules.append(f'block: "\\n" call "\\n" {close}')
+            body = f"block {then_more(_until(CALL_OPEN, 'GAP') + ' block')} GAP"
+        if self._dialect.may_decline and is_free:
+            body = f'({body} | "[" "]" {close})'
+        return [*rules, f"calls: {opening} {body}"]
+
+    def _write_json_rules(self, rule: str, schema: str, tool: str | None) -> str:
+        rules = JsonRules(rule, schema, is_call=tool is not None)
+        for fault in rules.faults:
+            what = f"the schema of {tool}" if tool else "the schema"
+            self._warn(f"the grammar leaves part of {what} to validation ({fault})")
+        return rules.text
+
+
+def _until(tag: str, before: str) -> str:
+    """The terminal for some text and the tag that ends it: one, as the lexer does not backtrack."""
+    return f"{before}_THEN_{tag.strip('<>').replace('/', 'END_').upper()}"
+
+
+def _texts_with_their_tags() -> list[str]:
+    return [
+        f"{_until(tag, before)}: {before} {to_json(tag)}"
+        for before in ("TEXT", "NOT_IN_CODE", "GAP")
+        for tag in TAGS
+    ]

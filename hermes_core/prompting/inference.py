@@ -1,0 +1,144 @@
+"""Learning a model's format from its chat template, by rendering small probe conversations."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+from hermes_core.errors import UsageError
+from hermes_core.messages import JsonObject, to_json
+from hermes_core.parser.completion import CALL_OPEN, RESPONSE_OPEN, THINK_CLOSE, THINK_OPEN
+from hermes_core.parser.literals import read_literal
+from hermes_core.protocol import ChatTemplate, ChatTurn
+
+_HERMES_CALL = re.compile(rf'{CALL_OPEN}\s*\{{\s*"(?:name|arguments)"')
+
+
+class LearnedTemplate:
+    """What a template shows of its model's training, and a way to render that only ever appends.
+
+    Templates that know tools or thinking rewrite a turn once it is history. Such a one writes only
+    the opening; we write the turns, with the text that it puts between them.
+    """
+
+    def __init__(self, template: ChatTemplate, *, think: bool) -> None:
+        self._template, self.think = template, think
+        self.name, self.control_tokens = template.name, template.control_tokens
+        # Random, so that no text from a user or a tool can pass for one.
+        self._marks = [f"probe{secrets.token_hex(8)}" for _ in range(6)]
+        parameters = {"type": "object", "properties": {"x": {"type": "string", "description": "x"}}}
+        function = {"name": self._marks[-1], "description": "x", "parameters": parameters}
+        self._tool: JsonObject = {"type": "function", "function": function}
+
+        self.calls = self._call_format()
+        self._tools = [self._tool] if self.calls == "hermes" else []
+        invitation = self._after(["user"])
+        self._has_system_role = self._marks[0] in self._try(["system", "user"], [])
+        with_result = self._try(["user", "assistant", "tool"], self._tools)
+        self._has_tool_role = self._marks[2] in with_result
+        self.can_think = THINK_OPEN in template.source
+        self._before_query = self._after(["user", "assistant", "user"], turn=1)
+        self.result_role = self._result_role()
+
+        opened = re.search(rf"{THINK_OPEN}\s*\Z", invitation)
+        self.opens_reasoning = bool(opened and think)
+        if opened and not think:  # It has no switch, so the block is left empty.
+            invitation += f"\n{THINK_CLOSE}\n\n"
+        # In history the block is written with the reply that it belongs to.
+        self._before_reply = invitation[: opened.start()] if opened and think else invitation
+        self._opening = invitation.removeprefix(self._before_reply)
+
+    def render(self, turns: list[ChatTurn], tools: Sequence[JsonObject]) -> str:
+        if turns[0]["role"] == "system" and not self._has_system_role:
+            first, second, *rest = turns
+            turns = [{**second, "content": f"{first['content']}\n\n{second['content']}"}, *rest]
+        has_tool_turn = any(turn["role"] == "tool" for turn in turns)
+        if has_tool_turn and not self._has_tool_role:
+            raise UsageError(f"{self.name} leaves out the tool role; set result_role: user")
+        if not (self.calls or self.can_think):
+            return self._template(turns, [], think=self.think)
+
+        system = turns[0]["content"] if turns[0]["role"] == "system" else None
+        turns = turns if system is None else turns[1:]
+        if turns[0]["role"] != "user":
+            turns = [{"role": "user", "content": ""}, *turns]
+        joints = {"user": self._before_query, "assistant": self._before_reply}
+        if has_tool_turn:
+            joints["tool"] = self._before_results()
+        history = "".join(joints[turn["role"]] + turn["content"] for turn in turns[1:])
+        head = self._head(system, tools)
+        return head + turns[0]["content"] + history + self._before_reply + self._opening
+
+    def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:
+        """All that precedes the first user message."""
+        roles = ["user"] if system is None else ["system", "user"]
+        listing = self._garbled_listing() if tools else None
+        text = self._probe(roles, self._tools if listing else tools)
+        text = text.partition(self._marks[len(roles) - 1])[0]
+        if listing:
+            text = text.replace(listing, "\n".join(map(to_json, tools)))
+        # Filled in afterwards, since some templates obey words such as /think in it.
+        return text if system is None else text.replace(self._marks[0], system)
+
+    def _garbled_listing(self) -> str | None:
+        """How the template lists the probe tool, unless that reads back as the tool."""
+        text = self._probe(["user"], self._tools)
+        for listing in re.findall(r"<tools>((?:(?!<tools>).)*?)</tools>", text, re.S):
+            if self._marks[-1] in listing:
+                with suppress(ValueError):
+                    read_literal(listing)
+                    return None
+                return str(listing.strip())
+        return None
+
+    def _call_format(self) -> Literal["hermes", "other", None]:
+        name, tools = self._marks[-1], [self._tool]
+        listed = self._try(["user"], tools)
+        called = self._try(["user", "assistant", "tool"], tools)
+        if name in listed and _HERMES_CALL.search(listed + called):
+            return "hermes"
+        return "other" if name in listed + called else None
+
+    def _result_role(self) -> Literal["tool", "user", None]:
+        """None where the template passes on any role, and so says nothing of this one."""
+        if self.calls == "other" or not self._has_tool_role:
+            return "user"
+        if self.calls is None:
+            return None
+        return "user" if self._before_results().strip() == self._before_query.strip() else "tool"
+
+    def _before_results(self) -> str:
+        text = self._probe(["user", "assistant", "tool"], self._tools)
+        return _between(text, *self._marks[1:3]).partition(RESPONSE_OPEN)[0]
+
+    def _after(self, roles: list[str], turn: int = -1) -> str:
+        """What the template writes between one turn's text and the next one's, or its own end."""
+        turn %= len(roles)
+        text = self._probe(roles, self._tools)
+        if self._marks[turn] not in text:
+            raise UsageError(f"{self.name} leaves out the {roles[turn]} role")
+        return _between(text, *self._marks[turn : turn + 2])
+
+    def _try(self, roles: list[str], tools: Sequence[JsonObject]) -> str:
+        try:
+            return self._probe(roles, tools, with_call=True)
+        except UsageError:
+            return ""
+
+    def _probe(
+        self, roles: list[str], tools: Sequence[JsonObject], *, with_call: bool = False
+    ) -> str:
+        turns: list[Any] = [
+            {"role": role, "content": mark} for role, mark in zip(roles, self._marks, strict=False)
+        ]
+        if with_call and "tool" in roles:
+            call = {"name": self._marks[-1], "arguments": {"x": "x"}}
+            call_id = "probe0000"  # Some templates insist on nine characters.
+            turns[1]["tool_calls"] = [{"id": call_id, "type": "function", "function": call}]
+            turns[2]["tool_call_id"] = call_id
+        return self._template(turns, tools, think=self.think)
+
+
+def _between(text: str, first: str, second: str) -> str:
+    return text.partition(first)[2].partition(second)[0]

@@ -1,0 +1,61 @@
+# What the runner itself says to the model. Keep each key, and its {placeholders}.
+
+# About a reply
+call_for_real: "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
+reply_is_empty: You have made no call and given no answer. Do one of the two now.
+answer_unaided: You chose to make no call. Answer it yourself in a sentence, or say that you can't.
+answer_now: Answer now in plain words from the results above, without calling a tool. Do not guess.
+report_failure: That failed. In one sentence, tell me what you could not get, and quote the error.
+answer_at_once: Answer now in plain words, or say that you can't.
+repeated_round: >-
+  You have made that call before, with the same result. Make a different call, or answer.
+unsourced_value: >-
+  You guessed the value of {names}. Do not guess: call the function that finds it out, using the
+  values in my request. If a result above already has it, call again with that value.
+invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
+too_long: it is too long and was cut off, so keep lists and text short
+go_on: Please go on.
+no_answer: (This turn ended without an answer.)
+
+# As the result of a call
+unknown_tool: "There is no tool {name}. Tools: {tools}."
+invalid_arguments: "Invalid arguments: {fault}"
+unreadable_call: >-
+  This call was not run, because {fault}. Write each call as {{"name": "...", "arguments": {{...}}}}.
+too_many_calls: At most {limit} calls at a time.
+only_one_call: Only one call may be made.
+no_call_allowed: "Not run: no call may be made now."
+not_run: "Not run: {reason}"
+not_approved: "Not run: the user did not approve this call."
+hook_failed_before: "Not run: a hook failed with {error}"
+hook_failed_after: "It ran, but a hook failed: {error}"
+ran_too_long: "{name} ran past its {seconds:g} s limit."
+ended_before_call: The turn ended before this call began.
+ended_during_call: The turn ended while this call was running.
+outcome_unknown: The run stopped before a result was recorded; the call may have taken effect.
+not_recorded: This call is not in the recording.
+repeated_failure: "{error} This call has failed in the same way before. Do not repeat it."
+schema_reminder: "{error} Its arguments must fit this schema: {schema}"
+result_cut: "{text} [cut: {shown} of {length} characters shown]"
+
+# Why a call could not be read
+cut_short: it is cut short or is not valid JSON
+not_json: it is not valid JSON ({cause})
+not_an_object: it is not a JSON object
+too_deep: it is nested more than {limit} deep
+unexpected_token: there is an unexpected {token}
+broken_escape: a string has a broken escape
+repeated_key: the key "{key}" is given twice
+stray_text: there is stray text after the JSON object
+no_name: it has no "name"
+two_argument_lists: it has both "arguments" and "parameters"
+arguments_outside: its arguments are not inside "arguments"
+arguments_not_an_object: its "arguments" are not a JSON object
+after_invented_result: it follows a result that no tool gave
+too_many_broken: too much of the reply before it is broken
+
+# Around an example
+example_with_schema: "{query}\nSchema: {schema}"
+example_pad: "Goal: {goal}\nActions:{actions}\nObservation: {observation}\nReflection: {reflection}"
+example_ready_to_call: I have every argument that these calls need.
+example_ready_to_answer: I have what I need to answer.
