@@ -2,6 +2,7 @@
 
 # About a reply
 call_for_real: "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
+call_it_yourself: I cannot call {name}, but you can. If my request needs it, call it now.
 reply_is_empty: You have made no call and given no answer. Do one of the two now.
 answer_unaided: You chose to make no call. Answer it yourself in a sentence, or say that you can't.
 answer_now: Answer now in plain words from the results above, without calling a tool. Do not guess.

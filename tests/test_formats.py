@@ -107,7 +107,7 @@ def test_a_yaml_prompt_with_tools_and_a_chosen_profile_win(model, write):
     assert ("Mine [{" in prompt, "Trained words" in prompt) == (True, False)
     assert "user\n<tool_response>" in prompt
     with pytest.raises(UsageError, match="leaves out the tool role"):
-        run(model("no system", "a"), profile=str(write("mine.yml", profile)), num_fewshot=2)
+        run(model("no system", "a"), profile=str(write("mine.yml", profile)), num_fewshot=1)
 
 
 def test_the_template_wins_over_what_a_name_suggests(model):

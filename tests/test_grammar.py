@@ -163,7 +163,12 @@ def test_a_keyword_that_the_grammar_lacks_costs_nothing_else(tokens, schema, val
 
 
 def test_a_part_that_will_not_compile_is_left_to_validation_alone(tokens):
-    odd = {"type": "object", "properties": {"a": {}, "b": {}}, "minProperties": 1, "maxProperties": 0}
+    odd = {
+        "type": "object",
+        "properties": {"a": {}, "b": {}},
+        "minProperties": 1,
+        "maxProperties": 0,
+    }
     parameters, warnings = {"properties": {"at": odd, "n": {"type": "integer"}}}, []
     assert takes(tokens, parameters, warnings.append, at={"b": 1})
     assert not takes(tokens, parameters, warnings.append, at={"b": 1}, n="one")

@@ -210,6 +210,13 @@ def test_after_results_only_a_tool_that_is_announced_and_not_called_must_be():
     assert modes(backend)[2] == "must_call"
 
 
+def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
+    offer = "It is 12. To go on, call the fail tool."
+    result, backend = run(call("add", a=7, b=5), offer)
+    assert (result.status, result.answer, modes(backend)) == ("done", offer, ["may_call"] * 3)
+    assert backend.requests[2].messages[-1].content.startswith("I cannot call fail, but you can.")
+
+
 def test_an_invented_figure_is_flagged_and_not_rewritten():
     result, _ = run(call("add", a=7, b=5), "It is 4,310.")
     assert (result.answer, kinds(result)) == ("It is 4,310.", ["unsupported_number"])
@@ -236,9 +243,7 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
 def test_a_failed_call_is_told_of_a_value_that_came_from_nowhere(value, is_told):
     result, backend = run(call("add", a=7, b=5) + call("fail", why=value), "It failed.")
     assert [c.status for c in result.calls] == ["ok", "error"], "both ran"
-    assert (
-        "You guessed the value of why." in backend.render(backend.requests[1])
-    ) is is_told
+    assert ("You guessed the value of why." in backend.render(backend.requests[1])) is is_told
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):

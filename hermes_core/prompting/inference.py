@@ -50,25 +50,25 @@ class LearnedTemplate:
         self._opening = invitation.removeprefix(self._before_reply)
 
     def render(self, turns: list[ChatTurn], tools: Sequence[JsonObject]) -> str:
-        if turns[0]["role"] == "system" and not self._has_system_role:
-            first, second, *rest = turns
-            turns = [{**second, "content": f"{first['content']}\n\n{second['content']}"}, *rest]
+        system = turns[0]["content"] if turns[0]["role"] == "system" else None
+        chat = turns if system is None else turns[1:]
+        if not chat or chat[0]["role"] != "user":  # Templates count on the user to begin.
+            chat = [{"role": "user", "content": ""}, *chat]
+        if system is not None and not self._has_system_role:
+            turns = chat = [{**chat[0], "content": f"{system}\n\n{chat[0]['content']}"}, *chat[1:]]
+            system = None
         has_tool_turn = any(turn["role"] == "tool" for turn in turns)
         if has_tool_turn and not self._has_tool_role:
             raise UsageError(f"{self.name} leaves out the tool role; set result_role: user")
         if not (self.calls or self.can_think):
             return self._template(turns, [], think=self.think)
 
-        system = turns[0]["content"] if turns[0]["role"] == "system" else None
-        turns = turns if system is None else turns[1:]
-        if turns[0]["role"] != "user":
-            turns = [{"role": "user", "content": ""}, *turns]
         joints = {"user": self._before_query, "assistant": self._before_reply}
         if has_tool_turn:
             joints["tool"] = self._before_results()
-        history = "".join(joints[turn["role"]] + turn["content"] for turn in turns[1:])
+        history = "".join(joints[turn["role"]] + turn["content"] for turn in chat[1:])
         head = self._head(system, tools)
-        return head + turns[0]["content"] + history + self._before_reply + self._opening
+        return head + chat[0]["content"] + history + self._before_reply + self._opening
 
     def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:
         """All that precedes the first user message."""

@@ -21,7 +21,17 @@ def judge_reply(
         return None
     if tools and (_is_narration(turn, reply, tools) or mode == "must_call"):
         return Objection(NARRATED, say("call_for_real"), "must_call")
+    named = [name for name in _uncalled(turn, tools) if names_a_tool(reply.message.content, [name])]
+    if (
+        named and turn.results and mode == "may_call"
+    ):  # It may only be an offer, so it is not forced.
+        return Objection("it stops short", say("call_it_yourself", name=named[0]), mode)
     return object_to_silence(reply, mode)
+
+
+def _uncalled(turn: Turn, tools: Sequence[JsonObject]) -> list[str]:
+    called = {result.call.name for result in turn.results}
+    return [tool["function"]["name"] for tool in tools if tool["function"]["name"] not in called]
 
 
 def _is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool:
@@ -33,8 +43,7 @@ def _is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool
     # After a call, "I ran it" may be true; only a promise is then suspect.
     ran_before = any(isinstance(message, ToolResult) for message in turn.history)
     claims = claims_of_a_run(reply.message.content, tools, ran_before=ran_before)
-    uncalled = {tool["function"]["name"] for tool in tools} - {r.call.name for r in turn.results}
-    is_of_a_tool = any(names_a_tool(claim, uncalled) for claim in claims)
+    is_of_a_tool = any(names_a_tool(claim, _uncalled(turn, tools)) for claim in claims)
     if is_of_a_tool or (claims and not turn.results):
         turn.warn("narrated_call", "the model spoke of running a tool, but had made no call")
     return is_of_a_tool
