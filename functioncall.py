@@ -108,7 +108,8 @@ class Agent:
         return self._prompter.request(first_query, self._schemas)
 
     def _loop(self, turn: Turn) -> Ending:
-        loops, judge = LoopGuard(self._schemas), partial(judge_reply, turn, self._schemas)
+        loops = LoopGuard(self._schemas)
+        judge = partial(judge_reply, turn, self._schemas, self._prompter.format.after_refusal)
         status: Status = "max_depth"
         for _ in range(self._settings.max_depth):
             reply, objection = ask_until_sound(turn, "may_call", judge, retries=1)

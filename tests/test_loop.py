@@ -217,6 +217,23 @@ def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
     assert backend.requests[2].messages[-1].content.startswith("I cannot call fail, but you can.")
 
 
+@pytest.mark.parametrize(
+    ("model", "replies", "asked"),
+    [
+        ("smollm3", ["I'm sorry, but I only have tools for sums.", "Paris."], 2),
+        ("smollm3", ["I can't do that."], 2),
+        ("smollm3", ["Paris. Sorry for the wait."], 1),
+        ("smollm3", [call("fail", why="plus"), "I'm sorry, it failed."], 2),
+        ("scripted", ["I can't do that."], 1),
+    ],
+)
+def test_a_profile_may_follow_up_a_refusal_once(model, replies, asked):
+    backend = Scripted(*replies, model_name=model)
+    result = Agent(tools=[add, fail], backend=backend).run("France's capital, plus why?")
+    assert (result.status, result.answer) == ("done", replies[-1])
+    assert modes(backend) == ["may_call"] * asked
+
+
 def test_an_invented_figure_is_flagged_and_not_rewritten():
     result, _ = run(call("add", a=7, b=5), "It is 4,310.")
     assert (result.answer, kinds(result)) == ("It is 4,310.", ["unsupported_number"])
@@ -244,6 +261,15 @@ def test_a_failed_call_is_told_of_a_value_that_came_from_nowhere(value, is_told)
     result, backend = run(call("add", a=7, b=5) + call("fail", why=value), "It failed.")
     assert [c.status for c in result.calls] == ["ok", "error"], "both ran"
     assert ("You guessed the value of why." in backend.render(backend.requests[1])) is is_told
+
+
+def test_a_failure_that_is_not_about_a_value_blames_none():
+    def quote(symbol: str) -> None:
+        raise ToolError("The service is down.")
+
+    backend = Scripted(call("quote", symbol="TSLA"), "It is down.")
+    Agent(tools=[quote], backend=backend).run("Tesla?")
+    assert "guessed" not in backend.render(backend.requests[1])
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):

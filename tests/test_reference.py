@@ -6,12 +6,16 @@ import pytest
 from conftest import ROOT
 from pydantic import BaseModel
 
-from functioncall import DEFAULT_TOOLS, Agent
+import functions
+from functioncall import Agent
+from hermes_core.tools.loading import marked_functions
 from jsonmode import Character, generate_json
 
 pytestmark = pytest.mark.reference
+# As without the web extra: a test must not search the web.
+SHIPPED = [f for f in marked_functions(functions) if f is not functions.google_search_and_scrape]
 BANK = ROOT / "examples" / "tools.py"
-ONE_CALL = ("What is the current stock price of Tesla (TSLA)?", DEFAULT_TOOLS, "251.37")
+ONE_CALL = ("What is the current stock price of Tesla (TSLA)?", SHIPPED, "251.37")
 CHAIN = ("What is Ana's balance?", BANK, "310.5")
 
 
@@ -31,18 +35,23 @@ def answer(backend, query, tools, fact, **options):
     return [call.name for call in result.calls if call.status == "ok"]
 
 
+@pytest.fixture(autouse=True)
+def offline(yahoo):
+    """The model may call any of the market tools."""
+
+
 def test_the_readmes_question(backend):
     query = "Use Python to work out 1234 * 5678."
-    assert answer(backend, query, DEFAULT_TOOLS, "7006652") == ["code_interpreter"]
+    assert answer(backend, query, SHIPPED, "7006652") == ["code_interpreter"]
 
 
 def test_a_question_that_needs_no_tool(backend):
-    assert answer(backend, "Who wrote Hamlet?", DEFAULT_TOOLS, "Shakespeare") == []
+    assert answer(backend, "Who wrote Hamlet?", SHIPPED, "Shakespeare") == []
 
 
 def test_the_terminal(backend):
     query = "Use the terminal to add 7 and 5."
-    assert answer(backend, query, DEFAULT_TOOLS, "12", allow=["terminal"]) == ["terminal"]
+    assert answer(backend, query, SHIPPED, "12", allow=["terminal"]) == ["terminal"]
 
 
 def test_parallel_calls(backend):
@@ -64,6 +73,6 @@ def test_a_date_is_not_bent_by_the_grammar(backend):
 
 
 @pytest.mark.parametrize("options", [{}, {"scratch_pad": True}, {"think": True}], ids=str)
-def test_one_call_and_a_chain(backend, yahoo, options):
+def test_one_call_and_a_chain(backend, options):
     assert answer(backend, *ONE_CALL, **options) == ["get_current_stock_price"]
     assert answer(backend, *CHAIN, **options) == ["find_customer_id", "get_balance"]

@@ -35,7 +35,7 @@ class ChatFormat:
     ) -> None:
         self._learned, self._lists_tools = learned, lists_tools
         self._dialect = dialect = profile.dialect
-        self._wraps_tools = profile.wrap_tools
+        self._wraps_tools, self.after_refusal = profile.wrap_tools, dialect.after_refusal
         self.escape = Escaper(learned.control_tokens if learned else ())
         self._is_opened = bool(learned and learned.opens_reasoning)
         may_think, self._reasoning_tag = dialect.may_reason, f"<{dialect.reasoning_tag}>"

@@ -67,7 +67,7 @@ class LearnedTemplate:
         if has_tool_turn:
             joints["tool"] = self._before_results()
         history = "".join(joints[turn["role"]] + turn["content"] for turn in chat[1:])
-        head = self._head(system, tools)
+        head = self._head(system or None, tools)
         return head + chat[0]["content"] + history + self._before_reply + self._opening
 
     def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:

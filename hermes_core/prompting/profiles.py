@@ -26,6 +26,7 @@ class Dialect(BaseModel):
     may_reason: bool = True
     after_results: str = ""
     after_error: str = ""
+    after_refusal: str = ""
     doubts: Any = Field(None, exclude=True)  # ignored; known so that a profile with it still loads
 
 

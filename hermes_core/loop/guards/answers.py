@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 
 from hermes_core.files.wording import say
-from hermes_core.loop.guards.narration import asks_to_see_json, claims_of_a_run, names_a_tool
+from hermes_core.loop.guards.narration import (
+    asks_to_see_json,
+    claims_of_a_run,
+    is_refusal,
+    names_a_tool,
+)
 from hermes_core.loop.guards.numbers import unsupported_numbers
 from hermes_core.loop.retry import Objection, object_to_silence
 from hermes_core.loop.turn import Turn
@@ -14,9 +19,9 @@ NARRATED = "it only tells of a call"
 
 
 def judge_reply(
-    turn: Turn, tools: Sequence[JsonObject], reply: Reply, mode: Mode
+    turn: Turn, tools: Sequence[JsonObject], after_refusal: str, reply: Reply, mode: Mode
 ) -> Objection | None:
-    """Object to a reply that is empty, or that passes off a call which never ran."""
+    """Object to a reply that is empty, passes off a call which never ran, or stops short."""
     if reply.message.calls and mode != "no_call":
         return None
     if tools and (_is_narration(turn, reply, tools) or mode == "must_call"):
@@ -26,6 +31,8 @@ def judge_reply(
         named and turn.results and mode == "may_call"
     ):  # It may only be an offer, so it is not forced.
         return Objection("it stops short", say("call_it_yourself", name=named[0]), mode)
+    if after_refusal and tools and not turn.results and is_refusal(reply.message.content):
+        return Objection("it is a refusal", after_refusal, mode)
     return object_to_silence(reply, mode)
 
 

@@ -45,6 +45,11 @@ _HYPOTHETICAL = re.compile(
     r"|unable|no tool|nothing)\b|n't\b",
     re.I,
 )
+_REFUSAL = re.compile(
+    r"[^.!?\n]{0,80}"
+    r"\b(?:sorry|I(?:'m| am) (?:unable|not able)|I can(?:'t|not)|do(?:n't| not) have)\b",
+    re.I,
+)
 _SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
 _WORDS_FOR_ANY_TOOL = {
     "tool",
@@ -62,6 +67,10 @@ _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
 def asks_to_see_json(query: str) -> bool:
     return bool(_ASKS_TO_SEE_A_CALL.search(query))
+
+
+def is_refusal(answer: str) -> bool:
+    return bool(_REFUSAL.match(answer.replace("\u2019", "'")))
 
 
 def names_a_tool(sentence: str, names: Collection[str]) -> bool:

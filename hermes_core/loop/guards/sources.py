@@ -7,7 +7,7 @@ from hermes_core.messages import Message, ToolResult, is_query, to_json
 
 
 def unsourced_arguments(history: Sequence[Message]) -> list[str]:
-    """Of the last round's failed calls, the arguments that no query and no good result holds.
+    """The arguments that the last round's errors quote, and that no query or good result holds.
 
     A model that needs one call's result for another often fills in a placeholder.
     """
@@ -20,6 +20,8 @@ def unsourced_arguments(history: Sequence[Message]) -> list[str]:
         for result in last_round
         if isinstance(result, ToolResult) and result.status == "error"
         for name, value in result.call.arguments.items()
-        if type(value) in (str, int) and str(value).casefold() not in known
+        if type(value) in (str, int)
+        and (text := str(value).casefold()) not in known
+        and text in str(result.content).casefold()
     ]
     return list(dict.fromkeys(names))

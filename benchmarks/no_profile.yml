@@ -1,0 +1,2 @@
+prompt: no_prompt.yml
+tell_date: false
