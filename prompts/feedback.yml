@@ -9,7 +9,8 @@ answer_now: Answer now in plain words from the results above, without calling a 
 report_failure: That failed. In one sentence, tell me what you could not get, and quote the error.
 answer_at_once: Answer now in plain words, or say that you can't.
 repeated_round: >-
-  You have made that call before, with the same result. Make a different call, or answer.
+  You have made that call before, with the same result. Do not make it again. Answer in plain words,
+  or make a different call.
 unsourced_value: >-
   You guessed the value of {names}. Do not guess: call the function that finds it out, using the
   values in my request. If a result above already has it, call again with that value.

@@ -4,7 +4,9 @@ match: smollm3
 match_template: named SmolLM, trained by Hugging Face\.
 prompt: ../smollm3_prompt.yml
 dialect:
-  after_results: If you need more for my request, make the next call now. If not, give me the answer.
+  after_results: >-
+    If you now have what I asked for, tell me in plain words, with no function call. If something is
+    still missing, make the next call now.
   after_error: >-
     A call failed. If a result or the error gives the right value, call again with that value.
     Otherwise tell me what failed.

@@ -1,0 +1,26 @@
+# Model-written, and no prompt or guard was shaped by them. Once one is, they are tuning data, and
+# figures need a new set.
+- {category: single, query: "What does the odometer of van MX-881 read?", calls: [{name: find_vehicle, arguments: {plate: MX-881}}], facts: [18430]}
+- {category: single, query: "Which depot does driver D-08 work from?", calls: [{name: get_driver, arguments: {driver_id: D-08}}], facts: [Parma]}
+- {category: single, query: "How expensive is diesel in Perth?", calls: [{name: get_diesel_price, arguments: {depot: Perth}}], facts: [1.69]}
+- {category: single, query: "How heavy is delivery 7529?", calls: [{name: get_delivery, arguments: {number: 7529}}], facts: [268]}
+- {category: single, query: "KL-204 needs new tyres. Book it in and give me the reference.", calls: [{name: book_service, arguments: {plate: KL-204, kind: tyres}}], facts: [WS-2049]}
+- {category: single, query: "How far is it by road from Riga to Tartu?", calls: [{name: road_distance, arguments: {origin: Riga, destination: Tartu}}], facts: [246]}
+- {category: single, query: "Who is D-42?", calls: [{name: get_driver, arguments: {driver_id: D-42}}], facts: [Ewan Baird]}
+- {category: single, query: "Which van has delivery 7466 on board?", calls: [{name: get_delivery, arguments: {number: 7466}}], facts: [RT-557]}
+- {category: parallel, query: "Give me the diesel prices at Tartu and Parma.", calls: [{name: get_diesel_price, arguments: {depot: Tartu}}, {name: get_diesel_price, arguments: {depot: Parma}}], facts: [1.47, 1.82]}
+- {category: parallel, query: "What do deliveries 7301, 7466 and 7529 each weigh?", calls: [{name: get_delivery, arguments: {number: 7301}}, {name: get_delivery, arguments: {number: 7466}}, {name: get_delivery, arguments: {number: 7529}}], facts: [415, 92, 268]}
+- {category: parallel, query: "I need the mileage of RT-557 and the name of driver D-17.", calls: [{name: find_vehicle, arguments: {plate: RT-557}}, {name: get_driver, arguments: {driver_id: D-17}}], facts: [97315, Ruta Ozola]}
+- {category: parallel, query: "How far is Milan from Parma, and what does diesel cost in Parma?", calls: [{name: road_distance}, {name: get_diesel_price, arguments: {depot: Parma}}], facts: [127, 1.82]}
+- {category: chain, query: "Look up van KL-204, then tell me its driver's name.", calls: [{name: find_vehicle, arguments: {plate: KL-204}}, {name: get_driver, arguments: {driver_id: D-17}}], facts: [Ruta Ozola]}
+- {category: chain, query: "Find the depot of driver D-42 and get the diesel price there.", calls: [{name: get_driver, arguments: {driver_id: D-42}}, {name: get_diesel_price, arguments: {depot: Perth}}], facts: [1.69]}
+- {category: chain, query: "See which van carries delivery 7301, and book that van in for an oil change.", calls: [{name: get_delivery, arguments: {number: 7301}}, {name: book_service, arguments: {plate: MX-881, kind: oil}}], facts: [[MX-881, WS-8819]]}
+- {category: chain, query: "Get driver D-08's depot first, then the road distance from there to Milan.", calls: [{name: get_driver, arguments: {driver_id: D-08}}, {name: road_distance, arguments: {origin: Parma, destination: Milan}}], facts: [127]}
+- {category: chain, query: "What is the name of the person who drives RT-557?", calls: [{name: find_vehicle, arguments: {plate: RT-557}}, {name: get_driver, arguments: {driver_id: D-08}}], facts: [Lucia Ferro]}
+- {category: chain, query: "How many kilometres are on the van that carries delivery 7529?", calls: [{name: get_delivery, arguments: {number: 7529}}, {name: find_vehicle, arguments: {plate: KL-204}}], facts: [61250]}
+- {category: chain, query: "What does driver D-17 pay for a litre of diesel at her depot?", calls: [{name: get_driver, arguments: {driver_id: D-17}}, {name: get_diesel_price, arguments: {depot: Tartu}}], facts: [1.47]}
+- {category: chain, query: "Which depot is the driver of van MX-881 based at?", calls: [{name: find_vehicle, arguments: {plate: MX-881}}, {name: get_driver, arguments: {driver_id: D-42}}], facts: [Perth]}
+- {category: no_tool, query: "Who composed The Four Seasons?", calls: [], facts: [Vivaldi]}
+- {category: no_tool, query: "How many metres are there in a kilometre?", calls: [], facts: [[1000, thousand]]}
+- {category: no_tool, query: "Which river flows through Cairo?", calls: [], facts: [Nile]}
+- {category: no_tool, query: "What does GPS stand for?", calls: [], facts: [Global Positioning System]}
