@@ -13,9 +13,9 @@ from typing import Any
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, ignore
 from hermes_core.files.wording import say
-from hermes_core.loop.guards.answers import NARRATED, check_answer, judge_reply
+from hermes_core.loop.guards.answers import check_answer, judge_reply
 from hermes_core.loop.guards.loops import LoopGuard
-from hermes_core.loop.guards.sources import unsourced_arguments
+from hermes_core.loop.guards.sources import advice_on_rejected_values
 from hermes_core.loop.retry import Objection, ask_until_sound
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Message, User, is_query
@@ -124,8 +124,8 @@ class Agent:
             if loops.is_stuck_after_round():
                 status = "loop"
                 break
-            if names := unsourced_arguments(turn.history):
-                turn.tell(say("unsourced_value", names=", ".join(names)))
+            if advice := advice_on_rejected_values(turn.results, len(reply.message.calls)):
+                turn.tell(advice)
             elif loops.was_round_a_repeat:
                 turn.tell(say("repeated_round"))
         turn.tell(_request_for_an_answer(turn))
@@ -140,7 +140,7 @@ def _request_for_an_answer(turn: Turn) -> str:
 
 def _ending(turn: Turn, status: Status, reply: Reply, objection: Objection | None) -> Ending:
     answer = reply.message.content
-    if objection and objection.cause == NARRATED and status != "loop":
+    if objection and objection.kind == "narration" and status != "loop":
         return "narrated", None
     if not answer and status != "loop":
         turn.warn("no_answer", "the model gave no answer, even when told to")
@@ -162,6 +162,8 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
         with closing(Database(Settings.of(settings).db)) as database:
             before = last_turn(database, flags.resume)
         settings = Settings.resumed(json.loads(before["settings"]), settings)
+        if not (settings.get("model_path") or settings.get("base_url")):
+            settings["model_path"] = before["model"]  # The default may since have changed.
         tools = tools or before["tools_file"]
     return Agent(
         tools=tools or DEFAULT_TOOLS,

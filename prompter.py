@@ -59,8 +59,8 @@ class Prompter:
         profile = profile.model_copy(update=given)
 
         knows_tools = bool(learned and learned.calls == "hermes")
-        default_prompt = PROMPTS / ("native_prompt.yml" if knows_tools else "sys_prompt.yml")
-        self._sections = read_prompt(profile.prompt or default_prompt)
+        native = (profile.native_prompt or PROMPTS / "native_prompt.yml") if knows_tools else None
+        self._sections = read_prompt(profile.prompt or native or PROMPTS / "sys_prompt.yml")
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
         self._bank = YamlFile(profile.fewshot_file or PROMPTS / "examples.yml", list[Example]).value
         is_plain_text = any(example.example is not None for example in self._bank)
@@ -108,8 +108,9 @@ class Prompter:
 
     def sources(self) -> JsonObject:
         """All that the files gave, for telling later whether a prompt is still the same."""
+        paths = {"prompt", "native_prompt", "fewshot_file"}
         return {
-            "profile": self._profile.model_dump(mode="json", exclude={"prompt", "fewshot_file"}),
+            "profile": self._profile.model_dump(mode="json", exclude=paths),
             "sections": self._sections,
             "parts": self._parts,
             "feedback": feedback().value,

@@ -17,7 +17,7 @@ class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     model_path: str | None = Field(
-        None, description="model name or folder (default: Hermes 3 8B with CUDA, else SmolLM2 1.7B)"
+        None, description="model name or folder (default: Hermes 3 8B with CUDA, else SmolLM3 3B)"
     )
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU (the default)")
     quant: Quant | None = Field(None, description="the precision, by name")

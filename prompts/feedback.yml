@@ -11,9 +11,13 @@ answer_at_once: Answer now in plain words, or say that you can't.
 repeated_round: >-
   You have made that call before, with the same result. Do not make it again. Answer in plain words,
   or make a different call.
-unsourced_value: >-
-  You guessed the value of {names}. Do not guess: call the function that finds it out, using the
-  values in my request. If a result above already has it, call again with that value.
+take_from_results: >-
+  That was not the right {name}. Take the right one from the results above, and call {tool} again
+  with it now.
+look_it_up: >-
+  That was not the right {name}. Unless the error gives it, find it yourself: call a different
+  function now, one that takes a value from my request.
+make_the_call: Go on, and make that call now.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short
 go_on: Please go on.

@@ -239,6 +239,20 @@ def test_a_model_on_disk_needs_no_hub(monkeypatch):
     assert generate(engine(SMALL_MODEL), replace(ECHO, sampling=Sampling(1)))[0]
 
 
+def test_shards_are_fetched_though_another_program_cached_only_the_configuration(
+    write, monkeypatch
+):
+    folder, asked = write("abc123/config.json", "{}").parent, []
+
+    def download(name, patterns, revision, announce):
+        asked.append(patterns)
+        write("abc123/model.safetensors.index.json", '{"weight_map": {"a": "1.st", "b": "2.st"}}')
+
+    monkeypatch.setattr(hub, "_download", download)
+    hub.fetch_weights("org/model", folder, print)
+    assert asked[-1] == ["1.st", "2.st"]
+
+
 @pytest.mark.parametrize(
     ("template", "ending"),
     [

@@ -56,10 +56,10 @@ def test_a_chain_is_run_recorded_and_answered(sql):
 
 
 def test_parallel_results_share_one_turn_in_call_order():
-    _, backend = run(call("add", a=1, b=2) + call("fail", why="plus"), "3")
+    _, backend = run(call("add", a=1, b=2) + call("add", a=3, b=4), "3")
     assert backend.render(backend.requests[1]).endswith(
         '<|im_start|>tool\n<tool_response>\n{"name": "add", "content": 3}\n</tool_response>\n'
-        '<tool_response>\n{"name": "fail", "content": {"error": "plus"}}\n</tool_response>'
+        '<tool_response>\n{"name": "add", "content": 7}\n</tool_response>'
         "<|im_end|>\n<|im_start|>assistant\n"
     )
 
@@ -222,6 +222,7 @@ def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
     [
         ("smollm3", ["I'm sorry, but I only have tools for sums.", "Paris."], 2),
         ("smollm3", ["I can't do that."], 2),
+        ("smollm3", ["I can't. Let's use the add tool, say.", "Paris."], 2),
         ("smollm3", ["Paris. Sorry for the wait."], 1),
         ("smollm3", [call("fail", why="plus"), "I'm sorry, it failed."], 2),
         ("scripted", ["I can't do that."], 1),
@@ -255,12 +256,24 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
 
 
 @pytest.mark.parametrize(
-    ("value", "is_told"), [("your_code", True), ("Plus", False), ("12", False)]
+    ("beside", "advice"), [("", "find it yourself"), (call("add", a=7, b=5), "and call fail again")]
 )
-def test_a_failed_call_is_told_of_a_value_that_came_from_nowhere(value, is_told):
-    result, backend = run(call("add", a=7, b=5) + call("fail", why=value), "It failed.")
-    assert [c.status for c in result.calls] == ["ok", "error"], "both ran"
-    assert ("You guessed the value of why." in backend.render(backend.requests[1])) is is_told
+def test_a_rejected_value_is_pointed_out_once(beside, advice, sql):
+    result, _ = run(beside + call("fail", why="your_code"), call("fail", why="other"), "It failed.")
+    assert [c.status for c in result.calls[-2:]] == ["error", "error"], "both ran"
+    ((told,),) = sql("SELECT content FROM messages WHERE by_runner")
+    assert told.startswith("That was not the right why.")
+    assert advice in told
+
+
+def test_a_reply_that_was_handed_back_still_gets_its_retry_for_narration():
+    result, backend = run("Now the sum:", "I will call add(7, 5).", call("add", a=7, b=5), "12")
+    assert (result.answer, modes(backend)[2]) == ("12", "must_call")
+
+
+def test_an_answer_that_ends_in_a_colon_gets_to_go_on():
+    result, _ = run("Now the sum:", call("add", a=7, b=5), "12")
+    assert (result.answer, len(result.calls)) == ("12", 1)
 
 
 def test_a_failure_that_is_not_about_a_value_blames_none():
@@ -269,7 +282,7 @@ def test_a_failure_that_is_not_about_a_value_blames_none():
 
     backend = Scripted(call("quote", symbol="TSLA"), "It is down.")
     Agent(tools=[quote], backend=backend).run("Tesla?")
-    assert "guessed" not in backend.render(backend.requests[1])
+    assert "not the right" not in backend.render(backend.requests[1])
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):
@@ -380,5 +393,7 @@ def test_resume_keeps_the_sessions_tools_and_settings(script, write, capsys, sql
     ((session,),) = sql("SELECT id FROM sessions")
     assert functioncall.main(["--resume", session]) == 0
     assert backend.requests[-1].sampling.temperature == 0.5
+    stored = sql("SELECT json_extract(settings, '$.model_path') FROM turns")
+    assert stored == [(None,), ("scripted",)], "the default model is the one that it began with"
     said = [content for *_, content in sql(TRANSCRIPT)]
     assert said == ["Hi", "Hello.", "Please go on.", "", '"pong"', "Pong."]

@@ -173,6 +173,11 @@ def test_the_users_own_examples_are_not_called_made_up(write, model):
     assert not re.search("made up|cannot call", text)
 
 
+@pytest.mark.parametrize("profile", ["default", "hermes-3", "qwen", "smollm2", "smollm3"])
+def test_every_profile_shows_the_tools_where_the_template_does_not(profile):
+    assert "Say it back." in prompt(profile=profile)
+
+
 def test_a_resumed_prompt_is_shown_as_it_would_be_sent(script, capsys, sql):
     backend = script(call("code_interpreter", code_markdown="2"), KeyboardInterrupt(), "Two.")
     functioncall.main(["--query", "One plus one?"])

@@ -1,26 +1,26 @@
-# Model-written, and no prompt or guard was shaped by them. Once one is, they are tuning data, and
-# figures need a new set.
-- {category: single, query: "What does the odometer of van MX-881 read?", calls: [{name: find_vehicle, arguments: {plate: MX-881}}], facts: [18430]}
-- {category: single, query: "Which depot does driver D-08 work from?", calls: [{name: get_driver, arguments: {driver_id: D-08}}], facts: [Parma]}
-- {category: single, query: "How expensive is diesel in Perth?", calls: [{name: get_diesel_price, arguments: {depot: Perth}}], facts: [1.69]}
-- {category: single, query: "How heavy is delivery 7529?", calls: [{name: get_delivery, arguments: {number: 7529}}], facts: [268]}
-- {category: single, query: "KL-204 needs new tyres. Book it in and give me the reference.", calls: [{name: book_service, arguments: {plate: KL-204, kind: tyres}}], facts: [WS-2049]}
-- {category: single, query: "How far is it by road from Riga to Tartu?", calls: [{name: road_distance, arguments: {origin: Riga, destination: Tartu}}], facts: [246]}
-- {category: single, query: "Who is D-42?", calls: [{name: get_driver, arguments: {driver_id: D-42}}], facts: [Ewan Baird]}
-- {category: single, query: "Which van has delivery 7466 on board?", calls: [{name: get_delivery, arguments: {number: 7466}}], facts: [RT-557]}
-- {category: parallel, query: "Give me the diesel prices at Tartu and Parma.", calls: [{name: get_diesel_price, arguments: {depot: Tartu}}, {name: get_diesel_price, arguments: {depot: Parma}}], facts: [1.47, 1.82]}
-- {category: parallel, query: "What do deliveries 7301, 7466 and 7529 each weigh?", calls: [{name: get_delivery, arguments: {number: 7301}}, {name: get_delivery, arguments: {number: 7466}}, {name: get_delivery, arguments: {number: 7529}}], facts: [415, 92, 268]}
-- {category: parallel, query: "I need the mileage of RT-557 and the name of driver D-17.", calls: [{name: find_vehicle, arguments: {plate: RT-557}}, {name: get_driver, arguments: {driver_id: D-17}}], facts: [97315, Ruta Ozola]}
-- {category: parallel, query: "How far is Milan from Parma, and what does diesel cost in Parma?", calls: [{name: road_distance}, {name: get_diesel_price, arguments: {depot: Parma}}], facts: [127, 1.82]}
-- {category: chain, query: "Look up van KL-204, then tell me its driver's name.", calls: [{name: find_vehicle, arguments: {plate: KL-204}}, {name: get_driver, arguments: {driver_id: D-17}}], facts: [Ruta Ozola]}
-- {category: chain, query: "Find the depot of driver D-42 and get the diesel price there.", calls: [{name: get_driver, arguments: {driver_id: D-42}}, {name: get_diesel_price, arguments: {depot: Perth}}], facts: [1.69]}
-- {category: chain, query: "See which van carries delivery 7301, and book that van in for an oil change.", calls: [{name: get_delivery, arguments: {number: 7301}}, {name: book_service, arguments: {plate: MX-881, kind: oil}}], facts: [[MX-881, WS-8819]]}
-- {category: chain, query: "Get driver D-08's depot first, then the road distance from there to Milan.", calls: [{name: get_driver, arguments: {driver_id: D-08}}, {name: road_distance, arguments: {origin: Parma, destination: Milan}}], facts: [127]}
-- {category: chain, query: "What is the name of the person who drives RT-557?", calls: [{name: find_vehicle, arguments: {plate: RT-557}}, {name: get_driver, arguments: {driver_id: D-08}}], facts: [Lucia Ferro]}
-- {category: chain, query: "How many kilometres are on the van that carries delivery 7529?", calls: [{name: get_delivery, arguments: {number: 7529}}, {name: find_vehicle, arguments: {plate: KL-204}}], facts: [61250]}
-- {category: chain, query: "What does driver D-17 pay for a litre of diesel at her depot?", calls: [{name: get_driver, arguments: {driver_id: D-17}}, {name: get_diesel_price, arguments: {depot: Tartu}}], facts: [1.47]}
-- {category: chain, query: "Which depot is the driver of van MX-881 based at?", calls: [{name: find_vehicle, arguments: {plate: MX-881}}, {name: get_driver, arguments: {driver_id: D-42}}], facts: [Perth]}
-- {category: no_tool, query: "Who composed The Four Seasons?", calls: [], facts: [Vivaldi]}
-- {category: no_tool, query: "How many metres are there in a kilometre?", calls: [], facts: [[1000, thousand]]}
-- {category: no_tool, query: "Which river flows through Cairo?", calls: [], facts: [Nile]}
-- {category: no_tool, query: "What does GPS stand for?", calls: [], facts: [Global Positioning System]}
+# Model-written after the prompts and guards were settled. Once a change is shaped by these tasks,
+# they are tuning data, and figures need a new set.
+- {category: single, query: "Who teaches Bookbinding?", calls: [{name: find_course, arguments: {title: Bookbinding}}], facts: [Aisha Noor]}
+- {category: single, query: "Are there places left on C-725, and how many?", calls: [{name: count_free_places, arguments: {course_code: C-725}}], facts: [23]}
+- {category: single, query: "I need Hana Sato's e-mail address.", calls: [{name: get_teacher_email, arguments: {name: Hana Sato}}], facts: [hs41@example.org]}
+- {category: single, query: "How many people can sit in the Loft?", calls: [{name: describe_room, arguments: {room: Loft}}], facts: [28]}
+- {category: single, query: "What does student 6049 still owe?", calls: [{name: get_student, arguments: {student_number: 6049}}], facts: [47.5]}
+- {category: single, query: "The projector in room Tower is dead. Report it and give me the job number.", calls: [{name: report_fault, arguments: {room: Tower, kind: projector}}], facts: [F-526]}
+- {category: single, query: "Where is the Pottery course held?", calls: [{name: find_course, arguments: {title: Pottery}}], facts: [Annex]}
+- {category: single, query: "Whose student number is 8812?", calls: [{name: get_student, arguments: {student_number: 8812}}], facts: [Ivo Marek]}
+- {category: parallel, query: "How many seats do the rooms Annex and Tower have?", calls: [{name: describe_room, arguments: {room: Annex}}, {name: describe_room, arguments: {room: Tower}}], facts: [36, 52]}
+- {category: parallel, query: "List the free places on C-310, C-725 and C-148.", calls: [{name: count_free_places, arguments: {course_code: C-310}}, {name: count_free_places, arguments: {course_code: C-725}}, {name: count_free_places, arguments: {course_code: C-148}}], facts: [14, 23, 19]}
+- {category: parallel, query: "Get me Piet Mulder's e-mail, and the unpaid fees of student 8812.", calls: [{name: get_teacher_email, arguments: {name: Piet Mulder}}, {name: get_student, arguments: {student_number: 8812}}], facts: [pm07@example.org, 135]}
+- {category: parallel, query: "What are the course codes of Pottery and Astronomy?", calls: [{name: find_course, arguments: {title: Pottery}}, {name: find_course, arguments: {title: Astronomy}}], facts: [C-310, C-725]}
+- {category: chain, query: "Find the Astronomy course, then count its free places.", calls: [{name: find_course, arguments: {title: Astronomy}}, {name: count_free_places, arguments: {course_code: C-725}}], facts: [23]}
+- {category: chain, query: "See who teaches Pottery and get that teacher's e-mail address.", calls: [{name: find_course, arguments: {title: Pottery}}, {name: get_teacher_email, arguments: {name: Hana Sato}}], facts: [hs41@example.org]}
+- {category: chain, query: "Check which room Bookbinding is in, and report that the heating there is broken.", calls: [{name: find_course, arguments: {title: Bookbinding}}, {name: report_fault, arguments: {room: Loft, kind: heating}}], facts: [[Loft, F-286]]}
+- {category: chain, query: "Look up the course that student 6049 takes, and then who teaches it.", calls: [{name: get_student, arguments: {student_number: 6049}}, {name: find_course, arguments: {title: Pottery}}], facts: [Hana Sato]}
+- {category: chain, query: "How many free places does Bookbinding have?", calls: [{name: find_course, arguments: {title: Bookbinding}}, {name: count_free_places, arguments: {course_code: C-148}}], facts: [19]}
+- {category: chain, query: "What is the e-mail address of the Astronomy teacher?", calls: [{name: find_course, arguments: {title: Astronomy}}, {name: get_teacher_email, arguments: {name: Piet Mulder}}], facts: [pm07@example.org]}
+- {category: chain, query: "How many seats are in the room where Pottery is taught?", calls: [{name: find_course, arguments: {title: Pottery}}, {name: describe_room, arguments: {room: Annex}}], facts: [36]}
+- {category: chain, query: "In which room does student 8812 have class?", calls: [{name: get_student, arguments: {student_number: 8812}}, {name: find_course, arguments: {title: Astronomy}}], facts: [Tower]}
+- {category: no_tool, query: "Who painted Guernica?", calls: [], facts: [Picasso]}
+- {category: no_tool, query: "How many sides does a hexagon have?", calls: [], facts: [[6, six]]}
+- {category: no_tool, query: "What is the capital of Portugal?", calls: [], facts: [Lisbon]}
+- {category: no_tool, query: "Which element has the symbol Fe?", calls: [], facts: [iron]}

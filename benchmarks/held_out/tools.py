@@ -14,74 +14,71 @@ def _find(table: Mapping[Any, Any], key: object, kind: str) -> Any:
 
 
 @tool
-def find_vehicle(plate: str) -> dict[str, Any]:
-    """Look up a van by its number plate.
+def find_course(title: str) -> dict[str, Any]:
+    """Find an evening course by its title.
 
     Args:
-        plate: The number plate.
+        title: The course's title.
     """
-    vans = {"KL-204": (61250, "D-17"), "MX-881": (18430, "D-42"), "RT-557": (97315, "D-08")}
-    kilometres, driver = _find(vans, plate, "van")
-    return {"plate": plate, "odometer_km": kilometres, "driver_id": driver}
-
-
-@tool
-def get_driver(driver_id: str) -> dict[str, Any]:
-    """Get a driver's name and depot.
-
-    Args:
-        driver_id: The driver's id.
-    """
-    drivers = {
-        "D-17": ("Ruta Ozola", "Tartu"),
-        "D-42": ("Ewan Baird", "Perth"),
-        "D-08": ("Lucia Ferro", "Parma"),
+    courses = {
+        "Pottery": ("C-310", "Hana Sato", "Annex"),
+        "Astronomy": ("C-725", "Piet Mulder", "Tower"),
+        "Bookbinding": ("C-148", "Aisha Noor", "Loft"),
     }
-    name, depot = _find(drivers, driver_id, "driver")
-    return {"name": name, "depot": depot}
+    code, teacher, room = _find(courses, title, "course")
+    return {"title": title, "course_code": code, "teacher": teacher, "room": room}
 
 
 @tool
-def get_diesel_price(depot: str) -> dict[str, Any]:
-    """Get the price of a litre of diesel at a depot.
+def count_free_places(course_code: str) -> dict[str, Any]:
+    """Count the free places on a course.
 
     Args:
-        depot: The depot's town.
+        course_code: The course's code.
     """
-    return {"eur_per_litre": _find({"Tartu": 1.47, "Perth": 1.69, "Parma": 1.82}, depot, "depot")}
+    return {"free_places": _find({"C-310": 14, "C-725": 23, "C-148": 19}, course_code, "code")}
 
 
 @tool
-def get_delivery(number: int) -> dict[str, Any]:
-    """Get a delivery's weight, and the van that carries it.
+def get_teacher_email(name: str) -> dict[str, Any]:
+    """Get a teacher's e-mail address.
 
     Args:
-        number: The delivery's number.
+        name: The teacher's full name.
     """
-    deliveries = {7301: (415, "MX-881"), 7466: (92, "RT-557"), 7529: (268, "KL-204")}
-    weight, plate = _find(deliveries, number, "delivery")
-    return {"weight_kg": weight, "van_plate": plate}
+    boxes = {"Hana Sato": "hs41", "Piet Mulder": "pm07", "Aisha Noor": "an92"}
+    return {"email": f"{_find(boxes, name, 'teacher')}@example.org"}
 
 
 @tool
-def book_service(plate: str, kind: Literal["oil", "tyres", "brakes"]) -> dict[str, Any]:
-    """Book a van into the workshop.
+def describe_room(room: str) -> dict[str, Any]:
+    """Get a room's number of seats and its floor.
 
     Args:
-        plate: The van's number plate.
-        kind: The work to be done.
+        room: The room's name.
     """
-    find_vehicle(plate)
-    return {"booked": kind, "reference": f"WS-{plate[-3:]}9"}
+    seats, floor = _find({"Annex": (36, 0), "Tower": (52, 4), "Loft": (28, 3)}, room, "room")
+    return {"seats": seats, "floor": floor}
 
 
 @tool
-def road_distance(origin: str, destination: str) -> dict[str, Any]:
-    """Get the distance by road between two towns.
+def get_student(student_number: int) -> dict[str, Any]:
+    """Get a student's name, unpaid fees and course.
 
     Args:
-        origin: The town to start from.
-        destination: The town to drive to.
+        student_number: The student's number.
     """
-    distances = {"Parma-Tartu": 2386, "Milan-Parma": 127, "Riga-Tartu": 246}
-    return {"km": _find(distances, "-".join(sorted([origin, destination])), "route")}
+    students = {8812: ("Ivo Marek", 135, "Astronomy"), 6049: ("Tess Quinn", 47.5, "Pottery")}
+    name, unpaid, course = _find(students, student_number, "student")
+    return {"name": name, "unpaid_eur": unpaid, "course_title": course}
+
+
+@tool
+def report_fault(room: str, kind: Literal["heating", "lights", "projector"]) -> dict[str, Any]:
+    """Report a fault in a room to the caretaker.
+
+    Args:
+        room: The room's name.
+        kind: What is broken.
+    """
+    return {"room": room, "reported": kind, "job": f"F-{describe_room(room)['seats']}6"}

@@ -10,7 +10,7 @@ from hermes_core.errors import UsageError
 from hermes_core.settings import ModelSettings, Quant
 
 CUDA_MODEL = "NousResearch/Hermes-3-Llama-3.1-8B"
-CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,16 @@ def model_folder(name: str) -> Path:
 
 
 def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> None:
-    index = folder / "model.safetensors.index.json"
-    files = ["model.safetensors"]
+    if folder == Path(name).expanduser():
+        return
+    index, files = folder / "model.safetensors.index.json", ["model.safetensors"]
+    revision = folder.name  # A snapshot is named for it.
+    if not (index.exists() or (folder / files[0]).exists()):
+        _download(name, _SMALL_FILES, revision, None)  # Another program may have taken only some.
     if index.exists():
         files = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-    if folder != Path(name).expanduser() and not all((folder / file).exists() for file in files):
-        _download(name, files, folder.name, announce)  # A snapshot is named for its revision.
+    if not all((folder / file).exists() for file in files):
+        _download(name, files, revision, announce)
 
 
 def fingerprint(folder: Path) -> list[tuple[str, int, int]]:

@@ -1,5 +1,6 @@
 """Asking again, with the reason, when a reply will not do. Both scripts and the server use it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -13,6 +14,7 @@ class Objection:
     cause: str
     feedback: str  # for the model
     mode: Mode  # of the next try
+    kind: str = "invalid"  # Each kind has its own count of retries.
 
 
 class Talk(Protocol):
@@ -25,9 +27,11 @@ def ask_until_sound(
     talk: Talk, mode: Mode, judge: Callable[[Reply, Mode], Objection | None], retries: int
 ) -> tuple[Reply, Objection | None]:
     """The first reply that `judge` lets pass, or else the last one and what is wrong with it."""
-    while (objection := judge(reply := talk.ask(mode), mode)) and retries:
+    spent = Counter[str]()
+    while (objection := judge(reply := talk.ask(mode), mode)) and spent[objection.kind] < retries:
         talk.tell(objection.feedback)
-        mode, retries = objection.mode, retries - 1
+        spent[objection.kind] += 1
+        mode = objection.mode
     return reply, objection
 
 

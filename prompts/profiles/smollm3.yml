@@ -2,7 +2,7 @@
 # it declines general questions. Example turns cure that, but then it leaves the tag off its calls.
 match: smollm3
 match_template: named SmolLM, trained by Hugging Face\.
-prompt: ../smollm3_prompt.yml
+native_prompt: ../smollm3_prompt.yml
 dialect:
   after_results: >-
     If you now have what I asked for, tell me in plain words, with no function call. If something is

@@ -15,24 +15,25 @@ from hermes_core.loop.turn import Turn
 from hermes_core.messages import JsonObject, ToolResult, is_query
 from hermes_core.protocol import Mode, Reply
 
-NARRATED = "it only tells of a call"
-
 
 def judge_reply(
     turn: Turn, tools: Sequence[JsonObject], after_refusal: str, reply: Reply, mode: Mode
 ) -> Objection | None:
     """Object to a reply that is empty, passes off a call which never ran, or stops short."""
+    said, is_free = reply.message.content, bool(tools) and mode == "may_call"
     if reply.message.calls and mode != "no_call":
         return None
+    # This comes first: a model that declines often goes on to tell how its tools could be called.
+    if is_free and after_refusal and not turn.results and is_refusal(said):
+        return Objection("it declines", after_refusal, mode, "refusal")
     if tools and (_is_narration(turn, reply, tools) or mode == "must_call"):
-        return Objection(NARRATED, say("call_for_real"), "must_call")
-    named = [name for name in _uncalled(turn, tools) if names_a_tool(reply.message.content, [name])]
-    if (
-        named and turn.results and mode == "may_call"
-    ):  # It may only be an offer, so it is not forced.
-        return Objection("it stops short", say("call_it_yourself", name=named[0]), mode)
-    if after_refusal and tools and not turn.results and is_refusal(reply.message.content):
-        return Objection("it is a refusal", after_refusal, mode)
+        return Objection("it only tells of a call", say("call_for_real"), "must_call", "narration")
+    # What follows may be only an offer, so no call is forced.
+    named = [name for name in _uncalled(turn, tools) if names_a_tool(said, [name])]
+    if is_free and named and turn.results:
+        return Objection("it stops short", say("call_it_yourself", name=named[0]), mode, "short")
+    if is_free and said.endswith(":"):
+        return Objection("it stops short", say("make_the_call"), mode, "short")
     return object_to_silence(reply, mode)
 
 

@@ -1,27 +1,31 @@
-"""Telling a model that a call which failed held a value from nowhere."""
+"""Telling a model where to get a value that a tool has just rejected.
+
+A model that needs one call's result for another often fills in a placeholder, or the nearest thing
+in the query. Left with the error alone, it gives up.
+"""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
-from hermes_core.messages import Message, ToolResult, is_query, to_json
+from hermes_core.files.wording import say
+from hermes_core.messages import ToolResult
 
 
-def unsourced_arguments(history: Sequence[Message]) -> list[str]:
-    """The arguments that the last round's errors quote, and that no query or good result holds.
+def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) -> str | None:
+    """`results` are the turn's. Each parameter is pointed out once, since the value may be right."""
+    earlier, latest = _rejected(results[:-round_size]), _rejected(results[-round_size:])
+    tool, name = next((each for each in latest if each not in earlier), ("", ""))
+    if not tool:
+        return None
+    has_results = any(r.status == "ok" and r.call.name != tool for r in results)
+    return say("take_from_results" if has_results else "look_it_up", tool=tool, name=name)
 
-    A model that needs one call's result for another often fills in a placeholder.
-    """
-    queries = [message.content for message in history if is_query(message)]
-    results = [m.content for m in history if isinstance(m, ToolResult) and m.status == "ok"]
-    known = "\n".join([*queries, to_json(results)]).casefold()
-    last_round = takewhile(lambda message: isinstance(message, ToolResult), reversed(history))
-    names = [
-        name
-        for result in last_round
-        if isinstance(result, ToolResult) and result.status == "error"
+
+def _rejected(results: Sequence[ToolResult]) -> list[tuple[str, str]]:
+    """The tools and parameters whose value an error quotes."""
+    return [
+        (result.call.name, name)
+        for result in results
+        if result.status == "error"
         for name, value in result.call.arguments.items()
-        if type(value) in (str, int)
-        and (text := str(value).casefold()) not in known
-        and text in str(result.content).casefold()
+        if type(value) in (str, int) and str(value).casefold() in str(result.content).casefold()
     ]
-    return list(dict.fromkeys(names))
