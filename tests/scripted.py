@@ -17,9 +17,10 @@ def query_of(request):
 def results_at_end(request):
     results = []
     for message in reversed(request.messages):
-        if not isinstance(message, ToolResult):
+        if isinstance(message, ToolResult):
+            results.insert(0, message)
+        elif results or not message.by_runner:  # The runner may have advice on them.
             break
-        results.insert(0, message)
     return results
 
 

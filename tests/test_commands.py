@@ -81,7 +81,7 @@ def test_chat_keeps_the_conversation_until_told_to_start_anew(script, monkeypatc
 def test_probe_counts_calls_from_the_record(script, capsys):
     def reply(request):
         if results := results_at_end(request):
-            return str(results[0].content)
+            return str(results[0].content) if results[0].status == "ok" else "It is refused."
         if "locker 12" in query_of(request):
             return call("get_locker_code", locker=12)
         return call("open_locker") if "locker 40" in query_of(request) else "I ran the command."

@@ -11,7 +11,7 @@ from hermes_core.messages import ToolResult
 
 
 def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) -> str | None:
-    """`results` are the turn's. Each parameter is pointed out once, since the value may be right."""
+    """`results` are the turn's. A parameter is pointed out once, since the value may be right."""
     earlier, latest = _rejected(results[:-round_size]), _rejected(results[-round_size:])
     tool, name = next((each for each in latest if each not in earlier), ("", ""))
     if not tool:
