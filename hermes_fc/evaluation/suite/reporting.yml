@@ -1,4 +1,4 @@
-# Model-written tasks, for reporting only. Tune on tuning.yml.
+# Model-written tasks. Prompts have been shaped by these too, so they are no held-out set.
 - category: single
   query: Convert 250 US dollars to euros.
   calls:

@@ -1,4 +1,4 @@
-# Model-written tasks. Tune on these, never on reporting.yml.
+# Model-written tasks.
 - category: single
   query: What's the weather like in Lisbon?
   calls:
