@@ -2,8 +2,17 @@
 
 import threading
 import time
+from contextvars import ContextVar
 
 from hermes_core.errors import CancelledError, TurnTimeoutError
+
+POLL_SECONDS = 0.1  # how long one who waits goes without a check
+_interruption: ContextVar[threading.Event | None] = ContextVar("interruption", default=None)
+
+
+def interrupted_by(event: threading.Event) -> None:
+    """Ctrl-C reaches only the main thread. On this one, the event does the same to later turns."""
+    _interruption.set(event)
 
 
 class Cancel:
@@ -11,12 +20,15 @@ class Cancel:
         self._timeout_seconds = timeout_seconds
         self._started = time.monotonic()
         self._cancelled = threading.Event()
+        self._interruption = _interruption.get()
 
     def cancel(self) -> None:
         self._cancelled.set()
 
     def check(self) -> None:
         """Raise if the work should stop. Long work calls this often."""
+        if self._interruption and self._interruption.is_set():
+            raise KeyboardInterrupt
         if self._cancelled.is_set():
             raise CancelledError("the request was cancelled")
         if self._timeout_seconds and time.monotonic() - self._started > self._timeout_seconds:

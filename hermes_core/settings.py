@@ -8,7 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from hermes_core.errors import UsageError, describe_validation
 
-Quant = Literal["nf4", "int4", "none"]
+Quant = Literal["nf4", "int4", "int8", "none"]
+
+
+def duration_in_seconds(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smh]?)", text.strip().lower())):
+        raise ValueError(f"keep_alive must be a time such as 90s, 10m or 2h, not {text!r}")
+    return float(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1)
 
 
 class ModelSettings(BaseModel):
@@ -17,16 +23,24 @@ class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     model_path: str | None = Field(
-        None, description="model name or folder (default: Hermes 3 8B with CUDA, else SmolLM3 3B)"
+        None,
+        description="name or folder (default: Hermes 3 8B if a GPU fits it, else SmolLM3)",
     )
-    load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU (the default)")
-    quant: Quant | None = Field(None, description="the precision, by name")
+    load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
+    quant: Quant | None = Field(
+        None, description="the precision (default: nf4 on CUDA, int8 with VNNI, else int4)"
+    )
     chat_template: str | None = Field(
         None, description="chatml, zephyr, vicuna or a Jinja file (default: the model's own)"
     )
     trust_remote_code: bool = Field(False, description="let the model's repository run its code")
     draft: bool = Field(True, description="draft tokens from the context, on a CPU")
     prefix_cache: bool = Field(True, description="keep the prompt's static prefix on disk")
+    keep_alive: str | None = Field(
+        None,
+        coerce_numbers_to_str=True,
+        description="leave the model loaded for later runs, such as 10m ($HERMES_FC_KEEP_ALIVE)",
+    )
     base_url: str | None = Field(None, description="use the model behind this server")
     api_mode: Literal["hermes", "chat_completions", "responses", "anthropic"] = Field(
         "hermes", description="send the server our prompt, or use its own tool calling"
@@ -44,8 +58,10 @@ class ModelSettings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if self.quant and self.load_in_4bit == (self.quant == "none"):
+        if self.quant and self.load_in_4bit == (self.quant in ("none", "int8")):
             raise ValueError(f"quant {self.quant} contradicts load_in_4bit {self.load_in_4bit}")
+        if self.keep_alive is not None:
+            duration_in_seconds(self.keep_alive)
         if not self.base_url and (self.fallback or self.api_mode != "hermes"):
             raise ValueError("fallback and api_mode need base_url")
         if self.base_url and not re.match(r"https?://[\w\[][\w.:\[\]-]*(/\S*)?$", self.base_url):
@@ -107,4 +123,4 @@ class Settings(ModelSettings):
     def for_record(self) -> dict[str, Any]:
         """As JSON data, with paths that still lead to the same files from another folder."""
         paths = {name: str(value.resolve()) for name, value in self if isinstance(value, Path)}
-        return self.model_dump(mode="json") | paths
+        return self.model_dump(mode="json", exclude={"keep_alive"}) | paths

@@ -1,4 +1,4 @@
-"""Show or clear the prompt prefixes and int4 weights that are kept on disk."""
+"""Show or clear the prompt prefixes and quantised weights that are kept on disk."""
 
 import argparse
 

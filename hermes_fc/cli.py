@@ -3,7 +3,7 @@
 import argparse
 
 from hermes_core.terminal.console import run_command
-from hermes_fc import cache, chat, doctor, sessions
+from hermes_fc import bench, cache, chat, doctor, sessions, stop
 from hermes_fc.evaluation import command as evaluate
 from hermes_fc.probe import command as probe
 from hermes_fc.server import command as serve
@@ -14,6 +14,8 @@ COMMANDS = {
     "eval": evaluate,
     "probe": probe,
     "serve": serve,
+    "stop": stop,
+    "bench": bench,
     "cache": cache,
     "doctor": doctor,
 }

@@ -74,22 +74,24 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
         return
     from hermes_core.engine import diagnostics, hardware, hub
+    from hermes_core.engine.checkpoint import Checkpoint
 
     if warning := hardware.unusable_driver_warning():
         yield "FAULT", warning
     plan = hardware.make_plan(settings)
+    checkpoint = Checkpoint(hub.model_folder(plan.model_name), settings.trust_remote_code)
+    plan = checkpoint.adapt(plan)
     yield "ok", str(plan)
     yield "ok", f"4-bit works ({diagnostics.try_4bit(plan)})"
-    folder = hub.model_folder(plan.model_name)
-    needed = diagnostics.bytes_needed(
-        plan, folder, settings.max_context, settings.trust_remote_code
-    )
-    free = diagnostics.bytes_free(plan)
+    checkpoint.refuse_if_unfit(plan)
+    needed = diagnostics.bytes_needed(plan, checkpoint, settings.max_context)
+    free = hardware.bytes_free(plan.device)
     sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
     if needed <= free:
         yield "ok", sizes
     else:
-        yield "FAULT", f"{sizes}: use --load_in_4bit, a lower --max_context or a smaller model"
+        shrink = "--load_in_4bit, " * (plan.quant in ("none", "int8") and not plan.saved_as)
+        yield "FAULT", f"{sizes}: use {shrink}a lower --max_context or a smaller model"
 
 
 def _tools(path: Path) -> Iterator[Finding]:

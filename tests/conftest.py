@@ -20,7 +20,7 @@ def home(tmp_path, monkeypatch):
     """Every test has its own record, caches and working folder."""
     monkeypatch.setenv("HERMES_FC_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    for key in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "HERMES_FC_API_KEY"):
+    for key in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "HERMES_FC_API_KEY", "HERMES_FC_KEEP_ALIVE"):
         monkeypatch.delenv(key, raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
@@ -42,6 +42,19 @@ def script(monkeypatch):
         return backend
 
     return install
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from tiny_llama import save_tiny_llama
+
+    return save_tiny_llama(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    monkeypatch.setattr("hermes_core.engine.kernels.has_bfloat16", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
 
 
 @pytest.fixture

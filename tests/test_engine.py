@@ -9,30 +9,24 @@ from typing import Literal
 import pytest
 import torch
 from conftest import ROOT, SMALL_MODEL
+from engines import ECHO, RULES, SAYING, engine, generate, in_its_format
 from tiny_llama import save_tiny_llama
 from transformers import AutoModelForCausalLM
 
 from functioncall import Agent
-from hermes_core.backends.local import LocalBackend
-from hermes_core.cancel import Cancel
-from hermes_core.engine import hardware, hub, model
-from hermes_core.engine.decode import decode
-from hermes_core.engine.matcher import Matcher
-from hermes_core.errors import CancelledError, RunError, UsageError
+from hermes_core.engine import hub
+from hermes_core.engine.comparison import disagreements, run_ours
+from hermes_core.engine.scheduler import PASS_ROWS
+from hermes_core.errors import UsageError
 from hermes_core.events import ignore
 from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.protocol import Constraint, Request, Sampling
-from hermes_core.results import Usage
-from hermes_core.settings import ModelSettings, Settings
+from hermes_core.settings import Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.schemas import call_faults
-from prompter import Prompter, template_file
-
-RULES = System("Repeat what the user says, word for word. " * 3)
-SAYING = "The heron stood in the river at 06:45 and waited for a fish."
-ECHO = Request(None, [RULES, User(SAYING)], sampling=Sampling(24), static_messages=1)
+from prompter import Prompter
 
 
 def switch(lamp: Literal["hall", "porch"], on: bool) -> str:
@@ -40,41 +34,17 @@ def switch(lamp: Literal["hall", "porch"], on: bool) -> str:
     return "done"
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return save_tiny_llama(tmp_path_factory.mktemp("tiny"))
-
-
-@pytest.fixture
-def float32(monkeypatch):
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda: False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-
-
-def engine(name, quant="none", **settings):
-    chosen = ModelSettings(model_path=name, quant=quant, **settings)
-    return LocalBackend(chosen, template_file("chatml"), ignore)
-
-
-def in_its_format(backend, request):
-    return replace(request, format=Prompter(Settings(profile="default"), backend).format)
-
-
-def generate(backend, request=ECHO):
-    pieces = list(backend.generate(in_its_format(backend, request)))
-    text = "".join(piece for piece in pieces if isinstance(piece, str))
-    return text, sum((piece for piece in pieces if isinstance(piece, Usage)), Usage())
-
-
 @pytest.mark.model
 def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, monkeypatch):
-    monkeypatch.setattr(model, "PREFILL_CHUNK_TOKENS", 16)
+    monkeypatch.setitem(PASS_ROWS, "cpu", 16)
     ours, plain = engine(SMALL_MODEL), AutoModelForCausalLM.from_pretrained(SMALL_MODEL).float()
 
     def greedy(request):
-        ids = torch.tensor([ours.tokens.encode(ours.render(in_its_format(ours, request)))])
+        ids = torch.tensor([ours.template.encode(ours.render(in_its_format(ours, request)))])
         new = plain.generate(ids, max_new_tokens=24, do_sample=False)[0, ids.shape[1] :].tolist()
-        return ours.tokens.vocabulary.decode_str([t for t in new if t not in ours.tokens.stop_ids])
+        return ours.template.vocabulary.decode_str(
+            [t for t in new if t not in ours.template.stop_ids]
+        )
 
     text, usage = generate(ours)
     assert (text, usage.cached_tokens) == (greedy(ECHO), 0)
@@ -90,17 +60,14 @@ def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, m
 
 
 @pytest.mark.model
-@pytest.mark.parametrize("quant", ["none", "int4"])
-def test_in_low_precision_logits_barely_depend_on_how_the_text_was_read(quant):
-    backend = engine(SMALL_MODEL, quant)
-    backend.load()
-    cached, tokens = backend._model, backend.tokens.encode(SAYING * 6)
-    at_once = cached.predict(tokens, 1).softmax(-1)
-    cached.restore(tokens[:20], cached.export(20))
-    for end in (*range(24, len(tokens), 7), len(tokens) - 1, len(tokens)):
-        in_steps = cached.predict(tokens[:end], 1).softmax(-1)
-    assert (at_once - in_steps).abs().max() < 0.05
-    assert at_once.argmax() == backend.tokens.encode("The")[0]
+@pytest.mark.parametrize("quant", ["none", "int4", None])
+def test_in_low_precision_a_batch_agrees_with_the_model_s_own_code(quant):
+    ours = engine(SMALL_MODEL, quant).engine
+    scheduler = ours.load(ignore)
+    prompts = [ours.template.encode(f"{SAYING} " * times + "The") for times in (2, 3, 6)]
+    replies = run_ours(scheduler, prompts, 6).replies
+    assert disagreements(scheduler.model, prompts, replies) == 0
+    assert ours.template.vocabulary.decode_str(replies[-1]).startswith(" heron stood in")
 
 
 @pytest.mark.parametrize(
@@ -133,7 +100,7 @@ def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monk
 
 def test_tags_in_a_query_do_not_become_tokens(tiny):
     agent = Agent(tools=[switch], model_path=tiny)
-    tokens = agent.backend.tokens
+    tokens = agent.backend.template
 
     def control_tokens(query):
         return [t for t in tokens.encode(agent.prompt(query)) if t in tokens.control_ids.values()]
@@ -177,29 +144,6 @@ def test_a_damaged_entry_is_made_again(tiny, cache, damage):
     assert entry.read_bytes() != damaged
 
 
-def test_a_pass_that_is_broken_off_spoils_nothing(tiny, float32):
-    class AtSecondLayer(Cancel):
-        def check(self):
-            super().check()
-            self.cancel()
-
-    backend = engine(tiny, prefix_cache=False)
-    with pytest.raises(CancelledError):
-        generate(backend, replace(ECHO, cancel=AtSecondLayer()))
-    assert generate(backend)[0] == generate(engine(tiny))[0]
-
-
-def test_out_of_memory_is_one_line_with_the_fix(tiny):
-    def exhausted(*_):
-        raise torch.OutOfMemoryError
-
-    backend = engine(tiny)
-    backend.load()
-    backend._model.network.register_forward_pre_hook(exhausted)
-    with pytest.raises(RunError, match=r"out of memory.*--max_context"):
-        generate(backend)
-
-
 @pytest.mark.parametrize("capability", ["default", "avx2", None])
 def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
     code = """if True:
@@ -216,41 +160,11 @@ def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
     subprocess.run([sys.executable, "-c", code], env=os.environ | chosen, check=True, cwd=ROOT)
 
 
-@pytest.mark.parametrize(
-    ("has_bfloat16", "settings", "described"),
-    [
-        (True, {}, "Hermes-3-Llama-3.1-8B on cuda, nf4 with bfloat16 compute"),
-        (False, {}, "on cuda, nf4 with float16 compute"),
-        (True, {"load_in_4bit": False}, "on cuda, bfloat16"),
-    ],
-)
-def test_the_plan_for_a_gpu(monkeypatch, has_bfloat16, settings, described):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: has_bfloat16)
-    plan = hardware.make_plan(ModelSettings(**settings))
-    assert str(plan).endswith(described)
-    assert plan.extra_token_cost is None
-
-
 @pytest.mark.model
 def test_a_model_on_disk_needs_no_hub(monkeypatch):
     engine(SMALL_MODEL).load()
     monkeypatch.setattr(hub, "snapshot_download", pytest.fail)
     assert generate(engine(SMALL_MODEL), replace(ECHO, sampling=Sampling(1)))[0]
-
-
-def test_shards_are_fetched_though_another_program_cached_only_the_configuration(
-    write, monkeypatch
-):
-    folder, asked = write("abc123/config.json", "{}").parent, []
-
-    def download(name, patterns, revision, announce):
-        asked.append(patterns)
-        write("abc123/model.safetensors.index.json", '{"weight_map": {"a": "1.st", "b": "2.st"}}')
-
-    monkeypatch.setattr(hub, "_download", download)
-    hub.fetch_weights("org/model", folder, print)
-    assert asked[-1] == ["1.st", "2.st"]
 
 
 @pytest.mark.parametrize(
@@ -279,7 +193,7 @@ def test_a_model_with_no_template_gets_chatml_and_a_folder_with_none_is_an_error
 @pytest.mark.parametrize("budget", [0, 5])
 def test_reasoning_is_closed_when_its_budget_is_spent(tiny, write, budget, grammar):
     opens = write("t.j2", "{% for m in messages %}{{ m.content }};{% endfor %}<think>\n")
-    backend = LocalBackend(ModelSettings(model_path=tiny, quant="none"), opens, ignore)
+    backend = engine(tiny, template=str(opens))
     settings = Settings(think=True, think_tokens=budget, grammar=grammar, max_new_tokens=30)
     base = Prompter(settings, backend).request("")
     pieces = [p for p in backend.generate(replace(base, messages=[User("Go.")])) if type(p) is str]
@@ -287,12 +201,3 @@ def test_reasoning_is_closed_when_its_budget_is_spent(tiny, write, budget, gramm
     assert budget + 1 <= pieces.index("</think>") <= budget + 4
     assert pieces.count("</think>") == 1
     assert pieces[-1] != "</think>"
-
-
-@pytest.mark.parametrize(("cycle", "written"), [(1, 200), (7, 200), (40, 200), (41, 300)])
-def test_a_reply_that_goes_round_a_short_cycle_is_cut(cycle, written):
-    def predict(tokens, count):
-        return torch.eye(50)[[len(tokens) % cycle]]
-
-    reply = decode(predict, [0] * 300, Matcher(None, None), Sampling(max_new_tokens=300), None)
-    assert len(list(reply)) == written

@@ -7,11 +7,11 @@ from typing import Literal
 import pytest
 import torch
 from conftest import SMALL_MODEL
+from hermes_core.engine.decode import decode
 from pydantic import BaseModel
 from scripted import call
 from tiny_llama import save_tiny_llama
 
-from hermes_core.engine.decode import decode
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
 from hermes_core.engine.tokens import Tokens

@@ -1,38 +1,58 @@
 """From the settings to the backend that they name."""
 
 import gc
+import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hermes_core.backends.api import Endpoint
 from hermes_core.backends.fallback import WithFallback
+from hermes_core.backends.local import LocalBackend
 from hermes_core.backends.remote import RemoteBackend
+from hermes_core.backends.resident import ResidentEngine
+from hermes_core.backends.resident_control import address_for, addresses, connect
+from hermes_core.errors import UsageError
 from hermes_core.events import Listener
 from hermes_core.protocol import Backend
-from hermes_core.settings import ModelSettings
+from hermes_core.settings import ModelSettings, duration_in_seconds
+
+if TYPE_CHECKING:
+    from hermes_core.engine.engine import Engine
 
 
 def open_backend(settings: ModelSettings, template: Path | None, emit: Listener) -> Backend:
     """No weights are loaded yet."""
     if settings.base_url:
         return _open_remote(settings, settings.base_url)
-    return _import_local()(settings, template, emit)
+    keep_seconds = _keep_seconds(settings)
+    is_running = addresses() and connect(address_for(settings, template))
+    if keep_seconds or is_running:
+        return LocalBackend(ResidentEngine(settings, template, keep_seconds), emit)
+    return LocalBackend(import_engine()(settings, template), emit, suggest_keep_alive=True)
+
+
+def _keep_seconds(settings: ModelSettings) -> float | None:
+    given = settings.keep_alive or os.environ.get("HERMES_FC_KEEP_ALIVE")
+    try:
+        return duration_in_seconds(given) if given else None
+    except ValueError as error:
+        raise UsageError(f"HERMES_FC_KEEP_ALIVE: {error}") from error
 
 
 @cache
-def _import_local() -> Callable[[ModelSettings, Path | None, Listener], Backend]:
+def import_engine() -> type["Engine"]:
     """Importing torch makes a million lasting objects. Searching them for garbage takes seconds."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        from hermes_core.backends.local import LocalBackend
+        from hermes_core.engine.engine import Engine
 
         gc.freeze()
-        return LocalBackend
+        return Engine
     finally:
         if was_collecting:
             gc.enable()

@@ -1,39 +1,23 @@
 """Whether this machine can run a model, found out without loading its weights."""
 
-from pathlib import Path
-
-import psutil
 import torch
-from accelerate import init_empty_weights
-from transformers import AutoConfig, AutoModelForCausalLM
 
+from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hardware import Plan
 from hermes_core.engine.quantise import quantise_layer, replaceable_layers
 from hermes_core.errors import RunError
 
-_BYTES_PER_4BIT_WEIGHT = 0.625  # with its share of the scales
+_BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
 
 
-def bytes_needed(plan: Plan, folder: Path, context: int, trust_remote_code: bool) -> float:
+def bytes_needed(plan: Plan, checkpoint: Checkpoint, context: int) -> float:
     """An estimate: the weights, and the keys and values of a full context."""
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
-    with init_empty_weights():
-        network = AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
+    network = checkpoint.skeleton(plan.dtype)
     network.tie_weights()
-    layers = replaceable_layers(network).values() if plan.quant != "none" else []
-    small = sum(layer.weight.numel() for layer in layers)
-    text = config.get_text_config()
-    heads = getattr(text, "num_key_value_heads", text.num_attention_heads)
-    channels = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-    cache = 2 * text.num_hidden_layers * heads * channels * context
-    whole = network.num_parameters() - small + cache
-    return float(whole * plan.dtype.itemsize + small * _BYTES_PER_4BIT_WEIGHT)
-
-
-def bytes_free(plan: Plan) -> int:
-    if plan.device == "cuda":
-        return torch.cuda.mem_get_info()[0]
-    return psutil.virtual_memory().available
+    small = sum(layer.weight.numel() for layer in replaceable_layers(network).values())
+    whole = network.num_parameters() - small + checkpoint.values_per_token * context
+    per_weight = _BYTES_PER_WEIGHT.get(plan.quant, plan.dtype.itemsize)
+    return float(whole * plan.dtype.itemsize + small * per_weight)
 
 
 @torch.no_grad()
@@ -42,7 +26,7 @@ def try_4bit(plan: Plan) -> str:
     linear = torch.nn.Linear(128, 128, bias=False)
     inputs = torch.randn(2, 128)
     expected = linear(inputs)
-    name = "nf4" if plan.device == "cuda" or plan.quant == "nf4" else "int4"
+    name = "nf4" if plan.device.type == "cuda" or plan.quant == "nf4" else "int4"
     layer: torch.nn.Module
     try:
         if name == "nf4":

@@ -11,22 +11,19 @@ _RECENT_PLACES = 48
 
 
 class Drafter:
-    """`extra_token_cost` is what one more token adds to a pass, as a share of a lone token's.
+    """`opening` is how the reply is likely to start, which the context is a poor guide to."""
 
-    `opening` is how the reply is likely to start, which the context is a poor guide to.
-    """
-
-    def __init__(
-        self, extra_token_cost: float, stop_tokens: Collection[int], opening: Sequence[int]
-    ) -> None:
+    def __init__(self, stop_tokens: Collection[int], opening: Sequence[int]) -> None:
         self._opening = opening
-        self._extra_token_cost = extra_token_cost
         self._stop_tokens = stop_tokens
         self._places: dict[int, list[int]] = {}
         self._indexed = 0
 
-    def propose(self, tokens: Sequence[int], matcher: Matcher, most: int) -> list[int]:
-        """Tokens that the grammar allows, for as long as each is likely to pay for itself."""
+    def propose(self, tokens: Sequence[int], matcher: Matcher, most: int, cost: float) -> list[int]:
+        """Tokens that the grammar allows, for as long as each is likely to pay for itself.
+
+        `cost` is what one more token adds to a pass, as a share of a lone token's.
+        """
         is_first = not self._indexed
         for place in range(self._indexed, len(tokens) - 1):
             self._places.setdefault(tokens[place], []).append(place)
@@ -41,7 +38,7 @@ class Drafter:
                 allowed = (guess for guess in self._guesses(text) if matcher.allows(guess[0]))
                 token, token_chance = next(allowed, (0, 0.0))
                 chance *= token_chance
-                if chance <= self._extra_token_cost or token in self._stop_tokens:
+                if chance <= cost or token in self._stop_tokens:
                     break
                 following = [token]
             for token in following[: end - len(text)]:

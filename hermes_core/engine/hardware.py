@@ -3,50 +3,80 @@
 import shutil
 from dataclasses import dataclass
 
+import psutil
 import torch
 
-from hermes_core.engine.cpu import has_bfloat16
+from hermes_core.engine import kernels
 from hermes_core.errors import UsageError
 from hermes_core.settings import ModelSettings, Quant
 
-CUDA_MODEL = "NousResearch/Hermes-3-Llama-3.1-8B"
-CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
+LARGE_MODEL = "NousResearch/Hermes-3-Llama-3.1-8B"
+SMALL_MODEL = "HuggingFaceTB/SmolLM3-3B"
+# The large model's weights, a full context and a pass.
+_LARGE_MODEL_BYTES = {"nf4": 7.2e9, "none": 17.6e9}
 
 
 @dataclass(frozen=True)
 class Plan:
     model_name: str
-    device: str
+    device: torch.device
     quant: Quant
     dtype: torch.dtype
+    saved_as: str | None = None  # the method, if the checkpoint is quantised already
 
     def __str__(self) -> str:
         dtype = str(self.dtype).removeprefix("torch.")
-        precision = dtype if self.quant == "none" else f"{self.quant} with {dtype} compute"
-        return f"{self.model_name} on {self.device}, {precision}"
+        weights = self.saved_as or self.quant
+        precision = dtype if weights == "none" else f"{weights} with {dtype} compute"
+        return f"{self.model_name} on {self.device.type}, {precision}"
 
     @property
     def extra_token_cost(self) -> float | None:
         """What one more token adds to a pass, as a share of a lone token's. None if unmeasured."""
-        if self.device != "cpu" or self.quant == "nf4":
+        if self.device.type != "cpu" or self.quant == "nf4" or self.saved_as:
             return None
+        if self.quant == "int8":
+            return 0.05
         if self.dtype != torch.bfloat16:
             return 0.35
         return 0.2 if self.quant == "int4" else 0.06
 
 
 def make_plan(settings: ModelSettings) -> Plan:
-    has_cuda = torch.cuda.is_available()
-    in_4bit = settings.load_in_4bit is not False
-    quant = settings.quant or (("nf4" if has_cuda else "int4") if in_4bit else "none")
-    if not has_cuda:
-        dtype = torch.bfloat16 if has_bfloat16() else torch.float32
-        return Plan(settings.model_path or CPU_MODEL, "cpu", quant, dtype)
-    if quant == "int4":
-        raise UsageError("int4 runs on a CPU: use --quant nf4, or set CUDA_VISIBLE_DEVICES=''")
-    native_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    if not torch.cuda.is_available():
+        dtype = torch.bfloat16 if kernels.has_bfloat16() else torch.float32
+        name = settings.model_path or SMALL_MODEL
+        return Plan(name, torch.device("cpu"), _cpu_quant(settings), dtype)
+    quant = settings.quant or ("none" if settings.load_in_4bit is False else "nf4")
+    if quant not in _LARGE_MODEL_BYTES:
+        raise UsageError(f"{quant} runs on a CPU: use --quant nf4, or set CUDA_VISIBLE_DEVICES=''")
+    cards = [torch.device("cuda", number) for number in range(torch.cuda.device_count())]
+    card = max(cards, key=bytes_free)
+    default = LARGE_MODEL if bytes_free(card) >= _LARGE_MODEL_BYTES[quant] else SMALL_MODEL
+    native_bfloat16 = torch.cuda.get_device_capability(card) >= (8, 0)
     dtype = torch.bfloat16 if native_bfloat16 else torch.float16
-    return Plan(settings.model_path or CUDA_MODEL, "cuda", quant, dtype)
+    return Plan(settings.model_path or default, card, quant, dtype)
+
+
+def _cpu_quant(settings: ModelSettings) -> Quant:
+    usable: dict[Quant, bool] = {
+        "int8": kernels.has_int8(),
+        "int4": kernels.has_int4(),
+        "none": True,
+        "nf4": True,
+    }
+    if settings.quant is None and settings.load_in_4bit is None:
+        return next(quant for quant in usable if usable[quant])
+    quant = settings.quant or ("int4" if settings.load_in_4bit else "none")
+    if not usable[quant]:
+        raise UsageError(f"this CPU or this torch has no {quant} kernel: use --quant none")
+    return quant
+
+
+def bytes_free(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return psutil.virtual_memory().available
 
 
 def unusable_driver_warning() -> str | None:

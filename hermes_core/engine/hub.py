@@ -10,6 +10,7 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 from hermes_core.errors import RunError, UsageError
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
+_WEIGHTS = ["model.safetensors", "pytorch_model.bin"]
 _ONLY_THE_TOP_FOLDER = ["*/*"]
 
 
@@ -34,14 +35,24 @@ def model_folder(name: str) -> Path:
 def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> None:
     if folder == Path(name).expanduser():
         return
-    index, files = folder / "model.safetensors.index.json", ["model.safetensors"]
+    if any(_are_here(folder, _weight_files(folder, kind)) for kind in _WEIGHTS):
+        return
     revision = folder.name  # A snapshot is named for it.
-    if not (index.exists() or (folder / files[0]).exists()):
-        _download(name, _SMALL_FILES, revision, None)  # Another program may have taken only some.
-    if index.exists():
-        files = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-    if not all((folder / file).exists() for file in files):
-        _download(name, files, revision, announce)
+    _download(name, _SMALL_FILES, revision, None)  # Another program may have left out the index.
+    for kind in _WEIGHTS:
+        _download(name, files := _weight_files(folder, kind), revision, announce)
+        if _are_here(folder, files):
+            return
+
+
+def _weight_files(folder: Path, kind: str) -> list[str]:
+    if not (index := folder / f"{kind}.index.json").exists():
+        return [kind]
+    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+
+
+def _are_here(folder: Path, files: list[str]) -> bool:
+    return all((folder / file).exists() for file in files)
 
 
 def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
@@ -56,8 +67,8 @@ def _download(
     try:
         if announce:
             plan = snapshot_download(name, revision=revision, allow_patterns=patterns, dry_run=True)
-            size = sum(file.file_size or 0 for file in plan if file.will_download)
-            announce(f"Downloading {name} ({size / 1e9:.2f} GB)")
+            if size := sum(file.file_size or 0 for file in plan if file.will_download):
+                announce(f"Downloading {name} ({size / 1e9:.2f} GB)")
         return Path(
             snapshot_download(
                 name,

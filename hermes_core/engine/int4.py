@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from hermes_core.engine.kernels import multiply_int4
+
 GROUP = 32  # Weights that share a scale and a zero.
 ROW_MULTIPLE = 64
 # The kernel's time grows with every token, so from here on unpacking the weights is quicker.
@@ -40,10 +42,8 @@ class Int4Linear(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1]) * self.input_scale
         if len(rows) <= KERNEL_MAX_TOKENS:
-            # The kernel is fast only on bfloat16, whether or not the CPU has it.
-            outputs: torch.Tensor = torch.ops.aten._weight_int4pack_mm_for_cpu(
-                rows.bfloat16(), self.codes, GROUP, self.scales_and_zeros
-            ).to(inputs.dtype)
+            product = multiply_int4(rows, self.codes, GROUP, self.scales_and_zeros)
+            outputs = product.to(inputs.dtype)
         else:
             outputs = rows.new_empty(len(rows), self.out_features)
             for start in range(0, self.out_features, _TILE_ROWS):

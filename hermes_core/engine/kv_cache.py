@@ -1,41 +1,34 @@
-"""Keys and values written in place, so that a new token does not copy all the earlier ones."""
+"""The keys and values of every sequence, in numbered slots."""
 
-from typing import Any
+from torch import Tensor
 
-import torch
-from transformers.cache_utils import DynamicLayer
-
-_GROWTH_TOKENS = 512
+_GROWTH = 1.5
 
 
-class InPlaceLayer(DynamicLayer):
-    """One layer's cache. It keeps every token, so it can be cut back to any length."""
+class KeysAndValues:
+    """For each layer, its keys and its values as [slot, head, channel]."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.length = 0
-        self._buffer: torch.Tensor | None = None  # [keys and values, batch, head, token, channel]
+        self.layers: list[list[Tensor]] = []
+        self._wanted = 0
 
-    def update(
-        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        start, end = self.length, self.length + key_states.shape[-2]
-        if self._buffer is None or end > self._buffer.shape[-2]:
-            batch, heads, _, channels = key_states.shape
-            grown = key_states.new_empty(2, batch, heads, end + _GROWTH_TOKENS, channels)
-            if self._buffer is not None:
-                grown[..., :start, :] = self._buffer[..., :start, :]
-            self._buffer, self.is_initialized = grown, True
-        self._buffer[0, ..., start:end, :] = key_states
-        self._buffer[1, ..., start:end, :] = value_states
-        self.length = end
-        keys, values = self.first(end)
-        return keys, values
+    @property
+    def size(self) -> int:
+        """The slots that every layer has."""
+        return min((len(store) for layer in self.layers for store in layer), default=0)
 
-    def get_seq_length(self) -> int:
-        return self.length
+    def reserve(self, needed: int, capacity: int) -> None:
+        """Each layer grows as it is next written, so that only one is ever held twice."""
+        roomy = max(needed, min(int(needed * _GROWTH), capacity))
+        self._wanted = roomy if needed > self.size else self.size
 
-    def first(self, length: int) -> torch.Tensor:
-        """The keys and the values of the first tokens, stacked."""
-        assert self._buffer is not None
-        return self._buffer[..., :length, :]
+    def write(self, layer: int, slots: Tensor, *states: Tensor) -> list[Tensor]:
+        if layer == len(self.layers):
+            self.layers.append([state.new_empty(0, *state.shape[1:]) for state in states])
+        stores = self.layers[layer]
+        for kind, state in enumerate(states):
+            if len(old := stores[kind]) < self._wanted:
+                stores[kind] = old.new_empty(self._wanted, *old.shape[1:])
+                stores[kind][: len(old)] = old
+            stores[kind].index_copy_(0, slots, state)
+        return stores

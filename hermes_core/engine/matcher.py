@@ -15,7 +15,7 @@ _SPLITS_TRIED = 8
 class Matcher:
     """With no grammar, everything is allowed and nothing is forced."""
 
-    def __init__(self, vocabulary: LLTokenizer, grammar: str | None) -> None:
+    def __init__(self, vocabulary: LLTokenizer | None = None, grammar: str | None = None) -> None:
         self._matcher = LLMatcher(vocabulary, grammar, log_level=0) if grammar else None
         self._vocabulary = vocabulary
         self._check()
@@ -51,11 +51,11 @@ class Matcher:
             return logits
         bits = torch.frombuffer(bytearray(self._matcher.compute_bitmask()), dtype=torch.uint8)
         self._check()
-        allowed = (bits[:, None] >> torch.arange(8, dtype=torch.uint8)) & 1
-        allowed = allowed.flatten()[: len(logits)]
+        shifts = torch.arange(8, dtype=torch.uint8, device=logits.device)
+        allowed = ((bits.to(logits.device)[:, None] >> shifts) & 1).flatten()[: len(logits)]
         if self._matcher.compute_ff_tokens():  # The mask then has only llguidance's own split.
-            for token in logits.topk(_SPLITS_TRIED).indices.tolist():
-                allowed[token] |= self.allows(token)
+            likely = logits.topk(_SPLITS_TRIED).indices.tolist()
+            allowed[[token for token in likely if self.allows(token)]] = 1
         masked = logits.masked_fill(allowed == 0, -torch.inf)
         if self._matcher.is_accepting():
             # A model that is denied a remark after its call would otherwise make the call again.

@@ -1,67 +1,70 @@
-"""A loaded model that remembers what it has read, and computes only what is new."""
+"""One forward pass, through transformers' own model code, for any number of sequences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
 
 import torch
-from transformers import Cache, PreTrainedModel
+from torch import Tensor
+from transformers import AttentionInterface, Cache, PreTrainedModel
 
-from hermes_core.cancel import Cancel
-from hermes_core.engine.kv_cache import InPlaceLayer
-from hermes_core.errors import RunError
+from hermes_core.engine.attention import Batch, LoneLayer, Part, attend
+from hermes_core.engine.kv_cache import KeysAndValues
 
-PREFILL_CHUNK_TOKENS = 512
-
-
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+# A row is multiplied with all that its group reads. That costs a CPU more than a call does.
+_GROUP_ROWS = {"cpu": 16, "cuda": 256}
 
 
-class CachedModel:
+class Model:
     def __init__(self, network: PreTrainedModel) -> None:
-        self.network = network
-        self.tokens: list[int] = []  # what the cache holds in every layer
-        self.predictions = 0
-        self.cancel = Cancel()
-        self._layers = [InPlaceLayer() for _ in range(network.config.num_hidden_layers)]
-        self._cache = Cache(layers=list(self._layers))
-        for module in network.modules():  # A long pass on a CPU can be stopped between layers.
-            if type(module).__name__ in (network._no_split_modules or ()):
-                module.register_forward_pre_hook(lambda *_: self.cancel.check())
+        self.network, self.device = network, network.device
+        self.cache = KeysAndValues()
+        self._config = network.config.get_text_config()
+        kinds = set(getattr(self._config, "layer_types", None) or ())
+        self.takes_batches = (
+            network.is_backend_compatible()
+            and self._config._attn_implementation == "sdpa"
+            and kinds <= {"full_attention", "sliding_attention"}
+        )
+        if self.takes_batches:
+            AttentionInterface.register("many_sequences", attend)
+            network.set_attn_implementation("many_sequences")
 
     @torch.inference_mode()
-    def predict(self, tokens: list[int], count: int) -> torch.Tensor:
-        """The float32 logits, on the CPU, that follow each of the last `count` tokens."""
-        self.predictions += 1
-        self._keep(min(shared_length(self.tokens, tokens), len(tokens) - count))
-        while len(tokens) - len(self.tokens) > PREFILL_CHUNK_TOKENS + count:
-            self._read(tokens[len(self.tokens) :][:PREFILL_CHUNK_TOKENS], 1)
-        return self._read(tokens[len(self.tokens) :], count)
+    def read(self, parts: Sequence[Part], check: Callable[[], None]) -> list[Tensor]:
+        """The logits that each part asked for. `check` may raise to end the pass between layers."""
+        if not self.takes_batches:
+            return [self._read_alone(part, check) for part in parts]
+        order = sorted(range(len(parts)), key=lambda n: parts[n].slots)  # Sharers become adjacent.
+        ordered = [parts[n] for n in order]
+        batch = Batch(self._grouped(ordered), self.cache, self.device, check)
+        logits = self._forward(ordered, use_cache=False, batch=batch)
+        by_part = dict(zip(order, logits.split([part.asked for part in ordered]), strict=True))
+        return [by_part[n] for n in range(len(parts))]
 
-    def export(self, length: int) -> list[torch.Tensor]:
-        return [layer.first(length).contiguous().cpu() for layer in self._layers]
+    def _read_alone(self, part: Part, check: Callable[[], None]) -> Tensor:
+        batch = Batch([[part]], self.cache, self.device, check)
+        layers = [LoneLayer(batch, part) for _ in range(self._config.num_hidden_layers)]
+        return self._forward([part], use_cache=True, cache=Cache(layers=list(layers)))
 
-    @torch.inference_mode()
-    def restore(self, tokens: list[int], states: Iterable[torch.Tensor]) -> None:
-        self._keep(0)
-        for layer, state in zip(self._layers, states, strict=True):
-            layer.update(*state.to(self.network.device))
-        self.tokens = list(tokens)
+    def _forward(self, parts: Sequence[Part], **options: Any) -> Tensor:
+        tokens = [token for part in parts for token in part.tokens]
+        positions = [position for part in parts for position in part.positions]
+        ends = zip(parts, accumulate(len(part.tokens) for part in parts), strict=True)
+        asked = [row for part, end in ends for row in range(end - part.asked, end)]
+        kept = torch.tensor(asked or [0], device=self.device)
+        ids, position_ids = torch.tensor([[tokens], [positions]], device=self.device)
+        output = self.network(ids, position_ids=position_ids, logits_to_keep=kept, **options)
+        logits: Tensor = output.logits[0]
+        return logits[len(logits) - len(asked) :]
 
-    def _keep(self, length: int) -> None:
-        del self.tokens[length:]
-        for layer in self._layers:  # This also undoes a pass that was broken off halfway.
-            layer.length = length
-
-    def _read(self, tokens: list[int], count: int) -> torch.Tensor:
-        ids = torch.tensor([tokens], device=self.network.device)
-        try:
-            output = self.network(ids, cache=self._cache, use_cache=True, logits_to_keep=count)
-        except torch.OutOfMemoryError as error:
-            raise RunError(
-                f"out of memory at {len(self.tokens)} tokens: "
-                "use --load_in_4bit, a lower --max_context or a smaller model"
-            ) from error
-        self.tokens += tokens
-        logits: torch.Tensor = output.logits[0, -count:].float().cpu()
-        return logits
+    def _grouped(self, parts: Sequence[Part]) -> list[list[Part]]:
+        groups: list[list[Part]] = []
+        room = 0
+        for part in parts:
+            if len(part.tokens) > room:
+                groups.append([])
+                room = _GROUP_ROWS[self.device.type]
+            groups[-1].append(part)
+            room -= len(part.tokens)
+        return groups

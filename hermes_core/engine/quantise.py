@@ -8,6 +8,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from hermes_core.engine.int4 import GROUP, Int4Linear
+from hermes_core.engine.kernels import pack_int4
 
 REVISION = 1  # Part of the cache key: raise it when the rounding changes.
 _REFINEMENTS = 3
@@ -62,7 +63,7 @@ def quantise_layer(linear: nn.Linear, input_size: torch.Tensor) -> Int4Linear:
     ]
     codes, scales_and_zeros = (torch.cat(pieces) for pieces in zip(*parts, strict=True))
     layer = Int4Linear(linear)
-    layer.codes = torch.ops.aten._convert_weight_to_int4pack_for_cpu(codes.flatten(1).int(), 1)
+    layer.codes = pack_int4(codes.flatten(1))
     layer.scales_and_zeros = scales_and_zeros.transpose(0, 1).contiguous()
     layer.input_scale = input_scale
     return layer

@@ -10,8 +10,9 @@ from typing import Any
 
 import jinja2
 from llguidance import LLTokenizer, TokenizerWrapper
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoTokenizer
 
+from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import read_text
 from hermes_core.files.wording import PROMPTS
@@ -24,14 +25,15 @@ CHATML_END = "<|im_end|>"
 class Tokens:
     """A `ChatTemplate`: the file given, or else the model's own, or else ChatML."""
 
-    def __init__(self, folder: Path, template: Path | None, trust_remote_code: bool) -> None:
-        self._folder = folder
+    def __init__(self, checkpoint: Checkpoint, template: Path | None) -> None:
+        self._folder = folder = checkpoint.folder
+        self._config = checkpoint.config().get_text_config()
         try:
-            trust = {"trust_remote_code": trust_remote_code}
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, **trust)
-            self._config = AutoConfig.from_pretrained(folder, **trust).get_text_config()
+            trust = checkpoint.trust_remote_code
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot load {folder}: {str(error).splitlines()[0]}") from error
+        self.encode("")  # This turns off padding and truncation, before threads share it.
         own = self._tokenizer.chat_template or ""
         self.own_source: str = "".join(own.values()) if isinstance(own, dict) else own
         if not (template or self.own_source):
@@ -44,7 +46,7 @@ class Tokens:
             for token_id, token in self._tokenizer.added_tokens_decoder.items()
             if token.special or token.content[0] + token.content[-1] in ("<>", "[]")
         }
-        self.control_tokens: Collection[str] = self.control_ids.keys()
+        self.control_tokens: Collection[str] = frozenset(self.control_ids)
 
     def __call__(
         self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
@@ -90,10 +92,9 @@ class Tokens:
     def vocabulary(self) -> LLTokenizer:
         """For the grammar, to which a token such as <tool_call> or <code> is the text it spells."""
         width = max(self._config.vocab_size, len(self._tokenizer))
-        backend = self._tokenizer.backend_tokenizer
-        backend.no_padding()
-        backend.no_truncation()
-        stock = LLTokenizer(backend.to_str(), width, self.stop_ids, slices=[])
+        stock = LLTokenizer(
+            self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
+        )
         marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
         tags = {n for text, n in self.control_ids.items() if re.fullmatch(r"</?\w+>", text)} - marks
         special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]

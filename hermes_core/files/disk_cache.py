@@ -1,4 +1,4 @@
-"""The folders of files that can always be made again: prompt prefixes and int4 weights."""
+"""The folders of files that can always be made again: prompt prefixes and quantised weights."""
 
 import hashlib
 import json

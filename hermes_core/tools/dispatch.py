@@ -17,6 +17,7 @@ from hermes_core.tools.execution import (
     RunningCall,
     as_json_data,
     child_processes,
+    children_of_other_conversations,
     end_process_trees,
     shorten,
 )
@@ -78,7 +79,9 @@ class Dispatcher:
             raise
         finally:
             if abandoned or begun:
-                end_process_trees(child_processes() - bystanders)
+                end_process_trees(
+                    child_processes() - bystanders - children_of_other_conversations()
+                )
 
     def _begin(
         self, call: ToolCall, number: int, session_id: str, cancel: Cancel

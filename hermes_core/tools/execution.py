@@ -6,21 +6,24 @@ import inspect
 import json
 import os
 import signal
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
+from subprocess import Popen
 from typing import Any
 
 import psutil
 from pydantic_core import to_json as dump_json
 
-from hermes_core.cancel import Cancel
+from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult, to_json
 from hermes_core.tools.definition import Tool
 
-_POLL_SECONDS = 0.05
+_CALL_THREAD = "tool call of"
 
 
 class RunningCall:
@@ -31,6 +34,7 @@ class RunningCall:
         self._started = time.monotonic()
         self._result: ToolResult | None = None
         self._thread = threading.Thread(target=self._run, args=(keywords,), daemon=True)
+        self._thread.name = _calls_of(threading.current_thread())
         self._thread.start()
 
     def wait(self, cancel: Cancel) -> ToolResult:
@@ -39,7 +43,7 @@ class RunningCall:
             cancel.check()
             if limit and time.monotonic() - self._started > limit:
                 break
-            self._thread.join(_POLL_SECONDS)
+            self._thread.join(POLL_SECONDS)
         if self._result and not (limit and self._result.seconds > limit):
             return self._result
         return self._ended("timeout", say("ran_too_long", name=self._call.name, seconds=limit))
@@ -83,6 +87,22 @@ def shorten(content: Any, max_chars: int) -> Any:
 
 def child_processes() -> set[psutil.Process]:
     return set(psutil.Process().children())
+
+
+def _calls_of(conversation: threading.Thread) -> str:
+    return f"{_CALL_THREAD} {conversation.ident}"
+
+
+def children_of_other_conversations() -> set[psutil.Process]:
+    """Those that their running calls hold. No system tells which thread started a process."""
+    own, frames, pids = _calls_of(threading.current_thread()), sys._current_frames(), set()
+    for thread in threading.enumerate():
+        if thread.name.startswith(_CALL_THREAD) and thread.name != own and thread.ident in frames:
+            for frame, _ in traceback.walk_stack(frames[thread.ident]):
+                pids |= {
+                    getattr(v, "pid", 0) for v in [*frame.f_locals.values()] if type(v) is Popen
+                }
+    return {child for child in child_processes() if child.pid in pids}
 
 
 def end_process_trees(roots: set[psutil.Process]) -> None:

@@ -34,7 +34,13 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=positive_number, metavar="N", help="of each file, spread evenly")
     add("--out", type=Path, default=Path("eval-results"), help="folder (default: %(default)s)")
     add("--allow", action="append", default=[], metavar="TOOL", help="run this tool unasked")
-    add_flag(parser, "concurrency", type=positive_number, default=1, help="tasks at once, remotely")
+    add_flag(
+        parser,
+        "concurrency",
+        type=positive_number,
+        metavar="N",
+        help="tasks at once (default: a full batch, or 1 with --base_url or --timeout)",
+    )
     recording = parser.add_mutually_exclusive_group().add_argument
     recording("--record", type=Path, metavar="FILE", help="keep tool results here, and reuse them")
     recording("--replay", type=Path, metavar="FILE", help="take every tool result from here")
@@ -82,7 +88,7 @@ def run_cells(
         return list(map(recording.wrap, found)) if recording else found
 
     def approve(call: ToolCall) -> bool:
-        if call.name in flags.allow or flags.concurrency > 1:
+        if call.name in flags.allow or (flags.concurrency or 1) > 1:
             return call.name in flags.allow
         progress.stop()
         try:

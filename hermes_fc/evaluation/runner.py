@@ -4,13 +4,14 @@ import gc
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from hermes_core.errors import RunError, UsageError
+from hermes_core.backends.local import LocalBackend
+from hermes_core.errors import RunError
 from hermes_core.events import Listener
 from hermes_core.files.reading import read_text, split_model_name
 from hermes_core.messages import JsonObject
@@ -21,6 +22,7 @@ from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.journal import FORMAT, Journal
 from hermes_fc.evaluation.scoring import score
 from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.workers import Workers
 from prompter import open_model
 
 MAX_ERRORS_IN_A_ROW = 3
@@ -42,13 +44,9 @@ class Runner:
     journal: Journal | None
     emit: Listener
     on_item: Callable[[bool], None]  # told whether the item was already in the journal
-    concurrency: int = 1
+    concurrency: int | None = None
 
     def run(self, cells: Sequence[Cell]) -> list[CellResults]:
-        if self.concurrency > 1 and not all(cell.settings.base_url for cell in cells):
-            raise UsageError(
-                "--concurrency needs --base_url: a local model runs one task at a time"
-            )
         saved = {row["key"]: row for row in self.journal.read()} if self.journal else {}
         by_model: defaultdict[ModelSettings, list[Cell]] = defaultdict(list)
         for cell in cells:
@@ -62,14 +60,21 @@ class Runner:
     def _run_model(self, cells: list[Cell], saved: dict[str, JsonObject]) -> dict[str, CellResults]:
         emit_once = cache(self.emit)  # Most cells have the same to say of their format.
         backend, _ = open_model(cells[0].settings, emit_once)
-        attempts = [Attempts(backend, cell.settings, self.toolbox, emit_once) for cell in cells]
+        workers = Workers(self.toolbox.approve)
+        toolbox = replace(self.toolbox, approve=workers.approve)
+        attempts = [Attempts(backend, cell.settings, toolbox, emit_once) for cell in cells]
         return {
-            cell.label: self._run_cell(cell, backend, attempt, saved)
+            cell.label: self._run_cell(cell, backend, attempt, workers, saved)
             for cell, attempt in zip(cells, attempts, strict=True)
         }
 
     def _run_cell(
-        self, cell: Cell, backend: Backend, attempt: Attempts, saved: dict[str, JsonObject]
+        self,
+        cell: Cell,
+        backend: Backend,
+        attempt: Attempts,
+        workers: Workers,
+        saved: dict[str, JsonObject],
     ) -> CellResults:
         setup = {
             "model": backend.description,
@@ -90,27 +95,26 @@ class Runner:
         waiting = [task for task in self.tasks if task.id not in rows]
         waiting.sort(key=lambda task: str([task.json_schema, task.tools]))
         errors_in_a_row = 0
-        for row in self._each(partial(_run_item, attempt), waiting):
-            rows[row["task"]] = row = {"format": FORMAT, "key": keys[row["task"]], **row}
-            self.on_item(False)
-            causes = [w["message"] for w in row["warnings"] if w["kind"] == "error"]
-            errors_in_a_row = errors_in_a_row + 1 if causes else 0
-            if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
-                raise RunError(causes[0] + "; the same command resumes" * bool(self.journal))
-            if self.journal and not causes:  # A server that was down says nothing of the model.
-                self.journal.append(row)
+        if waiting:
+            backend.load()  # Here, Ctrl-C can end a download.
+        run, width = partial(_run_item, attempt), self._width(cell, backend)
+        with closing(workers.each(run, waiting, width)) as finished:
+            for row in finished:
+                rows[row["task"]] = row = {"format": FORMAT, "key": keys[row["task"]], **row}
+                self.on_item(False)
+                causes = [w["message"] for w in row["warnings"] if w["kind"] == "error"]
+                errors_in_a_row = errors_in_a_row + 1 if causes else 0
+                if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+                    raise RunError(causes[0] + "; the same command resumes" * bool(self.journal))
+                if self.journal and not causes:  # A server that was down says nothing of the model.
+                    self.journal.append(row)
         return CellResults(cell, setup, [rows[task.id] for task in self.tasks])
 
-    def _each(self, run: Callable[[Task], JsonObject], tasks: list[Task]) -> Iterator[JsonObject]:
-        if self.concurrency == 1:
-            yield from map(run, tasks)
-            return
-        pool = ThreadPoolExecutor(self.concurrency)
-        try:
-            for future in as_completed([pool.submit(run, task) for task in tasks]):
-                yield future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+    def _width(self, cell: Cell, backend: Backend) -> int:
+        # In a batch a task's clock would also count the others' work.
+        if isinstance(backend, LocalBackend) and not cell.settings.timeout:
+            return self.concurrency or backend.engine.width
+        return self.concurrency or 1
 
 
 def files_of(task: Task) -> list[Path]:

@@ -35,10 +35,10 @@ class _StopSequenceError(Exception):
 
 
 class Completer:
-    """Not for several threads at once: there is one model, with one cache."""
-
     def __init__(self, settings: Settings, emit: Listener, backend: Backend | None = None) -> None:
         self.settings = settings
+        # A client's instructions and tools are written to disk only if that was asked for.
+        self._may_store_prompts = "prefix_cache" in settings.model_fields_set
         self.backend, self._tool_prompter = open_model(settings, emit, backend)
         for_json = settings.model_copy(
             update=dict.fromkeys(("prompt", "scratch_pad", "num_fewshot", "fewshot_file"))
@@ -78,7 +78,7 @@ class Completer:
             messages=[*opening, *conversation.messages],
             constraint=replace(question.constraint, enforced=self.settings.grammar),
             sampling=replace(base.sampling, **question.sampling),
-            static_messages=0,  # Nothing that a client sends is written to disk.
+            static_messages=len(opening) if self._may_store_prompts else 0,
             cancel=cancel,
         )
 

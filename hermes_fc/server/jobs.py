@@ -1,4 +1,4 @@
-"""The queue in front of the model, which answers one question at a time on its own thread."""
+"""The open questions. Each has a thread, and the model answers them together."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -7,6 +7,7 @@ from typing import Any
 
 from hermes_core.cancel import Cancel
 from hermes_core.errors import CancelledError
+from hermes_core.limits import MAX_OPEN_REQUESTS
 from hermes_fc.server.completer import Completed, Completer
 from hermes_fc.server.question import Question
 
@@ -16,7 +17,7 @@ Progress = asyncio.Queue[str | Completed | Exception]
 class Jobs:
     def __init__(self, completer: Completer) -> None:
         self._completer = completer
-        self._model_thread = ThreadPoolExecutor(max_workers=1)
+        self._threads = ThreadPoolExecutor(MAX_OPEN_REQUESTS)
         self._open: set[asyncio.Task[None]] = set()
 
     def __len__(self) -> int:
@@ -37,7 +38,7 @@ class Jobs:
             loop.call_soon_threadsafe(progress.put_nowait, text)
 
         complete = self._completer.complete
-        work = loop.run_in_executor(self._model_thread, complete, question, cancel, send)
+        work = loop.run_in_executor(self._threads, complete, question, cancel, send)
         leaving = asyncio.ensure_future(left)
         try:
             either: list[asyncio.Future[Any]] = [work, leaving]

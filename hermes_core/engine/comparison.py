@@ -1,0 +1,127 @@
+"""Our engine beside transformers' `generate`, on the same weights and device."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+import psutil
+import torch
+
+from hermes_core.engine.kv_cache import KeysAndValues
+from hermes_core.engine.matcher import Matcher
+from hermes_core.engine.model import Model
+from hermes_core.engine.scheduler import Report, Scheduler, Ticket
+from hermes_core.engine.sequence import Sequence
+from hermes_core.engine.slots import Slots
+from hermes_core.protocol import Sampling
+
+Texts = list[list[int]]
+# Rounding may turn a close choice either way, so a token counts as agreeing with this share of the
+# favourite's probability. A fault in the engine picks tokens far below it.
+_CLOSE_CHOICE = 0.25
+
+
+@dataclass(frozen=True)
+class Run:
+    replies: Texts
+    tokens_a_second: float
+    peak_bytes: int
+
+
+class _Nobody:
+    def hear(self, token: int) -> None:
+        pass
+
+    def interject(self) -> list[int]:
+        return []
+
+
+def run_ours(scheduler: Scheduler, prompts: Texts, length: int) -> Run:
+    """From an empty cache, with no grammar, drafts or stop token."""
+    scheduler.slots, scheduler.model.cache = Slots(scheduler.slots.capacity), KeysAndValues()
+    return _measured(scheduler.model, partial(_ours, scheduler, prompts, length))
+
+
+def run_stock(model: Model, prompts: Texts, length: int) -> Run:
+    model.cache = KeysAndValues()
+    with _own_attention(model):
+        return _measured(model, partial(_stock, model.network, prompts, length))
+
+
+@torch.inference_mode()
+def disagreements(model: Model, prompts: Texts, replies: Texts) -> int:
+    """How many of the tokens transformers' own forward pass would clearly not have chosen."""
+    total = 0
+    with _own_attention(model):
+        for prompt, reply in zip(prompts, replies, strict=True):
+            text = torch.tensor([prompt + reply], device=model.device)
+            logits = model.network(text[:, :-1], use_cache=False).logits[0, -len(reply) :]
+            chances = logits.float().softmax(-1)
+            chosen = chances.gather(-1, text[0, -len(reply) :, None])[:, 0]
+            total += int((chosen < _CLOSE_CHOICE * chances.amax(-1)).sum())
+    return total
+
+
+def _ours(scheduler: Scheduler, prompts: Texts, length: int) -> Texts:
+    news = SimpleQueue[Report]()
+    sequences = [Sequence(list(p), Matcher(), Sampling(length), (), _Nobody()) for p in prompts]
+    try:
+        for sequence in sequences:
+            scheduler.submit(Ticket(sequence, news.put))
+        for _ in sequences:
+            for report in iter(news.get, None):
+                if isinstance(report, Exception):
+                    raise report
+    finally:
+        scheduler.stop()
+    return [s.tokens[len(prompt) :] for s, prompt in zip(sequences, prompts, strict=True)]
+
+
+def _stock(network: Any, prompts: Texts, length: int) -> Texts:
+    width = max(map(len, prompts))
+    ids = torch.tensor([[-1] * (width - len(p)) + p for p in prompts], device=network.device)
+    plain = {"do_sample": False, "repetition_penalty": 1.0, "eos_token_id": None, "pad_token_id": 0}
+    output = network.generate(
+        ids.clamp_min(0),
+        attention_mask=(ids >= 0).long(),
+        max_new_tokens=length,
+        use_cache=True,
+        **plain,
+    )
+    replies: Texts = output[:, width:].tolist()
+    return replies
+
+
+@contextmanager
+def _own_attention(model: Model) -> Iterator[None]:
+    ours = model.network.config.get_text_config()._attn_implementation
+    model.network.set_attn_implementation("sdpa" if model.takes_batches else ours)
+    try:
+        yield
+    finally:
+        model.network.set_attn_implementation(ours)
+
+
+def _measured(model: Model, generate: Callable[[], Texts]) -> Run:
+    process, done, sizes = psutil.Process(), threading.Event(), [0]
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            sizes.append(process.memory_info().rss)
+
+    if on_gpu := model.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(model.device)
+    threading.Thread(target=watch, daemon=True).start()
+    started = time.perf_counter()
+    try:
+        replies = generate()
+    finally:
+        done.set()
+    speed = sum(map(len, replies)) / (time.perf_counter() - started)
+    peak = max(*sizes, process.memory_info().rss)
+    return Run(replies, speed, torch.cuda.max_memory_allocated(model.device) if on_gpu else peak)

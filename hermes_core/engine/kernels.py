@@ -1,0 +1,116 @@
+"""PyTorch's private CPU kernels, and whether this machine has them. No other module calls one."""
+
+import ctypes
+import zlib
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+
+def _cpu_has(feature: str) -> bool:
+    # oneDNN's own checks say yes to CPUs that only emulate a feature, at a fraction of the speed.
+    check = getattr(torch.cpu, f"_is_{feature}_supported", bool)
+    return bool(check()) and torch.backends.mkldnn.is_available()
+
+
+def _exist(space: str, *names: str) -> bool:
+    return all(hasattr(getattr(torch.ops, space), name) for name in names)
+
+
+def has_bfloat16() -> bool:
+    return _cpu_has("avx512_bf16")
+
+
+def has_int4() -> bool:
+    return _exist("aten", "_convert_weight_to_int4pack_for_cpu", "_weight_int4pack_mm_for_cpu")
+
+
+def has_int8() -> bool:
+    """Without VNNI the products overflow their 16-bit sums."""
+    return (
+        _cpu_has("vnni")
+        and _exist("onednn", "qlinear_prepack", "qlinear_pointwise")
+        and _exist("mkldnn", "data_ptr", "_nbytes")
+    )
+
+
+def pack_int4(codes: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.aten._convert_weight_to_int4pack_for_cpu(codes.int(), 1)
+    return packed
+
+
+def multiply_int4(rows: Tensor, codes: Tensor, group: int, scales_and_zeros: Tensor) -> Tensor:
+    # The kernel is fast only on bfloat16, whether or not the CPU has it.
+    multiply = torch.ops.aten._weight_int4pack_mm_for_cpu
+    product: Tensor = multiply(rows.bfloat16(), codes, group, scales_and_zeros)
+    return product
+
+
+def pack_int8(codes: Tensor) -> Tensor:
+    """The bytes of oneDNN's layout. Making it takes several times as long as reading it."""
+    packed = torch.ops.onednn.qlinear_prepack(codes, None)
+    return _bytes_of(packed).clone()
+
+
+def int8_layout() -> int:
+    """Differs between machines on which `pack_int8` does."""
+    codes = torch.arange(256 * 256).remainder(251).to(torch.int8).view(256, 256)
+    return zlib.crc32(pack_int8(codes).numpy()[: codes.numel()].data)
+
+
+def int8_operand(packed: Tensor, out_features: int, in_features: int) -> Tensor:
+    """What `multiply_int8` takes, from the bytes that `pack_int8` gave."""
+    operand = _blank_operand(out_features, in_features).clone()
+    _bytes_of(operand).copy_(packed)
+    return operand
+
+
+def multiply_int8(
+    rows: Tensor, operand: Tensor, scales: Tensor, bias: Tensor, dtype: torch.dtype
+) -> Tensor:
+    """Unsigned bytes times signed ones, each column then scaled and shifted."""
+    product: Tensor = torch.ops.onednn.qlinear_pointwise(
+        rows, 1.0, 0, operand, scales, _no_zero_point(), bias, 1.0, 0, dtype, "none", [], ""
+    )
+    return product
+
+
+@cache
+def _no_zero_point() -> Tensor:
+    return torch.zeros(1, dtype=torch.long)
+
+
+@cache
+def _blank_operand(out_features: int, in_features: int) -> Tensor:
+    codes = torch.zeros(out_features, in_features, dtype=torch.int8)
+    operand: Tensor = torch.ops.onednn.qlinear_prepack(codes, None)
+    return operand
+
+
+def _bytes_of(operand: Tensor) -> Tensor:
+    """A view of an opaque oneDNN tensor, valid for as long as that lives."""
+    memory = ctypes.c_uint8 * torch.ops.mkldnn._nbytes(operand)
+    address = torch.ops.mkldnn.data_ptr(operand)
+    return torch.frombuffer(memory.from_address(address), dtype=torch.uint8)
+
+
+class PackedLinear(nn.Module):
+    """bfloat16 weights put into oneDNN's layout once, where nn.Linear does so on every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.bias = linear.bias
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        linear = torch.ops.mkldnn._linear_pointwise
+        outputs: Tensor = linear(inputs, self._packed, self.bias, "none", [], "")
+        return outputs
+
+
+def pack_bfloat16_layers(network: nn.Module) -> None:
+    if _exist("mkldnn", "_reorder_linear_weight", "_linear_pointwise"):
+        for name in [name for name, _ in network.named_modules()]:
+            if type(linear := network.get_submodule(name)) is nn.Linear:
+                network.set_submodule(name, PackedLinear(linear))
