@@ -28,7 +28,7 @@ class ModelSettings(BaseModel):
     )
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
     quant: Quant | None = Field(
-        None, description="the precision (default: nf4 on CUDA, int8 with VNNI, else int4)"
+        None, description="the precision (default: nf4 on CUDA, int8 on x86, else int4)"
     )
     chat_template: str | None = Field(
         None, description="chatml, zephyr, vicuna or a Jinja file (default: the model's own)"

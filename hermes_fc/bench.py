@@ -3,7 +3,6 @@
 import argparse
 
 from hermes_core.backends.opening import import_engine
-from hermes_core.errors import RunError
 from hermes_core.events import Notice
 from hermes_core.settings import ModelSettings, Settings
 from hermes_core.terminal.console import Console
@@ -23,8 +22,6 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     settings, console = ModelSettings.of(given_settings(flags)), Console()
     engine = import_engine()(settings, None)
-    import torch
-
     from hermes_core.engine.comparison import disagreements, run_ours, run_stock
 
     console(Notice(engine.description))
@@ -32,25 +29,22 @@ def run(flags: argparse.Namespace) -> int:
     model = scheduler.model
     prompts = [engine.template.encode(_prompt(number)) for number in range(width)]
     lines, faults = [], 0
-    try:
-        run_ours(scheduler, prompts[:1], 2)  # The first pass prepares kernels.
-        for batch in (prompts[:size] for size in dict.fromkeys([1, width])):
-            stock = run_stock(model, batch, flags.tokens)
-            ours = run_ours(scheduler, batch, flags.tokens)
-            same = sum(a == b for a, b in zip(ours.replies, stock.replies, strict=True))
-            faults += disagreements(model, batch, ours.replies)
-            lines += [
-                {
-                    "sequences": len(batch),
-                    "engine": name,
-                    "tokens a second": f"{each.tokens_a_second:.1f}",
-                    "peak memory": f"{each.peak_bytes / 1e9:.2f} GB",
-                    "same replies": f"{same} of {len(batch)}" if each is ours else "",
-                }
-                for name, each in [("model.generate", stock), ("hermes-fc", ours)]
-            ]
-    except torch.OutOfMemoryError as error:
-        raise RunError("model.generate ran out of memory: use a lower --batch") from error
+    run_ours(scheduler, prompts[:1], 2)  # The first pass prepares kernels.
+    for batch in (prompts[:size] for size in dict.fromkeys([1, width])):
+        stock = run_stock(model, batch, flags.tokens)
+        ours = run_ours(scheduler, batch, flags.tokens)
+        same = sum(a == b for a, b in zip(ours.replies, stock.replies, strict=True))
+        faults += disagreements(model, batch, ours.replies)
+        lines += [
+            {
+                "sequences": len(batch),
+                "engine": name,
+                "tokens a second": f"{each.tokens_a_second:.1f}",
+                "peak memory": f"{each.peak_bytes / 1e9:.2f} GB",
+                "same replies": f"{same} of {len(batch)}" if each is ours else "",
+            }
+            for name, each in [("model.generate", stock), ("hermes-fc", ours)]
+        ]
     print_table(lines)
     if faults:
         print(f"FAULT: {faults} of our tokens are not what the model's own code would choose.")

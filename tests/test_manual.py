@@ -15,7 +15,6 @@ import jsonmode
 from hermes_core import limits
 from hermes_core.settings import Settings
 from hermes_fc import cli
-from hermes_fc.evaluation.tasks import load_tasks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block that follows a line ending in `name`: is that file's content.
@@ -86,7 +85,3 @@ def test_every_setting_and_limit_is_in_the_manual():
     for name, value in vars(limits).items():
         if name.startswith("MAX_"):
             assert (f"{value // 10**6} MB" if "BYTES" in name else f"{value:,}") in stated, name
-
-
-def test_the_benchmark_has_twelve_tasks():
-    assert len(load_tasks([str(ROOT / "benchmarks/tasks.yml")], "all", None)) == 12

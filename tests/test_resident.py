@@ -1,5 +1,6 @@
 """--keep_alive, with a real background process on a tiny model."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -89,6 +90,7 @@ def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):
     assert generate(in_use)[0] == generate(other)[0]
     assert len(processes()) == 2
     del in_use, other
+    gc.collect()
     wait_until_none_is_left()
 
 

@@ -30,8 +30,11 @@ class ResidentEngine:
         self._address = resident_control.address_for(settings, template)
         self._opening = (settings, template and template.absolute(), keep_seconds)
         self._opening_lock = threading.Lock()
-        self.model_name, self.description, self.width, about_template = self._open()
-        self.template = _Template(self, *about_template)
+        self.model_name, self.description, self.width, self._about_template = self._open()
+
+    @property
+    def template(self) -> "_Template":
+        return _Template(self, *self._about_template)  # A stored one would make us hard to free.
 
     def count_tokens(self, text: str) -> int:
         (count,) = self.ask("count_tokens", text)
@@ -48,15 +51,20 @@ class ResidentEngine:
     ) -> Generator[Any, None, None]:
         """Each question has its own connection, and closing that cancels it."""
         with self._opening_lock:
-            if self._lease.poll():  # Nothing more is ever sent on it, so it was closed.
+            # Nothing more is ever sent on the lease, so it is readable only when it is closed.
+            connection = None if self._lease.poll() else resident_control.connect(self._address)
+            if connection is None:
                 self._open()
-        connection = resident_control.connect_or_start(self._address)
-        with connection:
+        with connection or resident_control.connect_or_start(self._address) as connection:
             yield from _answers(connection, question, cancel or Cancel(), emit)
 
     def _open(self) -> Any:
         lease = resident_control.connect_or_start(self._address)
-        (about,) = _answers(lease, ("open", *self._opening), Cancel(), ignore)
+        try:
+            (about,) = _answers(lease, ("open", *self._opening), Cancel(), ignore)
+        except BaseException:
+            lease.close()
+            raise
         self._lease: Connection = lease
         return about
 

@@ -35,7 +35,8 @@ def address_for(settings: ModelSettings, template: Path | None) -> Path:
         sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()),
         [metadata.version(name) for name in ("torch", "transformers", "llguidance", "pydantic")],
         [sys.executable, os.environ.get("CUDA_VISIBLE_DEVICES")],
-        [settings.model_dump(exclude={"keep_alive"}), template and read_text(template)],
+        settings.model_dump(exclude={"keep_alive", "chat_template"}),
+        template and read_text(template),
     ]
     return _private_folder() / f"{_digest(cache_dir())}-{_digest(identity)}"
 

@@ -114,7 +114,7 @@ class LoneLayer(DynamicLayer):
     """The cache as one sequence sees it, for a model whose attention cannot be replaced."""
 
     def __init__(self, batch: Batch, part: Part) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._batch, self._part = batch, part
         self._length = part.positions.start
         self.is_initialized = True

@@ -18,6 +18,7 @@ from hermes_core.engine.model import Model
 from hermes_core.engine.scheduler import Report, Scheduler, Ticket
 from hermes_core.engine.sequence import Sequence
 from hermes_core.engine.slots import Slots
+from hermes_core.errors import RunError
 from hermes_core.protocol import Sampling
 
 Texts = list[list[int]]
@@ -120,6 +121,8 @@ def _measured(model: Model, generate: Callable[[], Texts]) -> Run:
     started = time.perf_counter()
     try:
         replies = generate()
+    except torch.OutOfMemoryError as error:
+        raise RunError("model.generate ran out of memory: use a lower --batch") from error
     finally:
         done.set()
     speed = sum(map(len, replies)) / (time.perf_counter() - started)

@@ -36,7 +36,7 @@ class Plan:
         if self.device.type != "cpu" or self.quant == "nf4" or self.saved_as:
             return None
         if self.quant == "int8":
-            return 0.05
+            return 0.05 if kernels.largest_int8_weight() == 127 else 0.12
         if self.dtype != torch.bfloat16:
             return 0.35
         return 0.2 if self.quant == "int4" else 0.06

@@ -1,4 +1,4 @@
-"""A linear layer that multiplies 8-bit weights with 8-bit inputs, for CPUs with VNNI.
+"""A linear layer that multiplies 8-bit weights with 8-bit inputs, on a CPU.
 
 A few channels of an input are far larger than the rest, and would take all of the 8 bits. So inputs
 and weights are turned by the same rotation, which spreads those channels and keeps the product.
@@ -9,7 +9,7 @@ from functools import cache, reduce
 import torch
 from torch import Tensor, nn
 
-from hermes_core.engine.kernels import int8_operand, multiply_int8, pack_int8
+from hermes_core.engine.kernels import int8_operand, largest_int8_weight, multiply_int8, pack_int8
 
 BLOCK = 64  # channels that are rotated together
 _ZERO = 128  # The kernel takes unsigned inputs.
@@ -22,10 +22,11 @@ def _hadamard(dtype: torch.dtype) -> Tensor:
     return reduce(torch.kron, [pair] * (BLOCK.bit_length() - 1)).to(dtype)
 
 
-def _rotated(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows in float32, and for each the step that fits it into 8 bits."""
+def _rotated(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
+    """The rows in float32, and for each the step that fits it within `largest`."""
     turned = (rows.reshape(-1, BLOCK) @ _hadamard(rows.dtype)).view(-1, rows.shape[-1])
-    return turned.float(), turned.abs().amax(-1, keepdim=True).float().clamp_min_(1e-20).div_(127)
+    peaks = turned.abs().amax(-1, keepdim=True).float().clamp_min_(1e-20)
+    return turned.float(), peaks.div_(largest)
 
 
 class InputRounder:
@@ -70,7 +71,7 @@ def quantise_weight(weight: Tensor) -> dict[str, Tensor]:
     scales, offsets = torch.empty(len(weight)), torch.empty(len(weight))
     for start in range(0, len(weight), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)
-        rows, steps = _rotated(weight[some].float())
+        rows, steps = _rotated(weight[some].float(), largest_int8_weight())
         codes[some] = rows.div_(steps).round_()
         scales[some] = steps[:, 0] / BLOCK  # Two rotations make a product this much larger.
         offsets[some] = -_ZERO * rows.sum(-1) * scales[some]

@@ -7,7 +7,11 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
+# Without VNNI, oneDNN's 1x1 convolution is up to twice as fast as its matrix product.
+_ONE_BY_ONE = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation and groups
 
+
+@cache
 def _cpu_has(feature: str) -> bool:
     # oneDNN's own checks say yes to CPUs that only emulate a feature, at a fraction of the speed.
     check = getattr(torch.cpu, f"_is_{feature}_supported", bool)
@@ -27,12 +31,17 @@ def has_int4() -> bool:
 
 
 def has_int8() -> bool:
-    """Without VNNI the products overflow their 16-bit sums."""
+    kernel = "qlinear" if _cpu_has("vnni") else "qconv"
     return (
-        _cpu_has("vnni")
-        and _exist("onednn", "qlinear_prepack", "qlinear_pointwise")
+        _cpu_has("avx2")
+        and _exist("onednn", f"{kernel}_prepack", f"{kernel}_pointwise")
         and _exist("mkldnn", "data_ptr", "_nbytes")
     )
+
+
+def largest_int8_weight() -> int:
+    """Without VNNI, two products are added in 16 bits, which larger weights would overflow."""
+    return 127 if _cpu_has("vnni") else 63
 
 
 def pack_int4(codes: Tensor) -> Tensor:
@@ -49,8 +58,8 @@ def multiply_int4(rows: Tensor, codes: Tensor, group: int, scales_and_zeros: Ten
 
 def pack_int8(codes: Tensor) -> Tensor:
     """The bytes of oneDNN's layout. Making it takes several times as long as reading it."""
-    packed = torch.ops.onednn.qlinear_prepack(codes, None)
-    return _bytes_of(packed).clone()
+    operand = _prepacked(codes)
+    return _bytes_of(operand).clone()
 
 
 def int8_layout() -> int:
@@ -70,10 +79,26 @@ def multiply_int8(
     rows: Tensor, operand: Tensor, scales: Tensor, bias: Tensor, dtype: torch.dtype
 ) -> Tensor:
     """Unsigned bytes times signed ones, each column then scaled and shifted."""
-    product: Tensor = torch.ops.onednn.qlinear_pointwise(
-        rows, 1.0, 0, operand, scales, _no_zero_point(), bias, 1.0, 0, dtype, "none", [], ""
-    )
-    return product
+    factors = rows, 1.0, 0, operand, scales, _no_zero_point(), bias
+    output = 1.0, 0, dtype, "none", [], ""
+    product: Tensor
+    if _cpu_has("vnni"):
+        product = torch.ops.onednn.qlinear_pointwise(*factors, *output)
+        return product
+    image = rows[None, None].permute(0, 3, 1, 2)
+    product = torch.ops.onednn.qconv_pointwise(image, *factors[1:], *_ONE_BY_ONE, *output)
+    return product.permute(0, 2, 3, 1)[0, 0]
+
+
+def _prepacked(codes: Tensor) -> Tensor:
+    onednn = torch.ops.onednn
+    if _cpu_has("vnni"):
+        operand: Tensor = onednn.qlinear_prepack(codes, None)
+    else:
+        filters, scales = codes[..., None, None], torch.ones(len(codes))
+        image_shape = [1, codes.shape[1], 1, 16]
+        operand = onednn.qconv_prepack(filters, scales, 1.0, 0, *_ONE_BY_ONE, image_shape)
+    return operand
 
 
 @cache
@@ -83,9 +108,7 @@ def _no_zero_point() -> Tensor:
 
 @cache
 def _blank_operand(out_features: int, in_features: int) -> Tensor:
-    codes = torch.zeros(out_features, in_features, dtype=torch.int8)
-    operand: Tensor = torch.ops.onednn.qlinear_prepack(codes, None)
-    return operand
+    return _prepacked(torch.zeros(out_features, in_features, dtype=torch.int8))
 
 
 def _bytes_of(operand: Tensor) -> Tensor:

@@ -40,7 +40,11 @@ class Loader:
             fingerprint(self.checkpoint.folder),
             [plan.device.type, plan.quant, str(plan.dtype), quantise.REVISION],
             [torch.__version__, transformers.__version__, torch.backends.cpu.get_cpu_capability()],
-            *([kernels.int8_layout()] if plan.quant == "int8" else []),
+            *(
+                [kernels.int8_layout(), kernels.largest_int8_weight()]
+                if plan.quant == "int8"
+                else []
+            ),
         ]
 
     def load(self, emit: Listener) -> PreTrainedModel:

@@ -16,8 +16,10 @@ class Matcher:
     """With no grammar, everything is allowed and nothing is forced."""
 
     def __init__(self, vocabulary: LLTokenizer | None = None, grammar: str | None = None) -> None:
-        self._matcher = LLMatcher(vocabulary, grammar, log_level=0) if grammar else None
-        self._vocabulary = vocabulary
+        self._matcher: LLMatcher | None = None
+        if grammar and vocabulary is not None:
+            self._matcher = LLMatcher(vocabulary, grammar, log_level=0)
+            self._vocabulary = vocabulary
         self._check()
 
     @property

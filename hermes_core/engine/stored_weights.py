@@ -86,7 +86,7 @@ class Nf4Weights(Weights):
     def network(self, source: Path | Tensors) -> PreTrainedModel:
         config = self.checkpoint.config()
         config.quantization_config = self._method().to_dict()
-        network_class = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+        network_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
         network_class = network_class or type(self.checkpoint.skeleton(self.plan.dtype))
         network: PreTrainedModel = network_class.from_pretrained(
             None,
