@@ -11,12 +11,14 @@ answer_at_once: Answer now in plain words, or say that you can't.
 repeated_round: >-
   You have made that call before, with the same result. Do not make it again. Answer in plain words,
   or make a different call.
+# Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
 take_from_results: >-
-  That was not the right {name}. Take the right one from the results above, and call {tool} again
-  with it now.
+  If a result above gives the right {name}, use it. Otherwise first find it with another function.
+  Reply with only the call.
 look_it_up: >-
-  That was not the right {name}. Unless the error gives it, find it yourself: call a different
-  function now, one that takes a value from my request.
+  If the error gives the right {name}, use it. Otherwise first find it with another function. Reply
+  with only the call.
+call_again: Now call {tool} again, with the {name} from this result. Reply with only the call.
 make_the_call: Go on, and make that call now.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short

@@ -256,14 +256,33 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
 
 
 @pytest.mark.parametrize(
-    ("beside", "advice"), [("", "find it yourself"), (call("add", a=7, b=5), "and call fail again")]
+    ("beside", "advice"), [("", "the error"), (call("add", a=7, b=5), "a result above")]
 )
 def test_a_rejected_value_is_pointed_out_once(beside, advice, sql):
     result, _ = run(beside + call("fail", why="your_code"), call("fail", why="other"), "It failed.")
     assert [c.status for c in result.calls[-2:]] == ["error", "error"], "both ran"
     ((told,),) = sql("SELECT content FROM messages WHERE by_runner")
-    assert told.startswith("That was not the right why.")
-    assert advice in told
+    assert told.startswith(f"If {advice} gives the right why")
+
+
+def test_after_a_lookup_the_failed_call_is_asked_for_again(sql):
+    run(call("fail", why="your_code"), call("add", a=7, b=5), "12")
+    _, (told,) = sql("SELECT content FROM messages WHERE by_runner")
+    assert told.startswith("Now call fail again, with the why")
+
+
+@pytest.mark.parametrize(
+    ("ending", "calls"),
+    [
+        ("Now, I will work out the rest.", 2),
+        ("For the rest, I'll make the next function call.", 2),
+        ("Let me know if you need more.", 1),
+        ("Next, I will double it if you like.", 1),
+    ],
+)
+def test_a_reply_that_ends_by_promising_a_step_gets_to_take_it(ending, calls):
+    result, _ = run(call("add", a=7, b=5), f"That is 12. {ending}", call("add", a=1, b=2), "3")
+    assert len(result.calls) == calls
 
 
 def test_a_reply_that_was_handed_back_still_gets_its_retry_for_narration():
@@ -282,7 +301,7 @@ def test_a_failure_that_is_not_about_a_value_blames_none():
 
     backend = Scripted(call("quote", symbol="TSLA"), "It is down.")
     Agent(tools=[quote], backend=backend).run("Tesla?")
-    assert "not the right" not in backend.render(backend.requests[1])
+    assert "gives the right" not in backend.render(backend.requests[1])
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):

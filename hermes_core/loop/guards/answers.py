@@ -6,6 +6,7 @@ from hermes_core.files.wording import say
 from hermes_core.loop.guards.narration import (
     asks_to_see_json,
     claims_of_a_run,
+    ends_with_a_promise,
     is_refusal,
     names_a_tool,
 )
@@ -32,7 +33,7 @@ def judge_reply(
     named = [name for name in _uncalled(turn, tools) if names_a_tool(said, [name])]
     if is_free and named and turn.results:
         return Objection("it stops short", say("call_it_yourself", name=named[0]), mode, "short")
-    if is_free and said.endswith(":"):
+    if is_free and (said.endswith(":") or (turn.results and ends_with_a_promise(said, tools))):
         return Objection("it stops short", say("make_the_call"), mode, "short")
     return object_to_silence(reply, mode)
 

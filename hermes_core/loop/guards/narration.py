@@ -40,6 +40,7 @@ _REPORTED_OUTPUT = re.compile(
     r"|(?:shows|says|reports) (?=.{0,40}\d))\b",
     re.I,
 )
+_NEXT_STEP = re.compile(r"(?:now|next),? (?:I'll|I will|let me|let's)|(?:I'll|I will) now", re.I)
 _HYPOTHETICAL = re.compile(
     r"\b(?:if|would|could|should|once you|when you|you can|want me|shall I|not|never|cannot"
     r"|unable|no tool|nothing)\b|n't\b",
@@ -71,6 +72,13 @@ def asks_to_see_json(query: str) -> bool:
 
 def is_refusal(answer: str) -> bool:
     return bool(_REFUSAL.match(answer.replace("\u2019", "'")))
+
+
+def ends_with_a_promise(answer: str, tools: Sequence[JsonObject]) -> bool:
+    """As in "Next, I will look it up.", with nothing after it."""
+    last = re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'").strip())[-1]
+    is_next_step = _NEXT_STEP.match(last) and not (last.endswith("?") or _HYPOTHETICAL.search(last))
+    return bool(is_next_step or claims_of_a_run(last, tools, ran_before=True))
 
 
 def names_a_tool(sentence: str, names: Collection[str]) -> bool:

@@ -15,9 +15,19 @@ def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) ->
     earlier, latest = _rejected(results[:-round_size]), _rejected(results[-round_size:])
     tool, name = next((each for each in latest if each not in earlier), ("", ""))
     if not tool:
-        return None
+        return _advice_after_a_lookup(results[:-round_size], results[-round_size:])
     has_results = any(r.status == "ok" and r.call.name != tool for r in results)
     return say("take_from_results" if has_results else "look_it_up", tool=tool, name=name)
+
+
+def _advice_after_a_lookup(
+    earlier: Sequence[ToolResult], latest: Sequence[ToolResult]
+) -> str | None:
+    """With the value in hand, a model tends to make up what the failed call would have given."""
+    for tool, name in _rejected(earlier[-1:]):
+        if all(result.status == "ok" and result.call.name != tool for result in latest):
+            return say("call_again", tool=tool, name=name)
+    return None
 
 
 def _rejected(results: Sequence[ToolResult]) -> list[tuple[str, str]]:
