@@ -1,26 +1,26 @@
 # Model-written after the prompts and guards were settled. Once a change is shaped by these tasks,
 # they are tuning data, and figures need a new set.
-- {category: single, query: "Who teaches Bookbinding?", calls: [{name: find_course, arguments: {title: Bookbinding}}], facts: [Aisha Noor]}
-- {category: single, query: "Are there places left on C-725, and how many?", calls: [{name: count_free_places, arguments: {course_code: C-725}}], facts: [23]}
-- {category: single, query: "I need Hana Sato's e-mail address.", calls: [{name: get_teacher_email, arguments: {name: Hana Sato}}], facts: [hs41@example.org]}
-- {category: single, query: "How many people can sit in the Loft?", calls: [{name: describe_room, arguments: {room: Loft}}], facts: [28]}
-- {category: single, query: "What does student 6049 still owe?", calls: [{name: get_student, arguments: {student_number: 6049}}], facts: [47.5]}
-- {category: single, query: "The projector in room Tower is dead. Report it and give me the job number.", calls: [{name: report_fault, arguments: {room: Tower, kind: projector}}], facts: [F-526]}
-- {category: single, query: "Where is the Pottery course held?", calls: [{name: find_course, arguments: {title: Pottery}}], facts: [Annex]}
-- {category: single, query: "Whose student number is 8812?", calls: [{name: get_student, arguments: {student_number: 8812}}], facts: [Ivo Marek]}
-- {category: parallel, query: "How many seats do the rooms Annex and Tower have?", calls: [{name: describe_room, arguments: {room: Annex}}, {name: describe_room, arguments: {room: Tower}}], facts: [36, 52]}
-- {category: parallel, query: "List the free places on C-310, C-725 and C-148.", calls: [{name: count_free_places, arguments: {course_code: C-310}}, {name: count_free_places, arguments: {course_code: C-725}}, {name: count_free_places, arguments: {course_code: C-148}}], facts: [14, 23, 19]}
-- {category: parallel, query: "Get me Piet Mulder's e-mail, and the unpaid fees of student 8812.", calls: [{name: get_teacher_email, arguments: {name: Piet Mulder}}, {name: get_student, arguments: {student_number: 8812}}], facts: [pm07@example.org, 135]}
-- {category: parallel, query: "What are the course codes of Pottery and Astronomy?", calls: [{name: find_course, arguments: {title: Pottery}}, {name: find_course, arguments: {title: Astronomy}}], facts: [C-310, C-725]}
-- {category: chain, query: "Find the Astronomy course, then count its free places.", calls: [{name: find_course, arguments: {title: Astronomy}}, {name: count_free_places, arguments: {course_code: C-725}}], facts: [23]}
-- {category: chain, query: "See who teaches Pottery and get that teacher's e-mail address.", calls: [{name: find_course, arguments: {title: Pottery}}, {name: get_teacher_email, arguments: {name: Hana Sato}}], facts: [hs41@example.org]}
-- {category: chain, query: "Check which room Bookbinding is in, and report that the heating there is broken.", calls: [{name: find_course, arguments: {title: Bookbinding}}, {name: report_fault, arguments: {room: Loft, kind: heating}}], facts: [[Loft, F-286]]}
-- {category: chain, query: "Look up the course that student 6049 takes, and then who teaches it.", calls: [{name: get_student, arguments: {student_number: 6049}}, {name: find_course, arguments: {title: Pottery}}], facts: [Hana Sato]}
-- {category: chain, query: "How many free places does Bookbinding have?", calls: [{name: find_course, arguments: {title: Bookbinding}}, {name: count_free_places, arguments: {course_code: C-148}}], facts: [19]}
-- {category: chain, query: "What is the e-mail address of the Astronomy teacher?", calls: [{name: find_course, arguments: {title: Astronomy}}, {name: get_teacher_email, arguments: {name: Piet Mulder}}], facts: [pm07@example.org]}
-- {category: chain, query: "How many seats are in the room where Pottery is taught?", calls: [{name: find_course, arguments: {title: Pottery}}, {name: describe_room, arguments: {room: Annex}}], facts: [36]}
-- {category: chain, query: "In which room does student 8812 have class?", calls: [{name: get_student, arguments: {student_number: 8812}}, {name: find_course, arguments: {title: Astronomy}}], facts: [Tower]}
-- {category: no_tool, query: "Who painted Guernica?", calls: [], facts: [Picasso]}
-- {category: no_tool, query: "How many sides does a hexagon have?", calls: [], facts: [[6, six]]}
-- {category: no_tool, query: "What is the capital of Portugal?", calls: [], facts: [Lisbon]}
-- {category: no_tool, query: "Which element has the symbol Fe?", calls: [], facts: [iron]}
+- {category: single, query: "How long is the Halcyon?", calls: [{name: find_boat, arguments: {name: Halcyon}}], facts: [12.8]}
+- {category: single, query: "How much electricity has berth B-41 used this month?", calls: [{name: read_meter, arguments: {berth: B-41}}], facts: [86]}
+- {category: single, query: "I need to ring Greta Lund. What's her number?", calls: [{name: get_member, arguments: {name: Greta Lund}}], facts: [555-0119]}
+- {category: single, query: "Is it blowing hard in Falmouth at the moment?", calls: [{name: get_wind, arguments: {port: Falmouth}}], facts: [27]}
+- {category: single, query: "What is the amount on invoice 3307?", calls: [{name: get_invoice, arguments: {number: 3307}}], facts: [462.5]}
+- {category: single, query: "Send some ice to A-63 and tell me the ticket.", calls: [{name: order_delivery, arguments: {berth: A-63, goods: ice}}], facts: [T-395]}
+- {category: single, query: "Who owns the boat Petrel?", calls: [{name: find_boat, arguments: {name: Petrel}}], facts: [Odile Marchand]}
+- {category: single, query: "Which boat was billed in invoice 9154?", calls: [{name: get_invoice, arguments: {number: 9154}}], facts: [Halcyon]}
+- {category: parallel, query: "Give me the wind in Roscoff and in Skagen.", calls: [{name: get_wind, arguments: {port: Roscoff}}, {name: get_wind, arguments: {port: Skagen}}], facts: [18, 11]}
+- {category: parallel, query: "Read the meters at A-63, B-41 and D-17.", calls: [{name: read_meter, arguments: {berth: A-63}}, {name: read_meter, arguments: {berth: B-41}}, {name: read_meter, arguments: {berth: D-17}}], facts: [39, 86, 214]}
+- {category: parallel, query: "What is Ravi Menon's phone number, and how much is invoice 9154?", calls: [{name: get_member, arguments: {name: Ravi Menon}}, {name: get_invoice, arguments: {number: 9154}}], facts: [555-0187, 1180]}
+- {category: parallel, query: "At which berths are the Skua and the Petrel?", calls: [{name: find_boat, arguments: {name: Skua}}, {name: find_boat, arguments: {name: Petrel}}], facts: [A-63, B-41]}
+- {category: chain, query: "Find the Halcyon's berth, then read its meter.", calls: [{name: find_boat, arguments: {name: Halcyon}}, {name: read_meter, arguments: {berth: D-17}}], facts: [214]}
+- {category: chain, query: "Check who owns the Skua and get me that person's phone number.", calls: [{name: find_boat, arguments: {name: Skua}}, {name: get_member, arguments: {name: Greta Lund}}], facts: [555-0119]}
+- {category: chain, query: "See where the Petrel is moored, and have diesel brought there.", calls: [{name: find_boat, arguments: {name: Petrel}}, {name: order_delivery, arguments: {berth: B-41, goods: diesel}}], facts: [[B-41, T-865]]}
+- {category: chain, query: "Look up Odile Marchand's home port, and then the wind there.", calls: [{name: get_member, arguments: {name: Odile Marchand}}, {name: get_wind, arguments: {port: Roscoff}}], facts: [18]}
+- {category: chain, query: "How much electricity has the Skua used this month?", calls: [{name: find_boat, arguments: {name: Skua}}, {name: read_meter, arguments: {berth: A-63}}], facts: [39]}
+- {category: chain, query: "What is the phone number of the Halcyon's owner?", calls: [{name: find_boat, arguments: {name: Halcyon}}, {name: get_member, arguments: {name: Ravi Menon}}], facts: [555-0187]}
+- {category: chain, query: "How strong is the wind at Greta Lund's home port?", calls: [{name: get_member, arguments: {name: Greta Lund}}, {name: get_wind, arguments: {port: Skagen}}], facts: [11]}
+- {category: chain, query: "How long is the boat on invoice 3307?", calls: [{name: get_invoice, arguments: {number: 3307}}, {name: find_boat, arguments: {name: Skua}}], facts: [7.6]}
+- {category: no_tool, query: "Who wrote Moby-Dick?", calls: [], facts: [Melville]}
+- {category: no_tool, query: "How many minutes are there in three hours?", calls: [], facts: [180]}
+- {category: no_tool, query: "What is the largest planet in the solar system?", calls: [], facts: [Jupiter]}
+- {category: no_tool, query: "Which language is mainly spoken in Brazil?", calls: [], facts: [Portuguese]}

@@ -14,71 +14,76 @@ def _find(table: Mapping[Any, Any], key: object, kind: str) -> Any:
 
 
 @tool
-def find_course(title: str) -> dict[str, Any]:
-    """Find an evening course by its title.
+def find_boat(name: str) -> dict[str, Any]:
+    """Find a boat in the marina: its berth, its length and its owner.
 
     Args:
-        title: The course's title.
+        name: The boat's name.
     """
-    courses = {
-        "Pottery": ("C-310", "Hana Sato", "Annex"),
-        "Astronomy": ("C-725", "Piet Mulder", "Tower"),
-        "Bookbinding": ("C-148", "Aisha Noor", "Loft"),
+    boats = {
+        "Petrel": ("B-41", 9.4, "Odile Marchand"),
+        "Halcyon": ("D-17", 12.8, "Ravi Menon"),
+        "Skua": ("A-63", 7.6, "Greta Lund"),
     }
-    code, teacher, room = _find(courses, title, "course")
-    return {"title": title, "course_code": code, "teacher": teacher, "room": room}
+    berth, length, owner = _find(boats, name, "boat")
+    return {"name": name, "berth": berth, "length_m": length, "owner": owner}
 
 
 @tool
-def count_free_places(course_code: str) -> dict[str, Any]:
-    """Count the free places on a course.
+def read_meter(berth: str) -> dict[str, Any]:
+    """Read how much electricity a berth has used this month.
 
     Args:
-        course_code: The course's code.
+        berth: The berth's code.
     """
-    return {"free_places": _find({"C-310": 14, "C-725": 23, "C-148": 19}, course_code, "code")}
+    return {"kwh": _find({"B-41": 86, "D-17": 214, "A-63": 39}, berth, "berth")}
 
 
 @tool
-def get_teacher_email(name: str) -> dict[str, Any]:
-    """Get a teacher's e-mail address.
+def get_member(name: str) -> dict[str, Any]:
+    """Get a club member's phone number and home port.
 
     Args:
-        name: The teacher's full name.
+        name: The member's full name.
     """
-    boxes = {"Hana Sato": "hs41", "Piet Mulder": "pm07", "Aisha Noor": "an92"}
-    return {"email": f"{_find(boxes, name, 'teacher')}@example.org"}
+    members = {
+        "Odile Marchand": ("555-0142", "Roscoff"),
+        "Ravi Menon": ("555-0187", "Falmouth"),
+        "Greta Lund": ("555-0119", "Skagen"),
+    }
+    phone, port = _find(members, name, "member")
+    return {"phone": phone, "home_port": port}
 
 
 @tool
-def describe_room(room: str) -> dict[str, Any]:
-    """Get a room's number of seats and its floor.
+def get_wind(port: str) -> dict[str, Any]:
+    """Get the wind at a port now.
 
     Args:
-        room: The room's name.
+        port: The port's name.
     """
-    seats, floor = _find({"Annex": (36, 0), "Tower": (52, 4), "Loft": (28, 3)}, room, "room")
-    return {"seats": seats, "floor": floor}
+    winds = {"Roscoff": (18, "west"), "Falmouth": (27, "south"), "Skagen": (11, "north")}
+    knots, direction = _find(winds, port, "port")
+    return {"knots": knots, "from": direction}
 
 
 @tool
-def get_student(student_number: int) -> dict[str, Any]:
-    """Get a student's name, unpaid fees and course.
+def get_invoice(number: int) -> dict[str, Any]:
+    """Get an invoice's amount, and the boat that it is for.
 
     Args:
-        student_number: The student's number.
+        number: The invoice's number.
     """
-    students = {8812: ("Ivo Marek", 135, "Astronomy"), 6049: ("Tess Quinn", 47.5, "Pottery")}
-    name, unpaid, course = _find(students, student_number, "student")
-    return {"name": name, "unpaid_eur": unpaid, "course_title": course}
+    amount, boat = _find({3307: (462.5, "Skua"), 9154: (1180, "Halcyon")}, number, "invoice")
+    return {"amount_eur": amount, "boat": boat}
 
 
 @tool
-def report_fault(room: str, kind: Literal["heating", "lights", "projector"]) -> dict[str, Any]:
-    """Report a fault in a room to the caretaker.
+def order_delivery(berth: str, goods: Literal["diesel", "ice", "water"]) -> dict[str, Any]:
+    """Have goods brought to a berth.
 
     Args:
-        room: The room's name.
-        kind: What is broken.
+        berth: The berth's code.
+        goods: What to bring.
     """
-    return {"room": room, "reported": kind, "job": f"F-{describe_room(room)['seats']}6"}
+    return {"berth": berth, "goods": goods, "ticket": f"T-{read_meter(berth)['kwh']}5"}

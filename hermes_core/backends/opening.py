@@ -46,6 +46,10 @@ def _keep_seconds(settings: ModelSettings) -> float | None:
 @cache
 def import_engine() -> type["Engine"]:
     """Importing torch makes a million lasting objects. Searching them for garbage takes seconds."""
+    # By default a waiting thread spins 30 times as long, and on a busy machine starves its partner.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Large pages, and so fewer faults.
     was_collecting = gc.isenabled()
     gc.disable()
     try:

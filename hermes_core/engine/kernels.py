@@ -75,6 +75,11 @@ def int8_operand(packed: Tensor, out_features: int, in_features: int) -> Tensor:
     return operand
 
 
+def forget_int8_shapes() -> None:
+    """Free what `int8_operand` keeps to be quick, which is a matrix of each shape."""
+    _blank_operand.cache_clear()
+
+
 def multiply_int8(
     rows: Tensor, operand: Tensor, scales: Tensor, bias: Tensor, dtype: torch.dtype
 ) -> Tensor:

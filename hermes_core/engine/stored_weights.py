@@ -15,7 +15,7 @@ from transformers import (
     PreTrainedModel,
 )
 
-from hermes_core.engine import int8, quantise
+from hermes_core.engine import int8, kernels, quantise
 from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hardware import Plan
 from hermes_core.engine.int4 import Int4Linear
@@ -74,6 +74,7 @@ class Int8Weights(Weights):
             else:
                 codes = source[f"{name}.codes"]
             network.set_submodule(name, int8.Int8Linear(linear, codes, rounder))
+        kernels.forget_int8_shapes()
         return _filled(network, _read(source))
 
 
