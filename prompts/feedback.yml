@@ -13,11 +13,12 @@ repeated_round: >-
   or make a different call.
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
 take_from_results: >-
-  If a result above gives the right {name}, use it. Otherwise first find it with another function.
-  Reply with only the call.
+  Take the right {name} from the results above, and call {tool} again. Reply with only the call.
 look_it_up: >-
-  If the error gives the right {name}, use it. Otherwise first find it with another function. Reply
+  If {source} gives the right {name}, use it. Otherwise first find it with another function. Reply
   with only the call.
+a_result: a result above
+the_error: the error
 call_again: Now call {tool} again, with the {name} from this result. Reply with only the call.
 make_the_call: Go on, and make that call now.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."

@@ -256,13 +256,13 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
 
 
 @pytest.mark.parametrize(
-    ("beside", "advice"), [("", "the error"), (call("add", a=7, b=5), "a result above")]
+    ("beside", "advice"), [("", "If the error gives"), (call("add", a=7, b=5), "Take")]
 )
 def test_a_rejected_value_is_pointed_out_once(beside, advice, sql):
     result, _ = run(beside + call("fail", why="your_code"), call("fail", why="other"), "It failed.")
     assert [c.status for c in result.calls[-2:]] == ["error", "error"], "both ran"
     ((told,),) = sql("SELECT content FROM messages WHERE by_runner")
-    assert told.startswith(f"If {advice} gives the right why")
+    assert told.startswith(f"{advice} the right why")
 
 
 def test_after_a_lookup_the_failed_call_is_asked_for_again(sql):
@@ -301,7 +301,7 @@ def test_a_failure_that_is_not_about_a_value_blames_none():
 
     backend = Scripted(call("quote", symbol="TSLA"), "It is down.")
     Agent(tools=[quote], backend=backend).run("Tesla?")
-    assert "gives the right" not in backend.render(backend.requests[1])
+    assert "the right" not in backend.render(backend.requests[1])
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):

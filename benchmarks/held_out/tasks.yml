@@ -1,26 +1,26 @@
 # Model-written after the prompts and guards were settled. Once a change is shaped by these tasks,
 # they are tuning data, and figures need a new set.
-- {category: single, query: "How long is the Halcyon?", calls: [{name: find_boat, arguments: {name: Halcyon}}], facts: [12.8]}
-- {category: single, query: "How much electricity has berth B-41 used this month?", calls: [{name: read_meter, arguments: {berth: B-41}}], facts: [86]}
-- {category: single, query: "I need to ring Greta Lund. What's her number?", calls: [{name: get_member, arguments: {name: Greta Lund}}], facts: [555-0119]}
-- {category: single, query: "Is it blowing hard in Falmouth at the moment?", calls: [{name: get_wind, arguments: {port: Falmouth}}], facts: [27]}
-- {category: single, query: "What is the amount on invoice 3307?", calls: [{name: get_invoice, arguments: {number: 3307}}], facts: [462.5]}
-- {category: single, query: "Send some ice to A-63 and tell me the ticket.", calls: [{name: order_delivery, arguments: {berth: A-63, goods: ice}}], facts: [T-395]}
-- {category: single, query: "Who owns the boat Petrel?", calls: [{name: find_boat, arguments: {name: Petrel}}], facts: [Odile Marchand]}
-- {category: single, query: "Which boat was billed in invoice 9154?", calls: [{name: get_invoice, arguments: {number: 9154}}], facts: [Halcyon]}
-- {category: parallel, query: "Give me the wind in Roscoff and in Skagen.", calls: [{name: get_wind, arguments: {port: Roscoff}}, {name: get_wind, arguments: {port: Skagen}}], facts: [18, 11]}
-- {category: parallel, query: "Read the meters at A-63, B-41 and D-17.", calls: [{name: read_meter, arguments: {berth: A-63}}, {name: read_meter, arguments: {berth: B-41}}, {name: read_meter, arguments: {berth: D-17}}], facts: [39, 86, 214]}
-- {category: parallel, query: "What is Ravi Menon's phone number, and how much is invoice 9154?", calls: [{name: get_member, arguments: {name: Ravi Menon}}, {name: get_invoice, arguments: {number: 9154}}], facts: [555-0187, 1180]}
-- {category: parallel, query: "At which berths are the Skua and the Petrel?", calls: [{name: find_boat, arguments: {name: Skua}}, {name: find_boat, arguments: {name: Petrel}}], facts: [A-63, B-41]}
-- {category: chain, query: "Find the Halcyon's berth, then read its meter.", calls: [{name: find_boat, arguments: {name: Halcyon}}, {name: read_meter, arguments: {berth: D-17}}], facts: [214]}
-- {category: chain, query: "Check who owns the Skua and get me that person's phone number.", calls: [{name: find_boat, arguments: {name: Skua}}, {name: get_member, arguments: {name: Greta Lund}}], facts: [555-0119]}
-- {category: chain, query: "See where the Petrel is moored, and have diesel brought there.", calls: [{name: find_boat, arguments: {name: Petrel}}, {name: order_delivery, arguments: {berth: B-41, goods: diesel}}], facts: [[B-41, T-865]]}
-- {category: chain, query: "Look up Odile Marchand's home port, and then the wind there.", calls: [{name: get_member, arguments: {name: Odile Marchand}}, {name: get_wind, arguments: {port: Roscoff}}], facts: [18]}
-- {category: chain, query: "How much electricity has the Skua used this month?", calls: [{name: find_boat, arguments: {name: Skua}}, {name: read_meter, arguments: {berth: A-63}}], facts: [39]}
-- {category: chain, query: "What is the phone number of the Halcyon's owner?", calls: [{name: find_boat, arguments: {name: Halcyon}}, {name: get_member, arguments: {name: Ravi Menon}}], facts: [555-0187]}
-- {category: chain, query: "How strong is the wind at Greta Lund's home port?", calls: [{name: get_member, arguments: {name: Greta Lund}}, {name: get_wind, arguments: {port: Skagen}}], facts: [11]}
-- {category: chain, query: "How long is the boat on invoice 3307?", calls: [{name: get_invoice, arguments: {number: 3307}}, {name: find_boat, arguments: {name: Skua}}], facts: [7.6]}
-- {category: no_tool, query: "Who wrote Moby-Dick?", calls: [], facts: [Melville]}
-- {category: no_tool, query: "How many minutes are there in three hours?", calls: [], facts: [180]}
-- {category: no_tool, query: "What is the largest planet in the solar system?", calls: [], facts: [Jupiter]}
-- {category: no_tool, query: "Which language is mainly spoken in Brazil?", calls: [], facts: [Portuguese]}
+- {category: single, query: "How many minutes does Undertow run?", calls: [{name: find_play, arguments: {title: Undertow}}], facts: [95]}
+- {category: single, query: "How many seats does the Rotunda have?", calls: [{name: count_seats, arguments: {stage: Rotunda}}], facts: [436]}
+- {category: single, query: "Put me on to Clara Voigt. Which extension do I dial?", calls: [{name: get_staff_member, arguments: {name: Clara Voigt}}], facts: [2836]}
+- {category: single, query: "Is there anything in locker L-34?", calls: [{name: list_locker, arguments: {locker: L-34}}], facts: [cloak]}
+- {category: single, query: "What was paid for booking 5528?", calls: [{name: get_booking, arguments: {number: 5528}}], facts: [87.5]}
+- {category: single, query: "The Cellar needs cleaning. Send a crew and give me the request code.", calls: [{name: request_crew, arguments: {stage: Cellar, job: cleaning}}], facts: [R-643]}
+- {category: single, query: "Who directs the play Glasswork?", calls: [{name: find_play, arguments: {title: Glasswork}}], facts: [Clara Voigt]}
+- {category: single, query: "Which play is booking 7093 for?", calls: [{name: get_booking, arguments: {number: 7093}}], facts: [Glasswork]}
+- {category: parallel, query: "Count the seats of the Studio and of the Cellar.", calls: [{name: count_seats, arguments: {stage: Studio}}, {name: count_seats, arguments: {stage: Cellar}}], facts: [118, 64]}
+- {category: parallel, query: "Tell me what's in lockers L-12, L-34 and L-57.", calls: [{name: list_locker, arguments: {locker: L-12}}, {name: list_locker, arguments: {locker: L-34}}, {name: list_locker, arguments: {locker: L-57}}], facts: [lantern, cloak, trumpet]}
+- {category: parallel, query: "What is Tomas Brandt's extension, and what did booking 7093 cost?", calls: [{name: get_staff_member, arguments: {name: Tomas Brandt}}, {name: get_booking, arguments: {number: 7093}}], facts: [2159, 246]}
+- {category: parallel, query: "On which stages are Nightjar and Undertow played?", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: find_play, arguments: {title: Undertow}}], facts: [Cellar, Studio]}
+- {category: chain, query: "Find the stage for Glasswork, then count its seats.", calls: [{name: find_play, arguments: {title: Glasswork}}, {name: count_seats, arguments: {stage: Rotunda}}], facts: [436]}
+- {category: chain, query: "Check who directs Nightjar and get me that person's extension.", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: get_staff_member, arguments: {name: Tomas Brandt}}], facts: [2159]}
+- {category: chain, query: "See where Undertow is staged, and send a sound crew there.", calls: [{name: find_play, arguments: {title: Undertow}}, {name: request_crew, arguments: {stage: Studio, job: sound}}], facts: [[Studio, R-1183]]}
+- {category: chain, query: "Look up Clara Voigt's locker, and then what it holds.", calls: [{name: get_staff_member, arguments: {name: Clara Voigt}}, {name: list_locker, arguments: {locker: L-57}}], facts: [trumpet]}
+- {category: chain, query: "How many people can watch Nightjar at once?", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: count_seats, arguments: {stage: Cellar}}], facts: [64]}
+- {category: chain, query: "What is the extension of Undertow's director?", calls: [{name: find_play, arguments: {title: Undertow}}, {name: get_staff_member, arguments: {name: Femi Adeyemi}}], facts: [2471]}
+- {category: chain, query: "What does Femi Adeyemi keep in the locker?", calls: [{name: get_staff_member, arguments: {name: Femi Adeyemi}}, {name: list_locker, arguments: {locker: L-12}}], facts: [lantern]}
+- {category: chain, query: "Who directs the play in booking 5528?", calls: [{name: get_booking, arguments: {number: 5528}}, {name: find_play, arguments: {title: Nightjar}}], facts: [Tomas Brandt]}
+- {category: no_tool, query: "Who composed The Magic Flute?", calls: [], facts: [Mozart]}
+- {category: no_tool, query: "How many days are there in a leap year?", calls: [], facts: [366]}
+- {category: no_tool, query: "Which is the longest river in South America?", calls: [], facts: [Amazon]}
+- {category: no_tool, query: "What colour do blue and yellow paint make?", calls: [], facts: [green]}

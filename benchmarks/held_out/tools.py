@@ -14,76 +14,78 @@ def _find(table: Mapping[Any, Any], key: object, kind: str) -> Any:
 
 
 @tool
-def find_boat(name: str) -> dict[str, Any]:
-    """Find a boat in the marina: its berth, its length and its owner.
+def find_play(title: str) -> dict[str, Any]:
+    """Find a play in this season: its stage, its director and its running time.
 
     Args:
-        name: The boat's name.
+        title: The play's title.
     """
-    boats = {
-        "Petrel": ("B-41", 9.4, "Odile Marchand"),
-        "Halcyon": ("D-17", 12.8, "Ravi Menon"),
-        "Skua": ("A-63", 7.6, "Greta Lund"),
+    plays = {
+        "Undertow": ("Studio", "Femi Adeyemi", 95),
+        "Glasswork": ("Rotunda", "Clara Voigt", 140),
+        "Nightjar": ("Cellar", "Tomas Brandt", 75),
     }
-    berth, length, owner = _find(boats, name, "boat")
-    return {"name": name, "berth": berth, "length_m": length, "owner": owner}
+    stage, director, minutes = _find(plays, title, "play")
+    return {"title": title, "stage": stage, "director": director, "minutes": minutes}
 
 
 @tool
-def read_meter(berth: str) -> dict[str, Any]:
-    """Read how much electricity a berth has used this month.
+def count_seats(stage: str) -> dict[str, Any]:
+    """Count the seats in front of a stage.
 
     Args:
-        berth: The berth's code.
+        stage: The stage's name.
     """
-    return {"kwh": _find({"B-41": 86, "D-17": 214, "A-63": 39}, berth, "berth")}
+    return {"seats": _find({"Studio": 118, "Rotunda": 436, "Cellar": 64}, stage, "stage")}
 
 
 @tool
-def get_member(name: str) -> dict[str, Any]:
-    """Get a club member's phone number and home port.
+def get_staff_member(name: str) -> dict[str, Any]:
+    """Get a staff member's extension and locker.
 
     Args:
-        name: The member's full name.
+        name: The person's full name.
     """
-    members = {
-        "Odile Marchand": ("555-0142", "Roscoff"),
-        "Ravi Menon": ("555-0187", "Falmouth"),
-        "Greta Lund": ("555-0119", "Skagen"),
+    staff = {
+        "Femi Adeyemi": (2471, "L-12"),
+        "Clara Voigt": (2836, "L-57"),
+        "Tomas Brandt": (2159, "L-34"),
     }
-    phone, port = _find(members, name, "member")
-    return {"phone": phone, "home_port": port}
+    extension, locker = _find(staff, name, "staff member")
+    return {"extension": extension, "locker": locker}
 
 
 @tool
-def get_wind(port: str) -> dict[str, Any]:
-    """Get the wind at a port now.
+def list_locker(locker: str) -> dict[str, Any]:
+    """List what is kept in a locker.
 
     Args:
-        port: The port's name.
+        locker: The locker's code.
     """
-    winds = {"Roscoff": (18, "west"), "Falmouth": (27, "south"), "Skagen": (11, "north")}
-    knots, direction = _find(winds, port, "port")
-    return {"knots": knots, "from": direction}
+    return {
+        "holds": _find(
+            {"L-12": "a lantern", "L-57": "a trumpet", "L-34": "a cloak"}, locker, "locker"
+        )
+    }
 
 
 @tool
-def get_invoice(number: int) -> dict[str, Any]:
-    """Get an invoice's amount, and the boat that it is for.
+def get_booking(number: int) -> dict[str, Any]:
+    """Get a booking's price, and the play that it is for.
 
     Args:
-        number: The invoice's number.
+        number: The booking's number.
     """
-    amount, boat = _find({3307: (462.5, "Skua"), 9154: (1180, "Halcyon")}, number, "invoice")
-    return {"amount_eur": amount, "boat": boat}
+    price, play = _find({5528: (87.5, "Nightjar"), 7093: (246, "Glasswork")}, number, "booking")
+    return {"price_eur": price, "play": play}
 
 
 @tool
-def order_delivery(berth: str, goods: Literal["diesel", "ice", "water"]) -> dict[str, Any]:
-    """Have goods brought to a berth.
+def request_crew(stage: str, job: Literal["cleaning", "lighting", "sound"]) -> dict[str, Any]:
+    """Send a crew to a stage.
 
     Args:
-        berth: The berth's code.
-        goods: What to bring.
+        stage: The stage's name.
+        job: What the crew is to do.
     """
-    return {"berth": berth, "goods": goods, "ticket": f"T-{read_meter(berth)['kwh']}5"}
+    return {"stage": stage, "job": job, "request": f"R-{count_seats(stage)['seats']}3"}

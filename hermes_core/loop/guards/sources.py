@@ -16,8 +16,10 @@ def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) ->
     tool, name = next((each for each in latest if each not in earlier), ("", ""))
     if not tool:
         return _advice_after_a_lookup(results[:-round_size], results[-round_size:])
-    has_results = any(r.status == "ok" and r.call.name != tool for r in results)
-    return say("take_from_results" if has_results else "look_it_up", tool=tool, name=name)
+    gave_values = [result.status == "ok" and result.call.name != tool for result in results]
+    if any(gave_values[-round_size:]):  # It did not wait for the call that it made beside this one.
+        return say("take_from_results", tool=tool, name=name)
+    return say("look_it_up", name=name, source=say("a_result" if any(gave_values) else "the_error"))
 
 
 def _advice_after_a_lookup(
