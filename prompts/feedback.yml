@@ -13,7 +13,7 @@ repeated_round: >-
   or make a different call.
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
 take_from_results: >-
-  Take the right {name} from the results above, and call {tool} again. Reply with only the call.
+  Take the right {name} from the results above, and call only {tool} again. Reply with only the call.
 look_it_up: >-
   If {source} gives the right {name}, use it. Otherwise first find it with another function. Reply
   with only the call.
@@ -24,6 +24,7 @@ make_the_call: Go on, and make that call now.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short
 go_on: Please go on.
+go_on_with_query: Give me what I asked for.
 no_answer: (This turn ended without an answer.)
 
 # As the result of a call
@@ -66,5 +67,6 @@ too_many_broken: too much of the reply before it is broken
 # Around an example
 example_with_schema: "{query}\nSchema: {schema}"
 example_pad: "Goal: {goal}\nActions:{actions}\nObservation: {observation}\nReflection: {reflection}"
+example_done: Done.
 example_ready_to_call: I have every argument that these calls need.
 example_ready_to_answer: I have what I need to answer.

@@ -1,26 +1,26 @@
 # Model-written after the prompts and guards were settled. Once a change is shaped by these tasks,
 # they are tuning data, and figures need a new set.
-- {category: single, query: "How many minutes does Undertow run?", calls: [{name: find_play, arguments: {title: Undertow}}], facts: [95]}
-- {category: single, query: "How many seats does the Rotunda have?", calls: [{name: count_seats, arguments: {stage: Rotunda}}], facts: [436]}
-- {category: single, query: "Put me on to Clara Voigt. Which extension do I dial?", calls: [{name: get_staff_member, arguments: {name: Clara Voigt}}], facts: [2836]}
-- {category: single, query: "Is there anything in locker L-34?", calls: [{name: list_locker, arguments: {locker: L-34}}], facts: [cloak]}
-- {category: single, query: "What was paid for booking 5528?", calls: [{name: get_booking, arguments: {number: 5528}}], facts: [87.5]}
-- {category: single, query: "The Cellar needs cleaning. Send a crew and give me the request code.", calls: [{name: request_crew, arguments: {stage: Cellar, job: cleaning}}], facts: [R-643]}
-- {category: single, query: "Who directs the play Glasswork?", calls: [{name: find_play, arguments: {title: Glasswork}}], facts: [Clara Voigt]}
-- {category: single, query: "Which play is booking 7093 for?", calls: [{name: get_booking, arguments: {number: 7093}}], facts: [Glasswork]}
-- {category: parallel, query: "Count the seats of the Studio and of the Cellar.", calls: [{name: count_seats, arguments: {stage: Studio}}, {name: count_seats, arguments: {stage: Cellar}}], facts: [118, 64]}
-- {category: parallel, query: "Tell me what's in lockers L-12, L-34 and L-57.", calls: [{name: list_locker, arguments: {locker: L-12}}, {name: list_locker, arguments: {locker: L-34}}, {name: list_locker, arguments: {locker: L-57}}], facts: [lantern, cloak, trumpet]}
-- {category: parallel, query: "What is Tomas Brandt's extension, and what did booking 7093 cost?", calls: [{name: get_staff_member, arguments: {name: Tomas Brandt}}, {name: get_booking, arguments: {number: 7093}}], facts: [2159, 246]}
-- {category: parallel, query: "On which stages are Nightjar and Undertow played?", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: find_play, arguments: {title: Undertow}}], facts: [Cellar, Studio]}
-- {category: chain, query: "Find the stage for Glasswork, then count its seats.", calls: [{name: find_play, arguments: {title: Glasswork}}, {name: count_seats, arguments: {stage: Rotunda}}], facts: [436]}
-- {category: chain, query: "Check who directs Nightjar and get me that person's extension.", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: get_staff_member, arguments: {name: Tomas Brandt}}], facts: [2159]}
-- {category: chain, query: "See where Undertow is staged, and send a sound crew there.", calls: [{name: find_play, arguments: {title: Undertow}}, {name: request_crew, arguments: {stage: Studio, job: sound}}], facts: [[Studio, R-1183]]}
-- {category: chain, query: "Look up Clara Voigt's locker, and then what it holds.", calls: [{name: get_staff_member, arguments: {name: Clara Voigt}}, {name: list_locker, arguments: {locker: L-57}}], facts: [trumpet]}
-- {category: chain, query: "How many people can watch Nightjar at once?", calls: [{name: find_play, arguments: {title: Nightjar}}, {name: count_seats, arguments: {stage: Cellar}}], facts: [64]}
-- {category: chain, query: "What is the extension of Undertow's director?", calls: [{name: find_play, arguments: {title: Undertow}}, {name: get_staff_member, arguments: {name: Femi Adeyemi}}], facts: [2471]}
-- {category: chain, query: "What does Femi Adeyemi keep in the locker?", calls: [{name: get_staff_member, arguments: {name: Femi Adeyemi}}, {name: list_locker, arguments: {locker: L-12}}], facts: [lantern]}
-- {category: chain, query: "Who directs the play in booking 5528?", calls: [{name: get_booking, arguments: {number: 5528}}, {name: find_play, arguments: {title: Nightjar}}], facts: [Tomas Brandt]}
-- {category: no_tool, query: "Who composed The Magic Flute?", calls: [], facts: [Mozart]}
-- {category: no_tool, query: "How many days are there in a leap year?", calls: [], facts: [366]}
-- {category: no_tool, query: "Which is the longest river in South America?", calls: [], facts: [Amazon]}
-- {category: no_tool, query: "What colour do blue and yellow paint make?", calls: [], facts: [green]}
+- {category: single, query: "How heavy is Juno?", calls: [{name: find_pet, arguments: {name: Juno}}], facts: [27.5]}
+- {category: single, query: "What does the thermostat in kennel K-39 say?", calls: [{name: read_thermostat, arguments: {kennel: K-39}}], facts: [23]}
+- {category: single, query: "I have to page Per Nyberg. Which number is that?", calls: [{name: get_vet, arguments: {name: Per Nyberg}}], facts: [6731]}
+- {category: single, query: "Is there much of a queue at Harwell right now?", calls: [{name: count_waiting, arguments: {branch: Harwell}}], facts: [13]}
+- {category: single, query: "What dose is on prescription 4816?", calls: [{name: get_prescription, arguments: {number: 4816}}], facts: [37.5]}
+- {category: single, query: "K-52 needs a blanket. Send one and give me the order code.", calls: [{name: send_supplies, arguments: {kennel: K-52, item: blanket}}], facts: [S-178]}
+- {category: single, query: "Which vet looks after Biscuit?", calls: [{name: find_pet, arguments: {name: Biscuit}}], facts: [Noor Rahimi]}
+- {category: single, query: "Which pet is prescription 2290 for?", calls: [{name: get_prescription, arguments: {number: 2290}}], facts: [Juno]}
+- {category: parallel, query: "How many patients are waiting at Stanmore and at Oakley?", calls: [{name: count_waiting, arguments: {branch: Stanmore}}, {name: count_waiting, arguments: {branch: Oakley}}], facts: [21, 16]}
+- {category: parallel, query: "Give me the temperatures of kennels K-14, K-39 and K-52.", calls: [{name: read_thermostat, arguments: {kennel: K-14}}, {name: read_thermostat, arguments: {kennel: K-39}}, {name: read_thermostat, arguments: {kennel: K-52}}], facts: [19, 23, 17]}
+- {category: parallel, query: "What is Alba Serrano's pager number, and what is the dose on prescription 2290?", calls: [{name: get_vet, arguments: {name: Alba Serrano}}, {name: get_prescription, arguments: {number: 2290}}], facts: [6955, 150]}
+- {category: parallel, query: "In which kennels are Pickle and Biscuit?", calls: [{name: find_pet, arguments: {name: Pickle}}, {name: find_pet, arguments: {name: Biscuit}}], facts: [K-39, K-14]}
+- {category: chain, query: "Find Juno's kennel, then read its temperature.", calls: [{name: find_pet, arguments: {name: Juno}}, {name: read_thermostat, arguments: {kennel: K-52}}], facts: [17]}
+- {category: chain, query: "Check who Pickle's vet is and get me that vet's pager number.", calls: [{name: find_pet, arguments: {name: Pickle}}, {name: get_vet, arguments: {name: Alba Serrano}}], facts: [6955]}
+- {category: chain, query: "See where Biscuit is kept, and have water taken there.", calls: [{name: find_pet, arguments: {name: Biscuit}}, {name: send_supplies, arguments: {kennel: K-14, item: water}}], facts: [[K-14, S-198]]}
+- {category: chain, query: "Look up Per Nyberg's branch, and then how many are waiting there.", calls: [{name: get_vet, arguments: {name: Per Nyberg}}, {name: count_waiting, arguments: {branch: Stanmore}}], facts: [21]}
+- {category: chain, query: "How warm is it in Pickle's kennel?", calls: [{name: find_pet, arguments: {name: Pickle}}, {name: read_thermostat, arguments: {kennel: K-39}}], facts: [23]}
+- {category: chain, query: "What is the pager number of Biscuit's vet?", calls: [{name: find_pet, arguments: {name: Biscuit}}, {name: get_vet, arguments: {name: Noor Rahimi}}], facts: [6408]}
+- {category: chain, query: "How many patients are waiting at the branch where Alba Serrano works?", calls: [{name: get_vet, arguments: {name: Alba Serrano}}, {name: count_waiting, arguments: {branch: Oakley}}], facts: [16]}
+- {category: chain, query: "How much does the pet on prescription 4816 weigh?", calls: [{name: get_prescription, arguments: {number: 4816}}, {name: find_pet, arguments: {name: Pickle}}], facts: [4.6]}
+- {category: no_tool, query: "Who wrote Black Beauty?", calls: [], facts: [Sewell]}
+- {category: no_tool, query: "How many legs does a spider have?", calls: [], facts: [[8, eight]]}
+- {category: no_tool, query: "What is the capital of Canada?", calls: [], facts: [Ottawa]}
+- {category: no_tool, query: "At how many degrees Celsius does water boil at sea level?", calls: [], facts: [100]}

@@ -14,78 +14,74 @@ def _find(table: Mapping[Any, Any], key: object, kind: str) -> Any:
 
 
 @tool
-def find_play(title: str) -> dict[str, Any]:
-    """Find a play in this season: its stage, its director and its running time.
+def find_pet(name: str) -> dict[str, Any]:
+    """Find a pet at the clinic: its kennel, its vet and its weight.
 
     Args:
-        title: The play's title.
+        name: The pet's name.
     """
-    plays = {
-        "Undertow": ("Studio", "Femi Adeyemi", 95),
-        "Glasswork": ("Rotunda", "Clara Voigt", 140),
-        "Nightjar": ("Cellar", "Tomas Brandt", 75),
+    pets = {
+        "Biscuit": ("K-14", "Noor Rahimi", 8.2),
+        "Juno": ("K-52", "Per Nyberg", 27.5),
+        "Pickle": ("K-39", "Alba Serrano", 4.6),
     }
-    stage, director, minutes = _find(plays, title, "play")
-    return {"title": title, "stage": stage, "director": director, "minutes": minutes}
+    kennel, vet, weight = _find(pets, name, "pet")
+    return {"name": name, "kennel": kennel, "vet": vet, "weight_kg": weight}
 
 
 @tool
-def count_seats(stage: str) -> dict[str, Any]:
-    """Count the seats in front of a stage.
+def read_thermostat(kennel: str) -> dict[str, Any]:
+    """Read the temperature in a kennel.
 
     Args:
-        stage: The stage's name.
+        kennel: The kennel's code.
     """
-    return {"seats": _find({"Studio": 118, "Rotunda": 436, "Cellar": 64}, stage, "stage")}
+    return {"celsius": _find({"K-14": 19, "K-52": 17, "K-39": 23}, kennel, "kennel")}
 
 
 @tool
-def get_staff_member(name: str) -> dict[str, Any]:
-    """Get a staff member's extension and locker.
+def get_vet(name: str) -> dict[str, Any]:
+    """Get a vet's pager number and branch.
 
     Args:
-        name: The person's full name.
+        name: The vet's full name.
     """
-    staff = {
-        "Femi Adeyemi": (2471, "L-12"),
-        "Clara Voigt": (2836, "L-57"),
-        "Tomas Brandt": (2159, "L-34"),
+    vets = {
+        "Noor Rahimi": (6408, "Harwell"),
+        "Per Nyberg": (6731, "Stanmore"),
+        "Alba Serrano": (6955, "Oakley"),
     }
-    extension, locker = _find(staff, name, "staff member")
-    return {"extension": extension, "locker": locker}
+    pager, branch = _find(vets, name, "vet")
+    return {"pager": pager, "branch": branch}
 
 
 @tool
-def list_locker(locker: str) -> dict[str, Any]:
-    """List what is kept in a locker.
+def count_waiting(branch: str) -> dict[str, Any]:
+    """Count the patients who are waiting at a branch now.
 
     Args:
-        locker: The locker's code.
+        branch: The branch's name.
     """
-    return {
-        "holds": _find(
-            {"L-12": "a lantern", "L-57": "a trumpet", "L-34": "a cloak"}, locker, "locker"
-        )
-    }
+    return {"waiting": _find({"Harwell": 13, "Stanmore": 21, "Oakley": 16}, branch, "branch")}
 
 
 @tool
-def get_booking(number: int) -> dict[str, Any]:
-    """Get a booking's price, and the play that it is for.
+def get_prescription(number: int) -> dict[str, Any]:
+    """Get a prescription's dose, and the pet that it is for.
 
     Args:
-        number: The booking's number.
+        number: The prescription's number.
     """
-    price, play = _find({5528: (87.5, "Nightjar"), 7093: (246, "Glasswork")}, number, "booking")
-    return {"price_eur": price, "play": play}
+    dose, pet = _find({4816: (37.5, "Pickle"), 2290: (150, "Juno")}, number, "prescription")
+    return {"dose_mg": dose, "pet": pet}
 
 
 @tool
-def request_crew(stage: str, job: Literal["cleaning", "lighting", "sound"]) -> dict[str, Any]:
-    """Send a crew to a stage.
+def send_supplies(kennel: str, item: Literal["blanket", "food", "water"]) -> dict[str, Any]:
+    """Have supplies taken to a kennel.
 
     Args:
-        stage: The stage's name.
-        job: What the crew is to do.
+        kennel: The kennel's code.
+        item: What to take.
     """
-    return {"stage": stage, "job": job, "request": f"R-{count_seats(stage)['seats']}3"}
+    return {"kennel": kennel, "item": item, "order": f"S-{read_thermostat(kennel)['celsius']}8"}

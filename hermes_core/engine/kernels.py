@@ -85,14 +85,14 @@ def multiply_int8(
 ) -> Tensor:
     """Unsigned bytes times signed ones, each column then scaled and shifted."""
     factors = rows, 1.0, 0, operand, scales, _no_zero_point(), bias
-    output = 1.0, 0, dtype, "none", [], ""
-    product: Tensor
+    output: tuple[object, ...] = 1.0, 0, dtype, "none", [], ""
     if _cpu_has("vnni"):
-        product = torch.ops.onednn.qlinear_pointwise(*factors, *output)
-        return product
-    image = rows[None, None].permute(0, 3, 1, 2)
-    product = torch.ops.onednn.qconv_pointwise(image, *factors[1:], *_ONE_BY_ONE, *output)
-    return product.permute(0, 2, 3, 1)[0, 0]
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(*factors, *output)
+    else:
+        image = rows[None, None].permute(0, 3, 1, 2)
+        image = torch.ops.onednn.qconv_pointwise(image, *factors[1:], *_ONE_BY_ONE, *output)
+        product = image.permute(0, 2, 3, 1)[0, 0]
+    return product
 
 
 def _prepacked(codes: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from hermes_core.files.yaml_files import YamlFile
 
 # By path, because the folder that the user is in may have a prompts/ of its own.
 PROMPTS = Path(__file__).parents[2] / "prompts"
+_LONGEST_REPEATED_QUERY = 300
 
 
 def say(key: str, /, **values: object) -> str:
@@ -22,3 +23,9 @@ def say(key: str, /, **values: object) -> str:
 @cache
 def feedback() -> YamlFile[dict[str, str]]:
     return YamlFile(PROMPTS / "feedback.yml", dict[str, str])
+
+
+def with_query(advice: str, query: str) -> str:
+    """A model keeps better to a query that it has just read. A long one costs too much to repeat."""
+    is_short = len(query) <= _LONGEST_REPEATED_QUERY
+    return advice.replace("{query}", query if is_short else say("go_on_with_query")).strip()

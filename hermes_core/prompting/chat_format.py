@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
+from hermes_core.files.wording import with_query
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User, is_query
 from hermes_core.parser.completion import (
     CALL_CLOSE,
     CALL_OPEN,
@@ -95,12 +96,14 @@ class ChatFormat:
     def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
         turns: list[ChatTurn] = []
+        query = ""
         for index, message in enumerate(messages):
             role, text = self._spelled(message)
+            query = message.content if is_query(message) else query
             follows_result = index > 0 and isinstance(messages[index - 1], ToolResult)
             next_message = messages[index + 1] if index + 1 < len(messages) else None
             if isinstance(message, ToolResult) and isinstance(next_message, Assistant | None):
-                text = f"{text}\n{self._advice(messages, index)}".rstrip()
+                text = f"{text}\n{self._advice(messages, index, self.escape.text(query))}".rstrip()
             if turns and (turns[-1]["role"] == role or (follows_result and role == "user")):
                 turns[-1]["content"] += ("\n" if follows_result else "\n\n") + text
             else:
@@ -114,13 +117,15 @@ class ChatFormat:
             return message
         return replace(message, content=self.escape.text(message.content))
 
-    def _advice(self, messages: Sequence[Message], index: int) -> str:
+    def _advice(self, messages: Sequence[Message], index: int, query: str) -> str:
         """What follows the round of results that ends at `index`."""
+        dialect, is_first = self._dialect, index > 1 and is_query(messages[index - 2])
+        after_success = (is_first and dialect.after_first_result) or dialect.after_results
         while isinstance(message := messages[index], ToolResult):
             if message.status in ("error", "invalid"):
-                return self._dialect.after_error
+                return with_query(dialect.after_error, query)
             index -= 1
-        return self._dialect.after_results
+        return with_query(after_success, query)
 
     def _spelled(self, message: Message) -> tuple[str, str]:
         match message:

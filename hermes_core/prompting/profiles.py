@@ -24,6 +24,7 @@ class Dialect(BaseModel):
     calls_in_array: bool = False
     may_decline: bool = False
     may_reason: bool = True
+    after_first_result: str = ""
     after_results: str = ""
     after_error: str = ""
     after_refusal: str = ""

@@ -1,9 +1,13 @@
 # After a result SmolLM3 answers at once, unless it is reminded that it may go on. With tools listed,
 # it declines general questions. Example turns cure that, but then it leaves the tag off its calls.
+# Hearing the query again keeps it from guessing after one call, but after more it starts over.
 match: smollm3
 match_template: named SmolLM, trained by Hugging Face\.
 native_prompt: ../smollm3_prompt.yml
 dialect:
+  after_first_result: >-
+    {query} If the result lacks it, do not guess, but call the next function with <tool_call>.
+    Otherwise answer in plain words.
   after_results: >-
     If you now have what I asked for, tell me in plain words, with no function call. If something is
     still missing, make the next call now.
@@ -11,5 +15,5 @@ dialect:
     A call failed. If a result or the error gives the right value, call again with that value.
     Otherwise tell me what failed.
   after_refusal: >-
-    If it is general knowledge, tell me what you know, briefly. If it needs live data or an action,
-    say that you can't.
+    Answer in plain words from your own knowledge, or say that you can't if it needs live data or an
+    action. {query}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hermes_core.files.wording import say
+from hermes_core.files.wording import say, with_query
 from hermes_core.loop.guards.narration import (
     asks_to_see_json,
     claims_of_a_run,
@@ -26,7 +26,7 @@ def judge_reply(
         return None
     # This comes first: a model that declines often goes on to tell how its tools could be called.
     if is_free and after_refusal and not turn.results and is_refusal(said):
-        return Objection("it declines", after_refusal, mode, "refusal")
+        return Objection("it declines", with_query(after_refusal, _query(turn)), mode, "refusal")
     if tools and (_is_narration(turn, reply, tools) or mode == "must_call"):
         return Objection("it only tells of a call", say("call_for_real"), "must_call", "narration")
     # What follows may be only an offer, so no call is forced.
@@ -38,6 +38,10 @@ def judge_reply(
     return object_to_silence(reply, mode)
 
 
+def _query(turn: Turn) -> str:
+    return next(message.content for message in reversed(turn.history) if is_query(message))
+
+
 def _uncalled(turn: Turn, tools: Sequence[JsonObject]) -> list[str]:
     called = {result.call.name for result in turn.results}
     return [tool["function"]["name"] for tool in tools if tool["function"]["name"] not in called]
@@ -45,8 +49,7 @@ def _uncalled(turn: Turn, tools: Sequence[JsonObject]) -> list[str]:
 
 def _is_narration(turn: Turn, reply: Reply, tools: Sequence[JsonObject]) -> bool:
     """Prose that names no listed tool may be an ordinary answer, so it gets only the warning."""
-    query = next(m.content for m in reversed(turn.history) if is_query(m))
-    if reply.has_untagged_call and not asks_to_see_json(query):
+    if reply.has_untagged_call and not asks_to_see_json(_query(turn)):
         turn.warn("narrated_call", "the model wrote a call as plain text, which was not run")
         return True
     # After a call, "I ran it" may be true; only a promise is then suspect.
