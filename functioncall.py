@@ -12,6 +12,7 @@ from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, ignore
+from hermes_core.files.config import config_file, with_config
 from hermes_core.files.wording import say
 from hermes_core.loop.guards.answers import check_answer, judge_reply
 from hermes_core.loop.guards.loops import LoopGuard
@@ -28,7 +29,7 @@ from hermes_core.terminal.console import Console, print_answer, run_command
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
 from hermes_core.tools.loading import Functions, available_tools, functions_in_file
-from prompter import open_model
+from prompter import Examples, open_model
 
 __all__ = ["Agent"]
 
@@ -48,6 +49,8 @@ class Agent:
         after_call: Sees each handler's result, and may return one to use instead.
         on_event: Hears of progress as it happens.
         backend: Another Agent's `backend`, to share its loaded model.
+        examples: Few-shot examples, each a dict in any form that `fewshot_file` takes.
+        config: A file of settings and examples, as `hermes-fc tune` writes. Others win over it.
         settings: Any flag of the command line, such as `model_path` or `max_depth`.
     """
 
@@ -61,9 +64,13 @@ class Agent:
         after_call: AfterCall | None = None,
         on_event: Listener = ignore,
         backend: Backend | None = None,
+        examples: Examples | None = None,
+        config: Path | str | None = None,
         **settings: Any,
     ) -> None:
-        self._settings = Settings.of(settings)
+        self._settings = Settings.of(with_config({"config": config, **settings}))
+        if tools is DEFAULT_TOOLS:
+            tools = config_file(config, "tools") or DEFAULT_TOOLS
         self._tools_file = None
         if isinstance(tools, Path | str):
             self._tools_file = None if tools == DEFAULT_TOOLS else Path(tools)
@@ -82,7 +89,9 @@ class Agent:
             after_call,
         )
         self._on_event = on_event
-        self.backend, self._prompter = open_model(self._settings, on_event, backend)
+        self.backend, self._prompter = open_model(
+            self._settings, on_event, backend, examples=examples, run=self._dispatcher.run_one
+        )
 
     def run(self, query: str, *, resume: str | None = None) -> Result:
         """Answer the query in a new session, or as the next turn of the one named."""
@@ -157,11 +166,13 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
-    settings, tools = given_settings(flags), flags.tools
+    settings = with_config(given_settings(flags))
+    tools = flags.tools or config_file(vars(flags).get("config"), "tools")
     if flags.resume:
         with closing(Database(Settings.of(settings).db)) as database:
             before = last_turn(database, flags.resume)
-        settings = Settings.resumed(json.loads(before["settings"]), settings)
+        of_one_run = {"db": None, "timeout": None}
+        settings = Settings.overridden(json.loads(before["settings"]) | of_one_run, settings)
         if not (settings.get("model_path") or settings.get("base_url")):
             settings["model_path"] = before["model"]  # The default may since have changed.
         tools = tools or before["tools_file"]

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, ignore
+from hermes_core.files.config import config_file, with_config
 from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
 from hermes_core.files.wording import say
 from hermes_core.loop.retry import Objection, ask_until_sound
@@ -27,7 +28,7 @@ from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer, run_command
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_core.tools.schemas import check_schema, schema_faults
-from prompter import open_model
+from prompter import Examples, open_model
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
@@ -59,7 +60,7 @@ def generate_json(query: str, schema: JsonObject, **options: Any) -> Any: ...
 def generate_json(query: str, schema: Schema, **options: Any) -> Any:
     """An instance of the Pydantic model, or for a JSON Schema plain data that fits it.
 
-    The options are `on_event`, `backend` and the settings, as for `Agent`.
+    The options are `on_event`, `backend`, `examples`, `config` and the settings, as for `Agent`.
     """
     result, value = JsonWriter(schema, **options).run(query)
     if result.status == "done":
@@ -79,12 +80,13 @@ class JsonWriter:
         *,
         on_event: Listener = ignore,
         backend: Backend | None = None,
+        examples: Examples | None = None,
         **settings: Any,
     ) -> None:
-        self._settings, self._on_event = Settings.of(settings), on_event
+        self._settings, self._on_event = Settings.of(with_config(settings)), on_event
         self._schema, self._validate = _validator(schema)
         self._backend, self._prompter = open_model(
-            self._settings, on_event, backend, json_mode=True
+            self._settings, on_event, backend, json_mode=True, examples=examples
         )
 
     def run(self, query: str) -> tuple[Result, Any]:
@@ -177,7 +179,8 @@ def main(argv: list[str] | None = None) -> int:
 
 def _answer(flags: argparse.Namespace) -> int:
     check_query(flags.query)
-    schema = read_schema(flags.schema) if flags.schema else Character
+    source = flags.schema or config_file(vars(flags).get("config"), "schema")
+    schema = read_schema(source) if source else Character
     writer = JsonWriter(schema, on_event=Console(), **given_settings(flags))
     if flags.show_prompt:
         print_answer(writer.prompt(flags.query), end="")

@@ -1,10 +1,13 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import fields
 from datetime import date
+from functools import cache
 from pathlib import Path
 from string import Formatter
+from typing import Any
 
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
@@ -12,13 +15,16 @@ from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
+from hermes_core.prompting.banks import Run, read_bank, worked_out
 from hermes_core.prompting.chat_format import ChatFormat
-from hermes_core.prompting.examples import Example, select_examples
+from hermes_core.prompting.examples import JSON_MODE, Example
 from hermes_core.prompting.inference import LearnedTemplate
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
+from hermes_core.prompting.selection import BY_QUERY, select_examples
 from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
 
+Examples = Sequence[JsonObject | Example]
 SECTION_ORDER = ("Role", "Objective", "Tools", "Examples", "Schema", "Instructions")
 PLACEHOLDERS = ("date", "tools", "examples", "schema")
 CALL_SCHEMA = {
@@ -37,6 +43,7 @@ class Prompter:
     """Reads and checks the prompt files once. With no backend, that is all it is good for.
 
     A flag wins over a chosen profile, that over the model's template, and that over a matched one.
+    `examples` take the place of a file of them. `run` makes the calls of those that are tasks.
     """
 
     def __init__(
@@ -46,6 +53,8 @@ class Prompter:
         emit: Listener = ignore,
         *,
         json_mode: bool = False,
+        examples: Examples | None = None,
+        run: Run | None = None,
     ) -> None:
         self._settings, self._emit = settings, emit
         template = backend.template if backend else None
@@ -54,7 +63,7 @@ class Prompter:
         chosen = settings.profile or (None if settings.api_mode == "hermes" else "native")
         profile_name, profile = find_profile(chosen, model_name, template)
         if json_mode:
-            profile_name, profile = "JSON mode", Profile(**_JSON_MODE)
+            profile_name, profile = JSON_MODE, Profile(**_JSON_MODE)
         given = settings.model_dump(include=set(Profile.model_fields), exclude_none=True)
         profile = profile.model_copy(update=given)
 
@@ -62,20 +71,25 @@ class Prompter:
         native = (profile.native_prompt or PROMPTS / "native_prompt.yml") if knows_tools else None
         self._sections = read_prompt(profile.prompt or native or PROMPTS / "sys_prompt.yml")
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
-        self._bank = YamlFile(profile.fewshot_file or PROMPTS / "examples.yml", list[Example]).value
-        is_plain_text = any(example.example is not None for example in self._bank)
+        source = profile.fewshot_file or PROMPTS / "examples.yml"
+        self._entries = read_bank(source if examples is None else examples)
+        is_plain_text = any(isinstance(e, Example) and e.example is not None for e in self._entries)
         if is_plain_text and settings.fewshot_style == "turns":
             raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
         self._examples_in_system = is_plain_text or profile.fewshot_style == "system"
-        if settings.num_fewshot is None and settings.fewshot_file:
-            profile = profile.model_copy(update={"num_fewshot": len(self._bank)})
+        if settings.num_fewshot is None and (settings.fewshot_file or examples is not None):
+            profile = profile.model_copy(update={"num_fewshot": len(self._entries)})
+        if (count := profile.num_fewshot) > len(self._entries):
+            there = len(self._entries)
+            raise UsageError(f"--num_fewshot is {count}, but there are only {there} examples")
         if profile.scratch_pad or self._mentions("<scratch_pad>") or self._mentions("<think>"):
             profile = profile.with_dialect(may_reason=True)
         is_role_chosen = chosen and "result_role" in profile.dialect.model_fields_set
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
-        self._choose_examples("")  # Too large a count is refused now, not after loading.
+        self._bank = cache(lambda: worked_out(self._entries, run, self._warn) if count else [])
+        self._bank_lock = threading.Lock()
 
         lists_tools = knows_tools and not self._mentions("{tools}")
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
@@ -89,22 +103,37 @@ class Prompter:
     ) -> Request:
         """The request up to the first user message. `query` only guides the choice of examples."""
         settings, profile = self._settings, self._profile
-        examples = self._choose_examples(query)
+        examples = self.examples_for(query, tools, json_schema)
         messages: list[Message] = []
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
         pasted = examples if self._examples_in_system else []
         messages.insert(0, System(self._system(tools, json_schema, pasted)))
         static_messages = len(messages)
-        if settings.fewshot_select == "similar" and examples:
+        if settings.fewshot_select in BY_QUERY and examples:
             static_messages = 0 if pasted else 1
         if profile.tell_date and not self._mentions("{date}"):
             messages.append(User(self._parts["date"].format(date=date.today()), by_runner=True))
         sampling = settings.model_dump(include={field.name for field in fields(Sampling)})
         constraint = Constraint(json_schema=json_schema, enforced=settings.grammar)
         return Request(
-            self.format, messages, tools, constraint, Sampling(**sampling), static_messages
+            self.format,
+            messages,
+            tools,
+            constraint,
+            Sampling(**sampling),
+            static_messages,
+            examples=[example.example or example.query for example in examples],
         )
+
+    def examples_for(
+        self, query: str, tools: Sequence[JsonObject] = (), json_schema: JsonObject | None = None
+    ) -> list[Example]:
+        names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
+        with self._bank_lock:  # A task's calls run once, however many threads ask.
+            bank = [example for example in self._bank() if example.only_with in (None, *names)]
+        method, seed = self._settings.fewshot_select, self._settings.seed
+        return select_examples(bank, self._profile.num_fewshot, method, query, seed)
 
     def sources(self) -> JsonObject:
         """All that the files gave, for telling later whether a prompt is still the same."""
@@ -114,7 +143,7 @@ class Prompter:
             "sections": self._sections,
             "parts": self._parts,
             "feedback": feedback().value,
-            "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._bank],
+            "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._entries],
         }
 
     def _system(
@@ -135,7 +164,9 @@ class Prompter:
             "examples": "\n\n".join(map(self._as_text, examples)),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
-        return "\n".join(section.strip().format(**values) for section in sections)
+        texts = [section.strip().format(**values) for section in sections]
+        added = self._settings.instructions
+        return "\n".join([*texts, escape.text(added)] if added else texts)
 
     def _as_text(self, example: Example) -> str:
         if example.example is not None:
@@ -143,10 +174,6 @@ class Prompter:
         messages = example.messages(scratch_pad=self._profile.scratch_pad)
         turns = self.format.turns(messages)
         return "\n".join(f"{turn['role'].title()}: {turn['content']}" for turn in turns)
-
-    def _choose_examples(self, query: str) -> list[Example]:
-        method, seed = self._settings.fewshot_select, self._settings.seed
-        return select_examples(self._bank, self._profile.num_fewshot, method, query, seed)
 
     def _mentions(self, text: str) -> bool:
         return any(text in section for section in self._sections.values())
@@ -156,14 +183,14 @@ class Prompter:
 
 
 def open_model(
-    settings: Settings, emit: Listener, backend: Backend | None = None, *, json_mode: bool = False
+    settings: Settings, emit: Listener, backend: Backend | None = None, **options: Any
 ) -> tuple[Backend, Prompter]:
     """The model, with no weights loaded yet, and the prompter for its profile."""
     if backend is None:
         # The default model is known only after the slow import of torch; a bad file need not wait.
-        Prompter(settings, json_mode=json_mode)
+        Prompter(settings, **options)
         backend = open_backend(settings.for_model(), template_file(settings.chat_template), emit)
-    return backend, Prompter(settings, backend, emit, json_mode=json_mode)
+    return backend, Prompter(settings, backend, emit, **options)
 
 
 def template_file(chat_template: str | None) -> Path | None:

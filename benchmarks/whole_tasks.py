@@ -19,12 +19,11 @@ import functioncall
 from hermes_core.events import ignore
 from hermes_core.loop.step import step
 from hermes_core.messages import System, User
-from hermes_core.results import Result
 from hermes_core.settings import Settings
-from hermes_core.tools.loading import functions_in_file
-from hermes_fc.evaluation.attempts import Attempts, Toolbox
-from hermes_fc.evaluation.scoring import score
+from hermes_fc.evaluation.attempts import Attempts
+from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.tasks import SUITE, Task, load_tasks
+from hermes_fc.evaluation.toolbox import Toolbox
 from prompter import open_model
 
 TOOLS, WIDTH, SWEEP_TASKS = SUITE / "tools.py", 16, 32
@@ -33,13 +32,13 @@ Line = tuple[str, str, str]  # the figure, ours, and what it is held against
 
 @dataclass(frozen=True)
 class Outcome:
-    result: Result
+    row: dict[str, Any]
     is_right: bool
     seconds: float
 
     @property
     def calls(self) -> list[object]:
-        return [(call.name, call.arguments) for call in self.result.calls]
+        return [(call["name"], call["arguments"]) for call in self.row["calls"]]
 
 
 class Warm:
@@ -47,17 +46,16 @@ class Warm:
 
     def __init__(self, name: str, given: dict[str, Any], like: Task, examples: int = 0) -> None:
         settings = Settings(max_new_tokens=400, num_fewshot=examples, **given)
-        toolbox = Toolbox(functions_in_file, approve=lambda call: False)
         self._name = name
-        self._attempt = Attempts(open_model(settings, ignore)[0], settings, toolbox)
+        self._attempt = Attempts(open_model(settings, ignore)[0], Cell(settings, {}), Toolbox())
         self._attempt(like.model_copy(update={"query": "Is it raining in Nairobi?"}))
 
     def __call__(self, task: Task) -> Outcome:
         started = time.perf_counter()
-        result, _ = self._attempt(task)
-        seconds, verdict = time.perf_counter() - started, score(task, result)
-        print(f"{self._name} {task.id}: {verdict}, {result.usage}", file=sys.stderr)
-        return Outcome(result, verdict == "right", seconds)
+        row = self._attempt(task)
+        seconds, verdict = time.perf_counter() - started, row["verdict"]
+        print(f"{self._name} {task.id}: {verdict}, {row['usage']}", file=sys.stderr)
+        return Outcome(row, verdict == "right", seconds)
 
     def sweep(self, tasks: list[Task], width: int) -> tuple[float, int]:
         """The seconds for all, and how many were right."""

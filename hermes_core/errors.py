@@ -25,6 +25,10 @@ class ServerUnavailableError(RunError):
     """The server could not be reached, was overloaded, or broke off. Another may do better."""
 
 
+class RefusedError(RunError):
+    """The server refused this request for what it holds, and may take the next."""
+
+
 class ToolError(Exception):
     """Raised by a tool. The message goes to the model as the call's result."""
 

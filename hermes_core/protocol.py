@@ -49,6 +49,7 @@ class Request:
     sampling: Sampling = field(default_factory=Sampling)
     static_messages: int = 0
     cancel: Cancel = field(default_factory=Cancel)
+    examples: Sequence[str] = ()  # the queries of those among the messages, for a report
 
 
 @dataclass(frozen=True)

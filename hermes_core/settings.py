@@ -26,6 +26,7 @@ class ModelSettings(BaseModel):
         None,
         description="name or folder (default: Hermes 3 8B if a GPU fits it, else SmolLM3)",
     )
+    adapter: Path | None = Field(None, description="the folder of a PEFT LoRA to put on the model")
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
     quant: Quant | None = Field(
         None, description="the precision (default: nf4 on CUDA, int8 on x86, else int4)"
@@ -64,6 +65,8 @@ class ModelSettings(BaseModel):
             duration_in_seconds(self.keep_alive)
         if not self.base_url and (self.fallback or self.api_mode != "hermes"):
             raise ValueError("fallback and api_mode need base_url")
+        if self.base_url and self.adapter:
+            raise ValueError("adapter needs a local model; a server names its own by model_path")
         if self.base_url and not re.match(r"https?://[\w\[][\w.:\[\]-]*(/\S*)?$", self.base_url):
             raise ValueError("base_url must look like http://localhost:8080/v1")
         for url in filter(None, [self.base_url, self.fallback]):
@@ -86,6 +89,7 @@ class Settings(ModelSettings):
 
     profile: str | None = Field(None, description="profile name or file (default: by the model)")
     prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
+    instructions: str | None = Field(None, description="text to add to the system prompt")
     scratch_pad: bool | None = Field(None, description="ask for a plan in a <scratch_pad>")
     think: bool | None = Field(None, description="let a model that can reason do so in <think>")
     think_tokens: int | None = Field(
@@ -95,8 +99,8 @@ class Settings(ModelSettings):
     fewshot_style: Literal["turns", "system"] | None = Field(
         None, description="examples as real turns, or as text in the system prompt"
     )
-    fewshot_file: Path | None = Field(None, description="your own examples")
-    fewshot_select: Literal["first", "random", "similar"] = Field(
+    fewshot_file: Path | None = Field(None, description="your own examples, tasks or chats")
+    fewshot_select: Literal["first", "random", "similar", "embedding", "cover"] = Field(
         "first", description="which examples to show"
     )
     grammar: bool = Field(True, description="allow only valid calls and valid JSON")
@@ -110,11 +114,9 @@ class Settings(ModelSettings):
     db: Path | None = Field(None, description="the SQLite record (default: under HERMES_FC_HOME)")
 
     @staticmethod
-    def resumed(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-        """A session's settings with the given ones on top. The limits of one run do not carry."""
-        dropped = {"db", "timeout"}
-        if given.keys() & {"quant", "load_in_4bit"}:
-            dropped |= {"quant", "load_in_4bit"}
+    def overridden(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        precision = {"quant", "load_in_4bit"}
+        dropped = precision if given.keys() & precision else ()
         return {name: value for name, value in stored.items() if name not in dropped} | given
 
     def for_model(self) -> ModelSettings:

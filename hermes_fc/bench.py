@@ -16,7 +16,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     number = {"type": positive_number, "metavar": "N"}
     add_flag(parser, "batch", help="sequences at once (default: as in eval)", **number)
     add_flag(parser, "tokens", default=32, help="in each reply (default: %(default)s)", **number)
-    add_settings(parser, leave_out=Settings.model_fields.keys() - _SETTINGS)
+    add_settings(parser, leave_out={"config", *Settings.model_fields} - _SETTINGS)
 
 
 def run(flags: argparse.Namespace) -> int:

@@ -5,13 +5,17 @@ import argparse
 from hermes_core.terminal.console import run_command
 from hermes_fc import bench, cache, chat, doctor, sessions, stop
 from hermes_fc.evaluation import command as evaluate
+from hermes_fc.evaluation import compare
 from hermes_fc.probe import command as probe
 from hermes_fc.server import command as serve
+from hermes_fc.tuning import command as tune
 
 COMMANDS = {
     "chat": chat,
     "sessions": sessions,
     "eval": evaluate,
+    "tune": tune,
+    "compare": compare,
     "probe": probe,
     "serve": serve,
     "stop": stop,

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import RunError, UsageError
+from hermes_core.files.config import with_config
 from hermes_core.record.database import Database
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import print_answer
@@ -31,7 +32,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    settings = Settings.of(given_settings(flags))
+    settings = Settings.of(with_config(given_settings(flags)))
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "versions": _versions,
         "model": partial(_model, settings),

@@ -7,12 +7,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from hermes_core.errors import UsageError
+from hermes_core.files.yaml_files import to_yaml
 from hermes_core.messages import JsonObject, to_json
+from hermes_core.prompting.examples import Example
+from hermes_core.prompting.transcripts import as_openai, as_sharegpt
 from hermes_core.record import browse
 from hermes_core.record.database import Database
+from hermes_core.record.recorder import last_turn, read_session
 from hermes_core.terminal.console import print_answer
 from hermes_core.terminal.flags import positive_number
 from hermes_fc.tables import print_table
+
+_FOR_TRAINING = {"openai": as_openai, "sharegpt": as_sharegpt}
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +35,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         parsers[name].add_argument("--limit", type=positive_number, default=20, metavar="N")
     for name in ("show", "export", "delete"):
         parsers[name].add_argument("ids", nargs="+", metavar="ID")
+    forms = ["record", "bank", *_FOR_TRAINING]
+    parsers["export"].add_argument("--format", choices=forms, default="record")
     parsers["search"].add_argument("text", nargs="+", help="put -- before a leading hyphen")
 
 
@@ -75,9 +84,23 @@ def _show(database: Database, flags: argparse.Namespace) -> None:
 
 
 def _export(database: Database, flags: argparse.Namespace) -> None:
-    """All that is stored of each session, as a line of JSON."""
-    for session_id in flags.ids:
-        print(json.dumps(browse.export_session(database, session_id)))
+    """Sessions whole, as a bank of examples, or as data for fine-tuning."""
+    if flags.format == "record":
+        exported = [json.dumps(browse.export_session(database, each)) for each in flags.ids]
+    else:
+        exported = [_as_example(database, each, flags.format) for each in flags.ids]
+    print("\n".join(exported))
+
+
+def _as_example(database: Database, session_id: str, form: str) -> str:
+    try:
+        example = Example.of(read_session(database, session_id))
+    except ValueError as error:
+        raise UsageError(f"session {session_id} has a turn with no answer") from error
+    if form == "bank":
+        return to_yaml([example.as_data()]).rstrip()
+    tools = json.loads(last_turn(database, session_id)["tools"])
+    return json.dumps(_FOR_TRAINING[form](example.messages(scratch_pad=False), tools))
 
 
 def _delete(database: Database, flags: argparse.Namespace) -> None:

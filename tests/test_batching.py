@@ -237,3 +237,12 @@ def test_bench_passes_a_sound_engine_and_fails_a_broken_one(tiny, float32, capsy
     read = Model.read
     monkeypatch.setattr(Model, "read", lambda *given: [-rows for rows in read(*given)])
     assert main(command) == 1
+
+
+def test_eval_fills_a_batch_with_no_flag(tiny, float32, write, monkeypatch):
+    widths, read = [], Model.read
+    monkeypatch.setattr(Model, "read", lambda *a: widths.append(len(a[1])) or read(*a))
+    tasks = write("t.yml", "".join(f"- {{query: Q{n}, tools: [], calls: []}}\n" for n in range(4)))
+    flags = ["--model_path", tiny, "--quant=none", "--max_new_tokens=60"]
+    assert main(["eval", "--data", str(tasks), *flags]) == 0
+    assert max(widths) > 1

@@ -19,10 +19,13 @@ from hermes_fc import cli
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block that follows a line ending in `name`: is that file's content.
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
+SUITE = "hermes_fc/evaluation/suite"
 COMMANDS = {
     "python functioncall.py": functioncall.main,
     "python jsonmode.py": jsonmode.main,
     "hermes-fc eval": lambda flags: cli.main(["eval", *flags]),
+    "hermes-fc tune": lambda flags: cli.main(["tune", *flags]),
+    "hermes-fc compare": lambda flags: cli.main(["compare", *flags]),
     "hermes-fc sessions list": lambda flags: cli.main(["sessions", "list", *flags]),
     "hermes-fc probe": lambda flags: cli.main(["probe", *flags]),
 }
@@ -62,6 +65,7 @@ def test_an_example_runs(script, capsys, name, printed):
 def test_a_pages_code_runs_and_its_links_hold(page, script, write, yahoo):
     script(obliging)
     shutil.copytree(ROOT / "examples", "examples")
+    shutil.copytree(ROOT / SUITE, SUITE)
     text = page.read_text("utf-8")
     for name, language, code in BLOCK.findall(text):
         if name:

@@ -131,3 +131,12 @@ def test_a_time_that_cannot_be_read_is_named(tiny, text, monkeypatch):
     monkeypatch.setenv("HERMES_FC_KEEP_ALIVE", text)
     with pytest.raises(UsageError, match="HERMES_FC_KEEP_ALIVE"):
         kept(tiny, None)
+
+
+def test_a_slow_start_mentions_it_once(tiny, home, monkeypatch):
+    monkeypatch.setattr("hermes_core.backends.local._SLOW_START_SECONDS", -1)
+    (home / "cache").mkdir(parents=True)
+    notices = []
+    for _ in range(2):
+        open_backend(ModelSettings(model_path=tiny, quant="none"), None, notices.append).load()
+    assert sum("--keep_alive" in notice.text for notice in notices) == 1

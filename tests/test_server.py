@@ -218,6 +218,21 @@ def test_health_answers_while_busy_and_a_full_queue_refuses(serve, monkeypatch):
             ask(client)
 
 
+def test_requests_are_answered_together(serve):
+    together = threading.Barrier(4, timeout=30)
+    client, _ = serve(lambda request: str(together.wait()))
+    with ThreadPoolExecutor(4) as pool:
+        replies = pool.map(lambda _: ask(client).choices[0].message.content, range(4))
+    assert sorted(replies) == list("0123")
+
+
+@pytest.mark.parametrize("settings", [{}, {"prefix_cache": True}])
+def test_a_clients_tools_reach_the_disk_only_if_that_was_asked_for(serve, settings):
+    client, backend = serve("Hello.", **settings)
+    ask(client, tools=TOOLS)
+    assert bool(backend.requests[0].static_messages) is bool(settings)
+
+
 def test_32_clients_get_their_own_replies_while_some_leave(serve):
     client, _ = serve(lambda r: endless(r) if query_of(r) == "leave" else f"You are {query_of(r)}.")
 

@@ -41,11 +41,6 @@ class Api(Protocol):
         """The messages are ready to send: their text is escaped, and each result is text."""
 
 
-def openai_call(call: ToolCall) -> JsonObject:
-    function = {"name": call.name, "arguments": to_json(call.arguments)}
-    return {"id": call.id, "type": "function", "function": function}
-
-
 def read_call(name: str, arguments: str) -> ToolCall:
     """The server's own id is dropped, since some reuse one for every call."""
     try:

@@ -10,7 +10,6 @@ from hermes_core.backends.api import (
     PARSES_TAGS_HEADER,
     SILENCE_SECONDS,
     Endpoint,
-    openai_call,
     read_call,
     thinking_switch,
 )
@@ -95,6 +94,8 @@ def _message(message: Message) -> JsonObject:
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
     if isinstance(message, Assistant):
-        calls = {"tool_calls": list(map(openai_call, message.calls))} if message.calls else {}
+        calls = (
+            {"tool_calls": [call.for_openai() for call in message.calls]} if message.calls else {}
+        )
         return {"role": "assistant", "content": message.content, **calls}
     return {"role": "system" if isinstance(message, System) else "user", "content": message.content}

@@ -8,7 +8,13 @@ from dataclasses import replace
 
 from hermes_core.backends.api import Api, Endpoint
 from hermes_core.cancel import Cancel
-from hermes_core.errors import RunError, ServerUnavailableError, UsageError, require_extra
+from hermes_core.errors import (
+    RefusedError,
+    RunError,
+    ServerUnavailableError,
+    UsageError,
+    require_extra,
+)
 from hermes_core.messages import Assistant, Message, System, User, to_json
 from hermes_core.protocol import ChatTemplate, Piece, Request
 
@@ -71,6 +77,8 @@ class RemoteBackend:
             text += f"; set {endpoint.key_variable}"
         elif status == 404:
             text += "; check --base_url, --model_path and --api_mode"
+        elif status in (400, 413, 422):
+            return RefusedError(text)
         is_our_request = status is not None and 400 <= status < 500 and status not in (408, 429)
         return RunError(text) if is_our_request else ServerUnavailableError(text)
 

@@ -29,8 +29,8 @@ _SILENCE_SECONDS = 15  # A process that says nothing for this long is stuck.
 def address_for(settings: ModelSettings, template: Path | None) -> Path:
     """Other code, libraries, settings or weights get another address, and so another process."""
     files = list(_PACKAGE.rglob("*.py"))
-    if settings.model_path:
-        files += Path(settings.model_path).expanduser().absolute().glob("*.*")
+    for folder in filter(None, [settings.model_path, settings.adapter]):
+        files += Path(folder).expanduser().absolute().glob("*.*")
     identity = [
         sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()),
         [metadata.version(name) for name in ("torch", "transformers", "llguidance", "pydantic")],

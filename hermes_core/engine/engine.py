@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
+from hermes_core.engine.adapter import Adapter
 from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.drafting import Drafter
 from hermes_core.engine.hardware import bytes_free, make_plan, unusable_driver_warning
@@ -36,6 +37,10 @@ class Engine:
         self.checkpoint = Checkpoint(model_folder(plan.model_name), settings.trust_remote_code)
         self.plan = self.checkpoint.adapt(plan)
         self.model_name, self.description = plan.model_name, str(self.plan)
+        self._adapter = None
+        if settings.adapter:
+            self._adapter = Adapter(settings.adapter, self.checkpoint.skeleton(plan.dtype))
+            self.description += f", with the adapter {settings.adapter}"
         self.template = Tokens(self.checkpoint, template)
         self.width = _WIDTH[plan.device.type]
         self._scheduler: Scheduler | None = None
@@ -74,11 +79,14 @@ class Engine:
             warning = "this model does not know ChatML; give its own --chat_template"
             emit(Notice(warning, is_warning=True))
         plan, loader = self.plan, Loader(self.plan, self.checkpoint, self.template.encode)
-        model = Model(loader.load(emit))
+        model, identity = Model(loader.load(emit)), loader.identity
+        if self._adapter:
+            self._adapter.put_on(model.network)
+            identity.append(self._adapter.identity)
         self.template.fragment("")  # The vocabulary is built once, not by each first caller.
         token_bytes = self.checkpoint.values_per_token * plan.dtype.itemsize
         capacity = int(bytes_free(plan.device) * _CACHE_SHARE / token_bytes)
-        return Scheduler(model, capacity, PrefixStore(loader.identity), plan.extra_token_cost or 0)
+        return Scheduler(model, capacity, PrefixStore(identity), plan.extra_token_cost or 0)
 
     def _ticket(self, job: Job, reply: "_Reply") -> Ticket:
         tokens = self.template

@@ -1,7 +1,8 @@
 """Reading YAML as people mean it, validated, with errors that name the file and line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -25,17 +26,20 @@ class _Loader(yaml.CSafeLoader):
 class YamlFile(Generic[Shape]):
     """A YAML or JSON file whose `value` has been validated against a type."""
 
-    def __init__(self, path: Path, shape: type[Shape]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, shape: type[Shape], prepare: Callable[[yaml.Node], object] = id
+    ) -> None:
+        self.path, self._prepare = path, prepare
         self._text = read_text(path, MAX_YAML_BYTES)
-        self._is_json = path.suffix.lower() == ".json"
+        self._is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
         data = parse_json(self._text, path) if self._is_json else self._load()
         try:
             self.value: Shape = TypeAdapter(shape).validate_python(data)
         except ValidationError as error:
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"])) or "the top level"
-            raise self.error(fault["loc"], f"{where}: {fault['msg']}") from error
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise self.error(fault["loc"], f"{where}: {cause}") from error
 
     def error(self, keys: Sequence[str | int], cause: str) -> UsageError:
         """An error about the value that the keys lead to."""
@@ -51,14 +55,14 @@ class YamlFile(Generic[Shape]):
         return UsageError(f"{self.path}, line {node.start_mark.line + 1 if node else 1}: {cause}")
 
     def _load(self) -> Any:
-        if not _Loader.yaml_implicit_resolvers:
-            _add_json_resolvers()
+        _add_json_resolvers()
         try:
             _check_size(self._text)
             loader = _Loader(self._text)
             if (root := loader.get_single_node()) is None:
                 raise UsageError(f"{self.path} is empty")
             _check_nodes(root)
+            self._prepare(root)
             return loader.construct_document(root)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -73,6 +77,20 @@ class YamlFile(Generic[Shape]):
             raise UsageError(f"{self.path}, line {line}: {error.reason}") from error
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes all text that our loader, or a plain one, would take for something else."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def to_yaml(data: Any) -> str:
+    _add_json_resolvers()
+    style: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "default_flow_style": None}
+    return str(yaml.dump(data, Dumper=_Dumper, width=100, **style))
+
+
+@cache
 def _add_json_resolvers() -> None:
     for tag, pattern in {
         "null": "~|null|",
@@ -81,9 +99,10 @@ def _add_json_resolvers() -> None:
         "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
         "merge": "<<",
     }.items():
-        _Loader.add_implicit_resolver(
-            f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"), None
-        )
+        for user in (_Loader, _Dumper):
+            user.add_implicit_resolver(
+                f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"), None
+            )
 
 
 def _check_size(text: str) -> None:
@@ -98,9 +117,9 @@ def _check_size(text: str) -> None:
 
 def _check_limits(place: yaml.Node | yaml.Event, depth: int, values: int) -> None:
     if depth > MAX_NESTING:
-        raise _fault(place, _TOO_DEEP)
+        raise fault_at(place, _TOO_DEEP)
     if values > MAX_YAML_NODES:
-        raise _fault(place, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
+        raise fault_at(place, f"more than {MAX_YAML_NODES:,} values once aliases are expanded")
 
 
 def _check_nodes(root: yaml.Node) -> None:
@@ -116,12 +135,12 @@ def _check_nodes(root: yaml.Node) -> None:
             seen = set()
             for key, value in node.value:
                 if not isinstance(key, yaml.ScalarNode):
-                    raise _fault(key, "text that starts with a brace must be quoted")
+                    raise fault_at(key, "text that starts with a brace must be quoted")
                 if key.value in seen:
-                    raise _fault(key, f"the key '{key.value}' is repeated")
+                    raise fault_at(key, f"the key '{key.value}' is repeated")
                 seen.add(key.value)
                 waiting.append((value, depth + 1))
 
 
-def _fault(place: yaml.Node | yaml.Event, problem: str) -> yaml.MarkedYAMLError:
+def fault_at(place: yaml.Node | yaml.Event, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=cast(yaml.Mark, place.start_mark))

@@ -1,15 +1,11 @@
-"""Few-shot examples: their file format, which to show, and the messages that they stand for."""
+"""A few-shot example, and the messages that it stands for."""
 
-import random
-import re
-from collections import Counter
 from collections.abc import Sequence
-from math import log
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from hermes_core.errors import UsageError
+from hermes_core.files.rows import Row, Text
 from hermes_core.files.wording import say
 from hermes_core.messages import (
     Assistant,
@@ -18,17 +14,23 @@ from hermes_core.messages import (
     ToolCall,
     ToolResult,
     User,
+    is_query,
     to_json,
 )
 
+JSON_MODE = "JSON mode"
 
-class ExampleCall(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
+class ExampleCall(Row):
     name: str
-    arguments: JsonObject = {}
+    arguments: JsonObject = Field(default_factory=dict)
     result: Any = None
     error: str | None = None
+
+    @classmethod
+    def of(cls, result: ToolResult) -> Self:
+        outcome = {"result" if result.status == "ok" else "error": result.content}
+        return cls(name=result.call.name, arguments=result.call.arguments, **outcome)
 
     def as_result(self) -> ToolResult:
         call = ToolCall(self.name, self.arguments)
@@ -37,23 +39,44 @@ class ExampleCall(BaseModel):
         )
 
 
-class Example(BaseModel):
+class Example(Row):
     """An exchange through to its answer, or ready-made `example` text for the system prompt."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    query: str = ""
-    rounds: list[list[ExampleCall]] = []
+    query: Text = ""
+    rounds: list[list[ExampleCall]] = Field(default_factory=list)
     answer: Any = None
+    ends_at_calls: bool = False  # The last round's results are not known.
+    then: list["Example"] = Field(default_factory=list)
     reflection: str | None = None
     json_schema: JsonObject | None = Field(None, alias="schema")
+    only_with: str | None = None  # the name of a tool, or JSON_MODE
     example: str | None = None
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.example is None and (not self.query or self.answer is None):
+        has_an_end = self.answer is not None or (self.ends_at_calls and self.rounds)
+        if self.example is None and not (self.query and has_an_end):
             raise ValueError("an example needs a query and an answer")
         return self
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> Self:
+        """A conversation's calls and answers, without the runner's part or the reasoning."""
+        outcomes = {id(m.call): ExampleCall.of(m) for m in messages if isinstance(m, ToolResult)}
+        turns: list[JsonObject] = []
+        for message in messages:
+            if is_query(message):
+                turns.append({"query": message.content, "rounds": []})
+            elif turns and isinstance(message, Assistant) and not message.by_runner:
+                calls = [call for call in message.calls if not call.fault]
+                made = [outcomes.get(id(c)) or ExampleCall.of(ToolResult(c, None)) for c in calls]
+                turns[-1]["rounds"] += [made] if made else []
+                turns[-1]["answer"] = None if message.calls else message.content or None
+                turns[-1]["ends_at_calls"] = any(id(call) not in outcomes for call in calls)
+        return cls.model_validate((turns[0] | {"then": turns[1:]}) if turns else {})
+
+    def as_data(self) -> JsonObject:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     def messages(self, *, scratch_pad: bool) -> list[Message]:
         query = self.query
@@ -67,9 +90,12 @@ class Example(BaseModel):
             pad = self._pad(planned, seen, say("example_ready_to_call"))
             messages += [Assistant("", planned, pad * scratch_pad), *results]
             seen = results
+        later = [m for turn in self.then for m in turn.messages(scratch_pad=scratch_pad)]
+        if self.ends_at_calls:
+            return [*messages[: -len(seen)], *later]
         answer = self.answer if isinstance(self.answer, str) else to_json(self.answer)
         pad = self._pad((), seen, self.reflection or say("example_ready_to_answer"))
-        return [*messages, Assistant(answer, (), pad * scratch_pad)]
+        return [*messages, Assistant(answer, (), pad * scratch_pad), *later]
 
     def _pad(self, calls: Sequence[ToolCall], seen: Sequence[ToolResult], reflection: str) -> str:
         actions = "".join(
@@ -85,30 +111,3 @@ class Example(BaseModel):
             observation=observation or "None",
             reflection=reflection,
         )
-
-
-def select_examples(
-    bank: Sequence[Example], count: int, method: str, query: str, seed: int | None
-) -> list[Example]:
-    """`count` examples, none of which is the query itself."""
-    others = [example for example in bank if not query or _words(example.query) != _words(query)]
-    if count > len(bank):
-        raise UsageError(f"--num_fewshot is {count}, but there are only {len(bank)} examples")
-    if method == "random":
-        # The whole bank is shuffled, so that a larger count adds to a smaller one's choice.
-        others = random.Random(seed or 0).sample(others, len(others))
-    elif method == "similar":
-        texts = [set(_words(example.example or example.query)) for example in others]
-        frequency = Counter(word for text in texts for word in text)
-        asked = set(_words(query))
-
-        def likeness(index: int) -> float:
-            shared = sorted(texts[index] & asked)
-            return sum(log(1 + len(texts) / frequency[word]) for word in shared)
-
-        others = [others[i] for i in sorted(range(len(others)), key=likeness, reverse=True)]
-    return others[:count]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())

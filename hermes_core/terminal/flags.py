@@ -26,12 +26,16 @@ def add_settings(
     parser: argparse.ArgumentParser, leave_out: Collection[str] = (), *, several: bool = False
 ) -> None:
     """Add a flag for each setting. With `several`, each takes a list of values."""
+    if "config" not in leave_out:
+        about = "settings and examples, as hermes-fc tune writes them; flags win"
+        options: dict[str, Any] = {"default": argparse.SUPPRESS, "nargs": "+" if several else None}
+        add_flag(parser, "config", metavar="FILE", help=about, **options)
     for name, field in Settings.model_fields.items():
         if name in leave_out:
             continue
         is_switch = field.annotation in (bool, bool | None)
         has_default = field.default is not None and not is_switch
-        options: dict[str, Any] = {
+        options = {
             "default": argparse.SUPPRESS,
             "metavar": "true|false" if is_switch else _metavar(field),
             "help": f"{field.description}" + (f" (default: {field.default})" * has_default),
@@ -48,7 +52,8 @@ def add_settings(
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """Only the settings that were typed, so that the rest can come from elsewhere."""
-    return {name: value for name, value in vars(arguments).items() if name in Settings.model_fields}
+    names = {"config", *Settings.model_fields}
+    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def positive_number(text: str) -> int:

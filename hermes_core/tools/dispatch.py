@@ -83,6 +83,12 @@ class Dispatcher:
                     child_processes() - bystanders - children_of_other_conversations()
                 )
 
+    def run_one(self, call: ToolCall) -> ToolResult:
+        """A call that belongs to no session."""
+        results: list[ToolResult] = []
+        self.run([call], "", Cancel(), results.append)
+        return results[0]
+
     def _begin(
         self, call: ToolCall, number: int, session_id: str, cancel: Cancel
     ) -> RunningCall | ToolResult:

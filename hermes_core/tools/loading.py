@@ -27,7 +27,11 @@ def marked_functions(module: ModuleType) -> list[Callable[..., Any]]:
 
 
 def functions_in_file(path: Path) -> list[Callable[..., Any]]:
-    if functions := marked_functions(import_file(path)):
+    return tools_in_module(import_file(path), path)
+
+
+def tools_in_module(module: ModuleType, path: Path) -> list[Callable[..., Any]]:
+    if functions := marked_functions(module):
         return functions
     raise UsageError(f"{path} has no tools: mark each with @tool (from hermes_core import tool)")
 

@@ -1,121 +1,138 @@
-"""Putting one task to a model, by the same code that the scripts run."""
+"""Putting one task to a model, by the same code that the scripts run, and scoring it."""
 
 import threading
-import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from functioncall import Agent
-from hermes_core.cancel import Cancel
-from hermes_core.errors import RunError, TurnTimeoutError
-from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, ignore
-from hermes_core.loop.step import step
-from hermes_core.messages import JsonObject, Message, ToolCall, User
+from hermes_core.errors import UsageError
+from hermes_core.events import Event, Listener, Notice, ignore
+from hermes_core.files.wording import say
+from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
-from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
-from hermes_core.settings import Settings
-from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.loading import Functions
-from hermes_core.tools.schemas import call_faults
+from hermes_core.results import Result, TurnWarning, Usage
+from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.first_reply import first_reply
+from hermes_fc.evaluation.scoring import Verdict, faults_of_answer, score
 from hermes_fc.evaluation.tasks import Task
-from jsonmode import JsonWriter, read_schema
-from prompter import open_model
-
-
-@dataclass(frozen=True)
-class Toolbox:
-    """Where a task's functions come from, and who may let a dangerous one run."""
-
-    functions: Callable[[Path], Functions]
-    approve: Approve
+from hermes_fc.evaluation.toolbox import Toolbox
+from hermes_fc.evaluation.witness import Witness
+from jsonmode import JsonWriter
+from prompter import Prompter
 
 
 class Attempts:
-    """Runs tasks with one cell's settings. It may be called from several threads."""
+    """Runs tasks with one cell's settings. It may be called from several threads.
+
+    `emit` hears the notices, and `watch` all else.
+    """
 
     def __init__(
-        self, backend: Backend, settings: Settings, toolbox: Toolbox, emit: Listener = ignore
+        self,
+        backend: Backend,
+        cell: Cell,
+        toolbox: Toolbox,
+        emit: Listener = ignore,
+        watch: Listener = ignore,
     ) -> None:
-        self._backend, self._settings, self._toolbox = backend, settings, toolbox
-        _, self.prompter = open_model(settings, emit, backend)
-        self._agent = cache(self._make_agent)
-        self._running = threading.local()
+        self._witness, self._cell, self._toolbox = Witness(backend), cell, toolbox
+        self._emit, self._watch = emit, watch
+        self.prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
+        self._agent, self._making = cache(self._make_agent), threading.Lock()
 
-    def __call__(self, task: Task) -> tuple[Result, list[JsonObject]]:
-        """The result, and the transcript that led to it."""
-        transcript: list[JsonObject] = []
-        self._running.transcript = transcript
-        if task.json_schema is not None:
-            given = task.json_schema
-            schema = read_schema(given) if isinstance(given, str) else given
-            result, _ = JsonWriter(schema, **self._options()).run(task.query)
-        elif isinstance(task.tools, list):
-            result = self._first_reply(task.query, task.tools, self._note)
+    def __call__(self, task: Task) -> JsonObject:
+        """The task's row of results."""
+        notes, results, why = self._witness.notes, [], list[str]()
+        notes.clear()
+        verdict: Verdict = "right"
+        try:
+            for turn, result in zip(task.turns, self._turns(task), strict=True):
+                if result.status == "interrupted":
+                    raise KeyboardInterrupt
+                results.append(result)
+                tools = notes.first_request.tools if notes.first_request else ()
+                if (verdict := score(task, result, tools, turn)) != "right":
+                    if verdict == "wrong answer":
+                        why = faults_of_answer(task, turn, result.answer)
+                    break
+            if verdict == "right" and task.scorer and not self._passes(task, _joined(results)):
+                verdict, why = "wrong answer", ["the scorer refuses it"]
+        except UsageError as error:  # Such as a query that is too long, which spoils no other.
+            failure = Result("error", None, "", [], [TurnWarning("error", str(error))], Usage())
+            verdict, results = "error", [*results, failure]
+        outcome = asdict(_joined(results))
+        del outcome["session_id"]
+        evidence = {"why": why, "examples": notes.examples, "exchanges": notes.exchanges}
+        row = {"task": task.id, "verdict": verdict, **outcome, "transcript": notes.transcript}
+        return row | evidence | {"backend_failed": notes.has_failed}
+
+    def _turns(self, task: Task) -> Iterator[Result]:
+        if (schema := task.json_schema) is not None:
+            given = self._toolbox.schema(schema) if isinstance(schema, str) else schema
+            yield JsonWriter(given, **self._options()).run(task.query)[0]
+        elif not isinstance(task.tools, Path):
+            yield first_reply(task, self._witness, self.prompter, self._cell.settings, self._hear)
         else:
-            result = self._agent(task.tools).run(task.query)
-        if result.status == "interrupted":
-            raise KeyboardInterrupt
-        return result, transcript
+            with self._making:
+                agent = self._agent(task.tools, bool(task.then))
+                agent.prompt(
+                    task.query
+                )  # Examples that are tasks run their calls before the reset.
+            self._toolbox.reset(task)
+            session = None
+            for turn in task.turns:
+                yield (result := agent.run(turn.query, resume=session))
+                session = result.session_id
+
+    def _make_agent(self, tools: Path, has_many_turns: bool) -> Agent:
+        box, options = self._toolbox, self._options()
+        if has_many_turns:  # A later turn is read from the record, so that cannot be in memory.
+            options["db"] = Path(self._folder.name, "sessions.db")
+        return Agent(tools=box.functions(tools), approve=box.may_run, **options)
+
+    @cached_property
+    def _folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory()
 
     def _options(self) -> dict[str, Any]:
-        return {"backend": self._backend, "on_event": self._note, **dict(self._settings)}
+        own = {"backend": self._witness, "on_event": self._hear, "examples": self._cell.examples}
+        return own | dict(self._cell.settings)
 
-    def _make_agent(self, tools: Path) -> Agent:
-        functions, approve = self._toolbox.functions(tools), self._toolbox.approve
-        return Agent(tools=functions, approve=approve, **self._options())
+    def _hear(self, event: Event) -> None:
+        self._witness.notes(event)
+        if not isinstance(event, Notice):
+            self._watch(event)
+        elif event.is_warning:
+            self._emit(event)
 
-    def _note(self, event: Event) -> None:
-        if isinstance(event, MessageAdded):
-            self._running.transcript.append(_entry(event.message))
-        elif isinstance(event, ModelSwitched):
-            self._running.transcript.append({"role": "runner", "content": f"now on {event.to}"})
-
-    def _first_reply(self, query: str, tools: list[JsonObject], emit: Listener) -> Result:
-        self._backend.load()
-        base = self.prompter.request(query, tools)
-        request = replace(
-            base,
-            messages=[*base.messages, User(query)],
-            static_messages=0,  # Such tasks bring their own tools, so no prefix is worth storing.
-            cancel=Cancel(self._settings.timeout),
-        )
-        usage, started = Usage(), time.perf_counter()
-
-        def count(event: Event) -> None:
-            nonlocal usage
-            usage += event if isinstance(event, Usage) else Usage()
-            emit(event)
-
-        emit(MessageAdded(User(query)))
-        status: Status
+    def _passes(self, task: Task, result: Result) -> bool:
+        assert task.scorer
         try:
-            reply = step(self._backend, request, count)
-            emit(MessageAdded(reply.message))
-            status, answer, written = "done", reply.message.content, reply.message.calls
-            calls = [call for call in written if not call.fault]
-            warnings = [TurnWarning("malformed_call", call.fault) for call in written if call.fault]
-        except RunError as error:
-            status = "timeout" if isinstance(error, TurnTimeoutError) else "error"
-            answer, calls, warnings = "", [], [TurnWarning(status, str(error))]
-        usage = replace(usage, seconds=round(time.perf_counter() - started, 3))
-        return Result(status, answer, "", [_checked(c, tools) for c in calls], warnings, usage)
+            described = task.model_dump(mode="json", by_alias=True)
+            return bool(self._toolbox.scorer(task.scorer)(described, result))
+        except Exception as error:
+            raise UsageError(f"{task.scorer} raised {error!r}") from error
 
 
-def _checked(call: ToolCall, tools: list[JsonObject]) -> CallOutcome:
-    faults = call_faults(call, tools)
-    return CallOutcome(call.name, call.arguments, "invalid" if faults else "ok", faults or None)
+def _joined(turns: list[Result]) -> Result:
+    """The last turn's ending, with the calls, warnings and usage of all."""
+    return replace(
+        turns[-1],
+        calls=[call for turn in turns for call in turn.calls],
+        warnings=[warning for turn in turns for warning in turn.warnings],
+        usage=sum((turn.usage for turn in turns), Usage()),
+    )
 
 
-def _entry(message: Message) -> JsonObject:
-    fields = asdict(message)
-    role = "tool" if "call" in fields else type(message).__name__.lower()
-    calls = [{"name": c["name"], "arguments": c["arguments"]} for c in fields.get("calls", ())]
-    details = {"reasoning": fields.get("reasoning"), "calls": calls, "status": fields.get("status")}
-    return {
-        "role": "runner" if fields.get("by_runner") else role,
-        "content": fields["content"],
-        **{name: value for name, value in details.items() if value},
-    }
+def is_settled(row: JsonObject) -> bool:
+    """Whether the row tells of the model, and not of a server, an approval or a recording."""
+    was_hindered = any(
+        call["status"] in ("denied", "timeout") or say("not_recorded") in str(call["result"])
+        for call in row["calls"]
+    )
+    has_failed = any(warning["kind"] in ("error", "timeout") for warning in row["warnings"])
+    return not (was_hindered or has_failed)

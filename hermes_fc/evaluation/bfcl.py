@@ -51,7 +51,7 @@ def arguments_match(given: JsonObject, accepted: JsonObject, parameters: JsonObj
 
 
 def _read_answers(path: Path) -> dict[str, Any]:
-    if "irrelevance" in path.name:
+    if "relevance" in path.name:
         return {}
     answers = path.parent / "possible_answer" / path.name
     try:
@@ -66,16 +66,18 @@ def _as_task(row: JsonObject, answers: dict[str, Any]) -> JsonObject:
         return node | {"type": _JSON_TYPES.get(kind, kind)} if isinstance(kind, str) else node
 
     (messages,) = row["question"]
-    expected = [] if "irrelevance" in row["id"] else answers[row["id"]]
+    expected = [] if "relevance" in row["id"] else answers[row["id"]]
+    calls = [{"name": name, "arguments": a} for call in expected for name, a in call.items()]
     return {
         "id": row["id"],
         "category": row["id"].rpartition("_")[0],
-        "query": "\n\n".join(message["content"] for message in messages),
+        "system": "\n\n".join(m["content"] for m in messages if m["role"] == "system"),
+        "query": "\n\n".join(m["content"] for m in messages if m["role"] != "system"),
         "tools": [
             function | {"parameters": map_schema(function["parameters"], with_json_type)}
             for function in row["function"]
         ],
-        "calls": [{"name": n, "arguments": a} for call in expected for n, a in call.items()],
+        "calls": None if "_relevance" in row["id"] else calls,
         "rules": "bfcl",
     }
 

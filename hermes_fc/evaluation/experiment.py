@@ -7,13 +7,21 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
+from hermes_core.events import Listener, Notice
+from hermes_core.files.config import FILE_SETTINGS, beside, config_file, with_config
+from hermes_core.files.reading import parse_json, read_text
+from hermes_core.files.rows import validated
 from hermes_core.files.yaml_files import YamlFile
+from hermes_core.messages import JsonObject
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import Settings
-from hermes_fc.evaluation.tasks import SUITE_HALVES, Rows
+from hermes_fc.evaluation.journal import FORMAT
+from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
+from prompter import Examples
 
-_MAY_NAME_A_FILE = ("prompt", "fewshot_file", "profile", "chat_template", "model_path")
+_MAY_BE_NONE = ("config", "adapter", "fewshot_file")  # so that a sweep can leave them out
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,11 @@ class Cell:
 
     settings: Settings
     varied: dict[str, Any]
+    examples: Examples | None = None
+
+    @classmethod
+    def of(cls, given: JsonObject, examples: Examples) -> Self:
+        return cls(Settings.of({"db": IN_MEMORY} | given), {}, examples)
 
     @property
     def label(self) -> str:
@@ -39,10 +52,13 @@ class Experiment(BaseModel):
 
     data: list[str] = Field(list(SUITE_HALVES), min_length=1)
     tools: Path | None = None
+    json_schema: str | None = Field(None, alias="schema")
+    scorer: str | None = None
     rows: Rows = "all"
     limit: int | None = Field(None, ge=1)
     grid: dict[str, Any] = {}
     cells: list[dict[str, Any]] = Field([{}], min_length=1)
+    _tasks: list[Task] | None = None  # of a finished run, in place of `data`
 
     @field_validator("data", mode="before")
     @classmethod
@@ -50,38 +66,72 @@ class Experiment(BaseModel):
         return _as_list(value)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, emit: Listener) -> Self:
         """Paths in the file are relative to it."""
-
-        def beside(name: Any) -> Any:
-            is_there = isinstance(name, str) and (path.parent / name).exists()
-            return str(path.parent / name) if is_there else name
-
+        written = parse_json(read_text(path), path) if path.suffix == ".json" else None
+        if isinstance(written, dict) and "format" in written:
+            return cls._repeating(path, written, emit)
         found = YamlFile(path, cls).value
-        found.data = [
-            name if name in SUITE_HALVES else str(path.parent / name) for name in found.data
-        ]
+        found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
         found.tools = found.tools and path.parent / found.tools
-        for name in _MAY_NAME_A_FILE:
+        found.json_schema = found.json_schema and str(path.parent / found.json_schema)
+        found.scorer = found.scorer and str(path.parent / found.scorer)
+        for name in ("config", *FILE_SETTINGS):
             if name in found.grid:
-                found.grid[name] = list(map(beside, _as_list(found.grid[name])))
+                found.grid[name] = [beside(path, each) for each in _as_list(found.grid[name])]
             for cell in (cell for cell in found.cells if name in cell):
-                cell[name] = beside(cell[name])
+                cell[name] = beside(path, cell[name])
         return found
 
+    @classmethod
+    def _repeating(cls, path: Path, manifest: JsonObject, emit: Listener) -> Self:
+        if manifest["format"] != FORMAT or not manifest.keys() >= {"cells", "tasks", "files"}:
+            raise UsageError(f"{path} is no experiment.json in format {FORMAT}")
+        for name, text in manifest["files"].items():
+            if read_text(Path(name)) != text:
+                emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
+        found = cls(cells=[cell["settings"] | {"db": IN_MEMORY} for cell in manifest["cells"]])
+        found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
+        return found
+
+    def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
+        given = {name: flags[name] for name in ("data", "tools", "scorer", "rows", "limit")}
+        given["json_schema"] = flags["schema"]
+        changed = self.model_copy(update={name: value for name, value in given.items() if value})
+        changed.grid = self.grid | grid
+        changed.cells = [{k: v for k, v in cell.items() if k not in grid} for cell in self.cells]
+        changed._tasks = None if flags["data"] else self._tasks
+        return changed
+
+    def all_tasks(self) -> list[Task]:
+        configs = (given["config"] for given in self._points() if given.get("config"))
+        config = next(configs, None)
+        tasks = self._tasks or load_tasks(self.data, self.rows, self.limit)
+        for task in tasks:
+            task.scorer = task.scorer or self.scorer
+            if task.json_schema is None and task.calls is None and task.tools is None:
+                task.json_schema = self.json_schema or config_file(config, "schema")
+            if task.tools is None and not task.is_json:
+                task.tools = self.tools or Path(config_file(config, "tools") or DEFAULT_TOOLS)
+        return tasks
+
     def all_cells(self) -> list[Cell]:
-        axes = {name: _as_list(values) for name, values in self.grid.items()}
-        if empty := [name for name, values in axes.items() if not values]:
-            raise UsageError(f"the grid has no values for {empty[0]}")
-        points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-        chosen = [point | cell for cell in self.cells for point in points]
-        cells: dict[Settings, Cell] = {}
+        chosen, cells = self._points(), dict[Settings, Cell]()
         for given in chosen:
-            settings = Settings.of({"db": IN_MEMORY} | given)
-            values = settings.model_dump(mode="json")
+            settings = Settings.of({"db": IN_MEMORY} | with_config(given))
+            values = {"config": given.get("config"), **settings.model_dump(mode="json")}
             varied = [name for name in given if any(c.get(name) != given[name] for c in chosen)]
             cells.setdefault(settings, Cell(settings, {name: values[name] for name in varied}))
         return list(cells.values())
+
+    def _points(self) -> list[dict[str, Any]]:
+        axes = {name: _as_list(values) for name, values in self.grid.items()}
+        if empty := [name for name, values in axes.items() if not values]:
+            raise UsageError(f"the grid has no values for {empty[0]}")
+        for name in axes.keys() & _MAY_BE_NONE:
+            axes[name] = [None if value == "none" else value for value in axes[name]]
+        points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+        return [point | cell for cell in self.cells for point in points]
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,51 +1,46 @@
-"""An experiment's results as a terminal table, JSONL, CSV and what it takes to repeat it."""
+"""An experiment's results as JSONL, CSV and what it takes to repeat it."""
 
 import csv
 import json
 import platform
 from collections.abc import Sequence
 from importlib.metadata import distributions
+from itertools import count
 from pathlib import Path
 
 from hermes_core.files.reading import read_text
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import harmless
-from hermes_fc.evaluation.journal import FORMAT
-from hermes_fc.evaluation.runner import CellResults, files_of
-from hermes_fc.evaluation.statistics import summarise
+from hermes_fc.evaluation.journal import FORMAT, Journal
+from hermes_fc.evaluation.runner import CellResults
 from hermes_fc.evaluation.tasks import Task
 
+_FILES = ("results.jsonl", "results.csv", "experiment.json", "report.html")
 _PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance", "pydantic")
 
 
-def summary_table(results: Sequence[CellResults]) -> list[dict[str, str]]:
-    """A line for each cell. Tokens and seconds are means over its tasks."""
-    lines = []
-    for result in results:
-        summary = summarise(result.rows, results[0].rows)
-        difference = summary.difference
-        lines.append(
-            {
-                "cell": result.cell.label,
-                "right": f"{summary.right}/{summary.total}",
-                "accuracy [95%]": summary.accuracy.percent(),
-                "points against first [95%]": (
-                    f"{difference.percent('+')} p={summary.p_value:.2g}" if difference else ""
-                ),
-                "tokens in/out": f"{summary.prompt_tokens:.0f}/{summary.completion_tokens:.0f}",
-                "seconds": f"{summary.seconds:.1f}",
-                "failures": ", ".join(f"{n} {kind}" for kind, n in summary.failures.items()),
-            }
-        )
-    return lines
-
-
-def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
-    rows = [
+def result_rows(tasks: Sequence[Task], results: Sequence[CellResults]) -> list[JsonObject]:
+    return [
         {"cell": result.cell.label, "category": task.category, "query": task.query, **row}
         for result in results
         for task, row in zip(tasks, result.rows, strict=True)
     ]
+
+
+def keep_earlier_results(folder: Path, rows: Sequence[JsonObject]) -> Path | None:
+    """If the folder's results have items that these rows lack, move them, and say where to."""
+    keys = {row["key"] for row in rows}
+    if all(row.get("key") in keys for row in Journal(folder / "results.jsonl").read()):
+        return None
+    earlier = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())
+    earlier.mkdir()
+    for name in (name for name in _FILES if (folder / name).exists()):
+        (folder / name).rename(earlier / name)
+    return earlier
+
+
+def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+    rows = result_rows(tasks, results)
     with (folder / "results.jsonl").open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
     # The byte-order mark is how Excel knows UTF-8.
@@ -70,7 +65,7 @@ def _not_a_formula(text: str) -> str:
 
 
 def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
-    files = {path for task in tasks for path in files_of(task)}
+    files = {path for task in tasks for path in task.files}
     versions = {d.name: d.version for name in _PACKAGES for d in distributions(name=name)}
     return {
         "format": FORMAT,

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,17 @@ class Recording:
         if not (may_run or path.is_file()):
             raise UsageError(f"there is no recording {path}; make one with --record")
         self._journal, self._may_run = Journal(path), may_run
+        rows = list(self._journal.read())
+        marks = [row for row in rows if "recording" in row]
         try:
-            self._rows = {_key(row["name"], row["arguments"]): row for row in self._journal.read()}
+            self._rows = {_key(r["name"], r["arguments"]): r for r in rows if r not in marks}
         except KeyError as error:
             raise UsageError(f"{path} is not a recording of tool results") from error
+        if may_run and not marks:  # Tells this file from an earlier one of the same name.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            marks.append({"recording": secrets.token_hex(8)})
+            self._journal.append(marks[0])
+        self.identity: object = marks[0]["recording"] if may_run else rows
 
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The same tool, so it still passes validation and approval first."""

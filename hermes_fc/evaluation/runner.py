@@ -1,27 +1,25 @@
-"""Running every task in every cell: each model loaded once, each item saved as it ends."""
+"""Running tasks in cells: each model loaded once, each item saved as it ends."""
 
 import gc
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from pathlib import Path
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cache
 
 from hermes_core.backends.local import LocalBackend
 from hermes_core.errors import RunError
-from hermes_core.events import Listener
-from hermes_core.files.reading import read_text, split_model_name
+from hermes_core.events import Listener, Notice, ignore
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
-from hermes_core.settings import ModelSettings
-from hermes_fc.evaluation.attempts import Attempts, Toolbox
+from hermes_core.settings import ModelSettings, Settings
+from hermes_fc.evaluation.attempts import Attempts, is_settled
 from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.freshness import Keys
 from hermes_fc.evaluation.journal import FORMAT, Journal
-from hermes_fc.evaluation.scoring import score
 from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.toolbox import Toolbox
 from hermes_fc.evaluation.workers import Workers
 from prompter import open_model
 
@@ -30,107 +28,90 @@ MAX_ERRORS_IN_A_ROW = 3
 
 @dataclass
 class CellResults:
-    """`setup` is all that decides the cell's results, apart from the tasks."""
+    """`setup` describes the model and the prompt."""
 
     cell: Cell
     setup: JsonObject
     rows: list[JsonObject] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
 class Runner:
-    tasks: Sequence[Task]
-    toolbox: Toolbox
-    journal: Journal | None
-    emit: Listener
-    on_item: Callable[[bool], None]  # told whether the item was already in the journal
-    concurrency: int | None = None
+    """`on_item` is told whether an item was already in the journal."""
 
-    def run(self, cells: Sequence[Cell]) -> list[CellResults]:
-        saved = {row["key"]: row for row in self.journal.read()} if self.journal else {}
-        by_model: defaultdict[ModelSettings, list[Cell]] = defaultdict(list)
-        for cell in cells:
-            by_model[cell.settings.for_model()].append(cell)
-        results: dict[str, CellResults] = {}
-        for group in by_model.values():
-            results |= self._run_model(group, saved)
-            gc.collect()  # The next model may need this one's memory.
-        return [results[cell.label] for cell in cells]
-
-    def _run_model(self, cells: list[Cell], saved: dict[str, JsonObject]) -> dict[str, CellResults]:
-        emit_once = cache(self.emit)  # Most cells have the same to say of their format.
-        backend, _ = open_model(cells[0].settings, emit_once)
-        workers = Workers(self.toolbox.approve)
-        toolbox = replace(self.toolbox, approve=workers.approve)
-        attempts = [Attempts(backend, cell.settings, toolbox, emit_once) for cell in cells]
-        return {
-            cell.label: self._run_cell(cell, backend, attempt, workers, saved)
-            for cell, attempt in zip(cells, attempts, strict=True)
-        }
-
-    def _run_cell(
+    def __init__(
         self,
-        cell: Cell,
-        backend: Backend,
-        attempt: Attempts,
-        workers: Workers,
-        saved: dict[str, JsonObject],
-    ) -> CellResults:
+        toolbox: Toolbox,
+        journal: Journal | None,
+        emit: Listener,
+        on_item: Callable[[bool], None] = lambda was_saved: None,
+        concurrency: int | None = None,
+        watch: Listener = ignore,
+    ) -> None:
+        self._workers, self.toolbox = Workers(toolbox.approve), copy(toolbox)
+        self.toolbox.approve = self._workers.approve
+        self._journal, self._keys = journal, Keys(toolbox)
+        self._saved = {row["key"]: row for row in journal.read()} if journal else {}
+        self.emit = cache(emit)  # Most cells have the same to say of their format.
+        self._on_item, self._concurrency, self._watch = on_item, concurrency, watch
+        self._backends: dict[ModelSettings, Backend] = {}
+
+    def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[CellResults]:
+        by_model: defaultdict[ModelSettings, list[int]] = defaultdict(list)
+        for number, cell in enumerate(cells):
+            by_model[cell.settings.for_model()].append(number)
+        results = {n: self.run_cell(cells[n], tasks) for group in by_model.values() for n in group}
+        return [results[number] for number in range(len(cells))]
+
+    def backend(self, settings: Settings) -> Backend:
+        if (model := settings.for_model()) not in self._backends:
+            self._backends.clear()
+            gc.collect()  # The next model may need the last one's memory.
+            self._backends[model] = open_model(Settings(**dict(model)), self.emit)[0]
+        return self._backends[model]
+
+    def run_cell(self, cell: Cell, tasks: Sequence[Task]) -> CellResults:
+        backend = self.backend(cell.settings)
+        attempt = Attempts(backend, cell, self.toolbox, self.emit, self._watch)
         setup = {
             "model": backend.description,
             "settings": cell.settings.for_record(),
             "prompt": attempt.prompter.sources(),
         }
-        cell_key, file_key = _digest(setup), cache(lambda path: _digest(read_text(path)))
-        keys = {
-            task.id: _digest(
-                [cell_key, task.model_dump(mode="json"), *map(file_key, files_of(task))]
-            )
-            for task in self.tasks
-        }
-        rows = {task.id: saved[keys[task.id]] for task in self.tasks if keys[task.id] in saved}
+        cell_key = self._keys.of_cell(backend, cell.settings, setup)
+        return CellResults(cell, setup, self.rows(cell.settings, cell_key, attempt, tasks))
+
+    def rows(
+        self, settings: Settings, key: str, run: Callable[[Task], JsonObject], tasks: Sequence[Task]
+    ) -> list[JsonObject]:
+        """A row for each task, from the journal if `run`, which `key` stands for, made one."""
+        keys = {task.id: self._keys.of_item(key, task) for task in tasks}
+        rows = {name: self._saved[keys[name]] for name in keys if keys[name] in self._saved}
         for _ in rows:
-            self.on_item(True)
+            self._on_item(True)
         # Tasks with the same tools share the start of their prompt, so they run together.
-        waiting = [task for task in self.tasks if task.id not in rows]
+        waiting = [task for task in tasks if task.id not in rows]
         waiting.sort(key=lambda task: str([task.json_schema, task.tools]))
         errors_in_a_row = 0
         if waiting:
-            backend.load()  # Here, Ctrl-C can end a download.
-        run, width = partial(_run_item, attempt), self._width(cell, backend)
-        with closing(workers.each(run, waiting, width)) as finished:
+            self.backend(settings).load()  # Here, Ctrl-C can end a download.
+        with closing(self._workers.each(run, waiting, self._width(settings, waiting))) as finished:
             for row in finished:
+                errors_in_a_row = errors_in_a_row + 1 if row.pop("backend_failed") else 0
                 rows[row["task"]] = row = {"format": FORMAT, "key": keys[row["task"]], **row}
-                self.on_item(False)
-                causes = [w["message"] for w in row["warnings"] if w["kind"] == "error"]
-                errors_in_a_row = errors_in_a_row + 1 if causes else 0
-                if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
-                    raise RunError(causes[0] + "; the same command resumes" * bool(self.journal))
-                if self.journal and not causes:  # A server that was down says nothing of the model.
-                    self.journal.append(row)
-        return CellResults(cell, setup, [rows[task.id] for task in self.tasks])
+                self._on_item(False)
+                for cause in (w["message"] for w in row["warnings"] if w["kind"] == "error"):
+                    if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+                        raise RunError(cause + "; the same command resumes" * bool(self._journal))
+                    self.emit(Notice(f"task {row['task']}: {cause}", is_warning=True))
+                if self._journal and is_settled(row):
+                    self._saved[row["key"]] = row
+                    self._journal.append(row)
+        return [rows[task.id] for task in tasks]
 
-    def _width(self, cell: Cell, backend: Backend) -> int:
+    def _width(self, settings: Settings, tasks: Sequence[Task]) -> int:
+        if len(tasks) == 1 or any(map(self.toolbox.has_state, tasks)):
+            return 1
         # In a batch a task's clock would also count the others' work.
-        if isinstance(backend, LocalBackend) and not cell.settings.timeout:
-            return self.concurrency or backend.engine.width
-        return self.concurrency or 1
-
-
-def files_of(task: Task) -> list[Path]:
-    """The files that a task's outcome depends on."""
-    if isinstance(schema := task.json_schema, str):
-        return [split_model_name(schema)[0]]
-    return [task.tools] if isinstance(task.tools, Path) and schema is None else []
-
-
-def _run_item(attempt: Attempts, task: Task) -> JsonObject:
-    result, transcript = attempt(task)
-    outcome = result.to_dict()
-    del outcome["session_id"]
-    verdict = score(task, result)
-    return {"task": task.id, "verdict": verdict, **outcome, "transcript": transcript}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+        if isinstance(backend := self.backend(settings), LocalBackend) and not settings.timeout:
+            return self._concurrency or backend.engine.width
+        return self._concurrency or 1

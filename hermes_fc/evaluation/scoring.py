@@ -1,12 +1,19 @@
 """Whether a task was done right, and if not, which kind of failure it was."""
 
-import re
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
+from hermes_core.errors import UsageError
+from hermes_core.files.reading import import_file, split_model_name
+from hermes_core.messages import JsonObject
+from hermes_core.prompting.worked_tasks import ExpectedCall, Question
 from hermes_core.results import CallOutcome, Result
 from hermes_fc.evaluation import bfcl
-from hermes_fc.evaluation.tasks import ExpectedCall, Task
+from hermes_fc.evaluation.facts import differences, states
+from hermes_fc.evaluation.tasks import Task
 
 Verdict = Literal[
     "right",
@@ -20,91 +27,95 @@ Verdict = Literal[
     "wrong answer",
     "error",
 ]
+Scorer = Callable[[JsonObject, Result], object]
 
 
-def score(task: Task, result: Result) -> Verdict:
+def score(
+    task: Task, result: Result, tools: Sequence[JsonObject] = (), turn: Question | None = None
+) -> Verdict:
+    """`tools` are the schemas that the model saw. `turn` is one that follows the task's first."""
+    turn = turn or task
     if result.status in ("error", "timeout"):
         return "error"
     if result.status == "loop":
         return "loop"
     faults = {warning.kind for warning in result.warnings} & {"malformed_call", "invalid_json"}
-    if task.calls is not None and (verdict := _score_calls(task, result.calls)) != "right":
+    if task.rules == "bfcl" and turn.calls is None:  # Its relevance rows take any call.
+        return "right" if result.calls and not faults else "no call"
+    calls = _Calls(task, result.calls, task.tools if isinstance(task.tools, list) else tools)
+    verdicts = [calls.score(way) for way in (turn.calls, *turn.other_calls) if way is not None]
+    if verdicts and "right" not in verdicts:
         is_invalid = faults or any(call.status == "invalid" for call in result.calls)
-        return "invalid" if is_invalid and task.calls else verdict
-    if "invalid_json" in faults or (faults and task.calls and task.rules == "bfcl"):
+        return "invalid" if is_invalid and turn.calls else verdicts[0]
+    if "invalid_json" in faults or (faults and turn.calls and task.rules == "bfcl"):
         return "invalid"
     if result.status == "narrated":
         return "no call"
-    has_facts = all(states(result.answer or "", fact) for fact in task.facts)
-    return "right" if has_facts else "wrong answer"
+    return "wrong answer" if faults_of_answer(task, turn, result.answer) else "right"
 
 
-def states(answer: str, fact: str | list[str]) -> bool:
-    """Whether the answer holds the fact as whole words, or one of a list of wordings."""
-    wordings = [fact] if isinstance(fact, str) else fact
-    patterns = []
-    for wording in map(_normal, wordings):
-        # A figure may touch its unit, as in 23C, but is not found inside 123 or 23.5.
-        before = r"(?<![\d.])" if wording[:1].isdigit() else r"(?<!\w)"
-        after = r"(?!\.?\d)" if wording[-1:].isdigit() else r"(?!\w)"
-        patterns.append(before + re.escape(wording) + after)
-    return bool(re.search("|".join(patterns), _normal(answer)))
+def faults_of_answer(task: Task, turn: Question, answer: str | None) -> list[str]:
+    lacking = [fact for fact in turn.facts if not states(answer or "", fact)]
+    faults = [
+        f"it lacks {fact if isinstance(fact, str) else ' or '.join(fact)}" for fact in lacking
+    ]
+    if task.expected is not None:
+        faults += differences(json.loads(answer or "null"), task.expected)
+    return faults
 
 
-def _normal(text: str) -> str:
-    text = " ".join(text.casefold().replace("\u2019", "'").split())
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
-    return re.sub(r"(?<=\d)\.\d+", lambda decimals: decimals[0].rstrip("0").rstrip("."), text)
+def read_scorer(source: str) -> Scorer:
+    """FILE.py:function, or a file whose function is called score."""
+    file, name = split_model_name(source)
+    scorer: Scorer | None = getattr(import_file(Path(file)), name or "score", None)
+    if not callable(scorer):
+        raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
+    return scorer
 
 
-def _score_calls(task: Task, made: Sequence[CallOutcome]) -> Verdict:
-    expected = task.calls or []
-    if not expected:
-        return "needless call" if made else "right"
-    if not made:
-        return "no call"
-    paired = _pair_up(task, expected, made)
-    spare = [call for index, call in enumerate(made) if index not in paired]
-    if len(paired) == len(expected) and not isinstance(task.tools, list):
-        spare = [call for call in spare if call.status == "ok"]  # It recovered from the others.
-    if len(paired) == len(expected):
-        return "wrong count" if spare else "right"
-    if {call.name for call in spare} - {call.name for call in expected}:
-        return "wrong tool"
-    if len(made) != len(expected):
-        return "wrong count"
-    same_tools = sorted(c.name for c in made) == sorted(c.name for c in expected)
-    return "wrong arguments" if same_tools else "wrong tool"
+@dataclass(frozen=True)
+class _Calls:
+    task: Task
+    made: Sequence[CallOutcome]
+    tools: Sequence[JsonObject]
 
+    def score(self, expected: list[ExpectedCall]) -> Verdict:
+        made = self.made
+        if not expected:
+            return "needless call" if made else "right"
+        if not made:
+            return "no call"
+        paired = self._pair_up(expected)
+        spare = [call for index, call in enumerate(made) if index not in paired]
+        if len(paired) == len(expected) and not isinstance(self.task.tools, list):
+            spare = [call for call in spare if call.status == "ok"]  # It recovered from the others.
+        if len(paired) == len(expected):
+            return "wrong count" if spare else "right"
+        if {call.name for call in spare} - {call.name for call in expected}:
+            return "wrong tool"
+        if len(made) != len(expected):
+            return "wrong count"
+        same_tools = sorted(c.name for c in made) == sorted(c.name for c in expected)
+        return "wrong arguments" if same_tools else "wrong tool"
 
-def _pair_up(task: Task, expected: list[ExpectedCall], made: Sequence[CallOutcome]) -> set[int]:
-    """The calls that meet an expectation, each its own, in any order."""
-    paired: set[int] = set()
-    # The most exacting choose first, so that a loose expectation cannot take their call.
-    for wanted in sorted(expected, key=lambda call: -len(call.arguments)):
-        free = (index for index in range(len(made)) if index not in paired)
-        if (found := next((i for i in free if _meets(task, wanted, made[i])), None)) is not None:
-            paired.add(found)
-    return paired
+    def _pair_up(self, expected: list[ExpectedCall]) -> set[int]:
+        """The calls that meet an expectation, each its own, in any order."""
+        paired: set[int] = set()
+        # The most exacting choose first, so that a loose expectation cannot take their call.
+        for wanted in sorted(expected, key=lambda call: -len(call.arguments)):
+            free = (n for n in range(len(self.made)) if n not in paired)
+            found = [n for n in free if self._meets(wanted, self.made[n])]
+            paired.update(sorted(found, key=lambda n: self.made[n].status != "ok")[:1])
+        return paired
 
-
-def _meets(task: Task, wanted: ExpectedCall, call: CallOutcome) -> bool:
-    if call.name != wanted.name:
-        return False
-    if task.rules == "bfcl" and isinstance(task.tools, list):
-        function = next(t["function"] for t in task.tools if t["function"]["name"] == call.name)
-        return bfcl.arguments_match(call.arguments, wanted.arguments, function["parameters"])
-    return call.status != "invalid" and all(
-        name in call.arguments and _folded(call.arguments[name]) == _folded(value)
-        for name, value in wanted.arguments.items()
-    )
-
-
-def _folded(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_folded(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _folded(item) for key, item in value.items()}
-    if isinstance(value, bool):  # In Python, True equals 1.
-        return (value,)
-    return value.strip().casefold() if isinstance(value, str) else value
+    def _meets(self, wanted: ExpectedCall, call: CallOutcome) -> bool:
+        if call.name != wanted.name:
+            return False
+        functions = (tool["function"] for tool in self.tools)
+        parameters: Any = next((f["parameters"] for f in functions if f["name"] == call.name), {})
+        if self.task.rules == "bfcl" and parameters:
+            return bfcl.arguments_match(call.arguments, wanted.arguments, parameters)
+        described = parameters.get("properties", {}).items()
+        defaults = {name: each.get("default") for name, each in described if isinstance(each, dict)}
+        given = defaults | call.arguments
+        return call.status != "invalid" and not differences(given, wanted.arguments)

@@ -1,16 +1,16 @@
-"""Accuracy with its interval, and the paired comparison of two cells on the same tasks."""
+"""Accuracy with its interval, and paired comparisons. The unit is the task.
 
-from collections import Counter
+A task's score is the share of its seeds that got it right, so with one seed it is 0 or 1.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import fmean
+from statistics import NormalDist, fmean
 
 from scipy import stats
 
-from hermes_core.messages import JsonObject
-
-CONFIDENCE = 0.95
+ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,54 +24,28 @@ class Estimate:
         return f"{value}{'' if sign else '%'} [{low}, {high}]"
 
 
-@dataclass(frozen=True)
-class Summary:
-    right: int
-    total: int
-    accuracy: Estimate
-    difference: Estimate | None  # from the first cell
-    p_value: float | None
-    prompt_tokens: float
-    completion_tokens: float
-    seconds: float
-    failures: dict[str, int]
-
-
-def accuracy(outcomes: Sequence[bool]) -> Estimate:
+def accuracy(scores: Sequence[float]) -> Estimate:
     """With Wilson's interval."""
-    test = stats.binomtest(sum(outcomes), len(outcomes))
-    return Estimate(fmean(outcomes), *map(float, test.proportion_ci(CONFIDENCE, method="wilson")))
+    mean, spread = fmean(scores), NormalDist().inv_cdf(1 - ALPHA / 2) ** 2 / len(scores)
+    reach = sqrt(spread * (mean * (1 - mean) + spread / 4))
+    low, high = ((mean + spread / 2 + side * reach) / (1 + spread) for side in (-1, 1))
+    return Estimate(mean, min(abs(low), mean), max(high, mean))
 
 
-def compare(first: Sequence[bool], second: Sequence[bool]) -> tuple[Estimate, float]:
-    """Second minus first, with Agresti and Min's interval and McNemar's exact p-value."""
-    pairs = Counter(zip(first, second, strict=True))
-    gained, lost = pairs[False, True], pairs[True, False]
-    # Half a pair is added to each of the four counts, which keeps small samples honest.
-    count = len(first) + 2
-    centre = (gained - lost) / count
-    error = sqrt(gained + lost + 1 - (gained - lost) ** 2 / count) / count
-    low, high = map(float, stats.norm.interval(CONFIDENCE, centre, error))
-    p_value = float(stats.binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
-    return Estimate((gained - lost) / len(first), max(low, -1), min(high, 1)), p_value
+def compare(
+    first: Sequence[float], second: Sequence[float], comparisons: int = 1
+) -> tuple[Estimate, float]:
+    """Second minus first, with Agresti and Min's interval and McNemar's exact p-value.
 
-
-def summarise(rows: Sequence[JsonObject], first: Sequence[JsonObject]) -> Summary:
-    outcomes, baseline = ([row["verdict"] == "right" for row in cell] for cell in (rows, first))
-    difference, p_value = (None, None) if rows is first else compare(baseline, outcomes)
-    prompt_tokens, completion_tokens, seconds = (
-        fmean(row["usage"][name] for row in rows)
-        for name in ("prompt_tokens", "completion_tokens", "seconds")
-    )
-    failures = Counter(row["verdict"] for row in rows if row["verdict"] != "right")
-    return Summary(
-        sum(outcomes),
-        len(rows),
-        accuracy(outcomes),
-        difference,
-        p_value,
-        prompt_tokens,
-        completion_tokens,
-        seconds,
-        dict(failures.most_common()),
-    )
+    Both are corrected for the number of `comparisons` by Bonferroni's rule.
+    """
+    changes = [after - before for before, after in zip(first, second, strict=True)]
+    # Half a pair is added for each of the four outcomes, which keeps small samples honest.
+    count = len(changes) + 2
+    centre = sum(changes) / count
+    error = sqrt(sum(change**2 for change in changes) + 1 - count * centre**2) / count
+    reach = error * NormalDist().inv_cdf(1 - ALPHA / 2 / comparisons)
+    gained, moved = sum(change > 0 for change in changes), sum(map(bool, changes))
+    p_value = float(stats.binomtest(gained, moved).pvalue) if moved else 1.0
+    difference = Estimate(fmean(changes), max(centre - reach, -1), min(centre + reach, 1))
+    return difference, min(p_value * comparisons, 1)

@@ -1,16 +1,17 @@
-"""Tasks, and reading them from the user's YAML or JSONL or from BFCL's files."""
+"""Tasks that can be scored, and reading them from the user's files or from BFCL's."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import model_validator
 
-from hermes_core.errors import UsageError, describe_validation
-from hermes_core.files.reading import read_json_lines
-from hermes_core.files.yaml_files import YamlFile
+from hermes_core.errors import UsageError
+from hermes_core.files.reading import split_model_name
+from hermes_core.files.rows import read_rows, validated
 from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject
+from hermes_core.prompting.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import check_schema
 from hermes_fc.evaluation import bfcl
@@ -18,51 +19,56 @@ from hermes_fc.evaluation import bfcl
 Rows = Literal["all", "even", "odd"]
 SUITE = Path(__file__).with_name("suite")
 SUITE_HALVES = ("tuning", "reporting")
+SHIPPED = (*SUITE_HALVES, "train", "test")
+_MAY_HOLD_A_SCHEMA = {"additionalProperties", "patternProperties", "propertyNames", "not", "if"}
 
 
-class ExpectedCall(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    name: str
-    arguments: JsonObject = {}
-
-
-class Task(BaseModel):
+class Task(WrittenTask):
     """With schemas for `tools` there is nothing to run, so only the first reply is scored."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    id: str = ""
-    category: str = ""
-    query: str
-    tools: Path | list[JsonObject] | None = None
-    calls: list[ExpectedCall] | None = None
-    facts: list[str | list[str]] = []
-    json_schema: str | JsonObject | None = Field(None, alias="schema")
-    rules: Literal["plain", "bfcl"] = "plain"
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
         try:
-            check_query(self.query)
+            for turn in self.turns:
+                check_query(turn.query)
             if isinstance(self.tools, list):
-                self.tools = read_tool_schemas(self.tools)
+                self.tools = list(map(_unless_flat, read_tool_schemas(self.tools)))
             if isinstance(self.json_schema, dict):
                 check_schema(self.json_schema, "schema")
         except UsageError as error:
             raise ValueError(str(error)) from error
-        if self.calls is None and not self.facts and self.json_schema is None:
-            raise ValueError("a task needs calls, facts or a schema to be scored by")
-        if isinstance(self.tools, list) and self.calls and self.facts:
-            raise ValueError("facts after calls need tools that run: name a Python file in tools")
+        if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
+            raise ValueError("what follows calls needs tools that run: name a Python file in tools")
+        if self.then and self.is_json:
+            raise ValueError("a JSON task has one turn")
         return self
+
+    @property
+    def is_json(self) -> bool:
+        return self.json_schema is not None or self.expected is not None
+
+    @property
+    def turns(self) -> list[Question]:
+        return [self, *self.then]
+
+    @property
+    def tools_file(self) -> Path | None:
+        """Where its tools are, if they run."""
+        return self.tools if isinstance(self.tools, Path) and not self.is_json else None
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that its outcome depends on."""
+        named = [name for name in (self.json_schema, self.scorer) if isinstance(name, str)]
+        tools = [self.tools_file] if self.tools_file else []
+        return [*tools, *(split_model_name(name)[0] for name in named)]
 
 
 def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Task]:
     """Of each file, the chosen rows, thinned evenly to the limit."""
     tasks: dict[str, Task] = {}
     for source in sources:
-        found = _read(SUITE / f"{source}.yml" if source in SUITE_HALVES else Path(source))
+        found = _read(SUITE / f"{source}.yml" if source in SHIPPED else Path(source))
         found = found if rows == "all" else found[rows == "odd" :: 2]
         if limit and limit < len(found):
             found = [found[(2 * n + 1) * len(found) // (2 * limit)] for n in range(limit)]
@@ -78,25 +84,25 @@ def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Ta
 
 def _read(path: Path) -> list[Task]:
     if bfcl.is_bfcl_file(path):
-        tasks = _validated(path, bfcl.read_rows(path))
-    elif path.suffix.lower() == ".jsonl":
-        tasks = _validated(path, read_json_lines(path))
+        tasks = validated(f"{path}, line", bfcl.read_rows(path), Task)
     else:
-        tasks = YamlFile(path, list[Task]).value
+        tasks = read_rows(path, Task, read_cells)
     for number, task in enumerate(tasks):
         task.id = task.id or f"{path.stem}_{number}"
         if isinstance(task.tools, Path):
             task.tools = path.parent / task.tools
         if isinstance(task.json_schema, str):
             task.json_schema = str(path.parent / task.json_schema)
+        task.scorer = task.scorer and str(path.parent / task.scorer)
     return tasks
 
 
-def _validated(path: Path, lines: dict[int, Any]) -> list[Task]:
-    tasks = []
-    for number, row in lines.items():
-        try:
-            tasks.append(Task.model_validate(row))
-        except ValidationError as error:
-            raise UsageError(f"{path}, line {number}: {describe_validation(error)}") from error
-    return tasks
+def _unless_flat(tool: JsonObject) -> JsonObject:
+    """Some data sets map names straight to types. Read as a schema, that would allow anything."""
+    name, parameters = tool["function"]["name"], tool["function"]["parameters"]
+    names = [
+        key for key, value in parameters.items() if isinstance(value, dict) and "type" in value
+    ]
+    if set(names) - _MAY_HOLD_A_SCHEMA - {"properties", "$defs", "definitions", "then", "else"}:
+        raise UsageError(f'put the parameters of {name} in {{"type": "object", "properties": ...}}')
+    return tool

@@ -7,18 +7,17 @@ from hermes_core.messages import JsonObject
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console
 from hermes_core.terminal.flags import add_settings, given_settings
-from hermes_core.tools.loading import functions_in_file
-from hermes_fc.evaluation.attempts import Toolbox
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.runner import Runner
 from hermes_fc.evaluation.tasks import load_tasks
+from hermes_fc.evaluation.toolbox import Toolbox
 from hermes_fc.tables import print_table
 
 _HERE = Path(__file__).parent
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser)
+    add_settings(parser, leave_out=["config"])
 
 
 def run(flags: argparse.Namespace) -> int:
@@ -26,8 +25,7 @@ def run(flags: argparse.Namespace) -> int:
     tasks = load_tasks([str(_HERE / "tasks.yml")], "all", None)
     for task in tasks:
         task.tools = _HERE / "tools.py"
-    toolbox = Toolbox(functions_in_file, approve=lambda call: False)
-    (result,) = Runner(tasks, toolbox, None, Console(), lambda was_saved: None).run([cell])
+    result = Runner(Toolbox(), None, Console()).run_cell(cell, tasks)
     counts = [_counts(row) for row in result.rows]
     print_table(
         [

@@ -7,6 +7,7 @@ import socket
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Notice
+from hermes_core.files.config import with_config
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings
@@ -28,7 +29,7 @@ def run(flags: argparse.Namespace) -> int:
 
     from hermes_fc.server.app import create_app
 
-    settings, console = Settings.of(given_settings(flags)), Console()
+    settings, console = Settings.of(with_config(given_settings(flags))), Console()
     api_key = flags.api_key or os.environ.get("HERMES_FC_API_KEY")
     with _listen(flags.host, flags.port, has_key=bool(api_key)) as listener:
         completer = Completer(settings, console)

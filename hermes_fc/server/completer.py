@@ -12,6 +12,7 @@ from hermes_core.loop.retry import Objection, ask_until_sound, object_to_silence
 from hermes_core.loop.step import step
 from hermes_core.messages import Assistant, Message, System, ToolCall, ToolResult, User, is_query
 from hermes_core.parser.literals import load_strictly
+from hermes_core.prompting.examples import JSON_MODE
 from hermes_core.protocol import Backend, Mode, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
@@ -40,9 +41,11 @@ class Completer:
         # A client's instructions and tools are written to disk only if that was asked for.
         self._may_store_prompts = "prefix_cache" in settings.model_fields_set
         self.backend, self._tool_prompter = open_model(settings, emit, backend)
-        for_json = settings.model_copy(
-            update=dict.fromkeys(("prompt", "scratch_pad", "num_fewshot", "fewshot_file"))
-        )
+        for_tools = ["prompt", "scratch_pad"]
+        shown_to_json = self._tool_prompter.examples_for("", json_schema={})
+        if not any(example.only_with == JSON_MODE for example in shown_to_json):
+            for_tools += ["num_fewshot", "fewshot_file"]
+        for_json = settings.model_copy(update=dict.fromkeys(for_tools))
         self._json_prompter = Prompter(for_json, self.backend, json_mode=True)
 
     def complete(

@@ -1,0 +1,63 @@
+"""A config: settings, examples and the tools that they are for, in one YAML file."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from hermes_core.errors import UsageError
+from hermes_core.files.reading import read_text, split_model_name
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.messages import JsonObject
+from hermes_core.settings import Settings
+
+FORMAT = 1
+FILE_SETTINGS = ("prompt", "fewshot_file", "profile", "chat_template", "model_path", "adapter")
+_OWN_KEYS = ("format", "examples", "tools", "schema")
+
+
+def with_config(given: JsonObject) -> JsonObject:
+    """The given settings, on top of those of their `config`."""
+    given = dict(given)
+    if not (name := given.pop("config", None)):
+        return given
+    path = Path(name)
+    config = _read(path)
+    stored = {key: value for key, value in config.items() if key not in _OWN_KEYS}
+    stored |= {key: beside(path, stored[key]) for key in FILE_SETTINGS if key in stored}
+    if config.get("examples"):
+        stored["fewshot_file"] = str(path)
+    if "fewshot_file" in given:  # The count was for other examples.
+        stored.pop("num_fewshot", None)
+    return Settings.overridden(stored, given)
+
+
+def config_file(config: Path | str | None, key: str) -> str | None:
+    """The config's `tools` or `schema`."""
+    if not (config and (name := _read(Path(config)).get(key))):
+        return None
+    file, model = split_model_name(str(name))
+    if not Path(found := beside(Path(config), str(file))).is_file():
+        raise UsageError(f"{config} needs {file}: put that beside it, or give --{key}")
+    return f"{found}:{model}" if model else found
+
+
+def config_examples(path: Path) -> list[Any] | None:
+    """None if the file is no config."""
+    return _read(path)["examples"] if re.search("^examples:", read_text(path), re.M) else None
+
+
+def beside(file: Path, name: Any) -> Any:
+    """A name in a file means what lies beside the file, if anything does."""
+    is_there = isinstance(name, str) and (file.parent / name).exists()
+    return str(file.parent / name) if is_there else name
+
+
+def _read(path: Path) -> JsonObject:
+    file = YamlFile(path, dict[str, Any])
+    if file.value.get("format", FORMAT) != FORMAT:
+        raise file.error(["format"], f"not in format {FORMAT}; upgrade hermes-fc")
+    if unknown := sorted(file.value.keys() - {*_OWN_KEYS, *Settings.model_fields}):
+        raise file.error(unknown[:1], f"there is no setting {unknown[0]}")
+    if not isinstance(examples := file.value.get("examples") or [], list):
+        raise file.error(["examples"], "examples must be a list")
+    return file.value | {"examples": examples}

@@ -1,0 +1,131 @@
+"""Files that list things, such as tasks or examples: YAML, JSON, JSON Lines or a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from hermes_core.errors import UsageError, describe_validation
+from hermes_core.files.reading import read_json_lines, read_text
+from hermes_core.files.yaml_files import YamlFile, fault_at
+from hermes_core.messages import JsonObject
+
+Shape = TypeVar("Shape")
+_TEXT_KEYS = ("id", "category", "query", "answer", "facts")
+
+
+def spelled(value: Any) -> Any:
+    return f"{Decimal(repr(value)):f}" if type(value) in (int, float) else value
+
+
+Text = Annotated[str, BeforeValidator(spelled)]
+
+
+class Row(BaseModel):
+    """A key may be written in any case, and one with no value is as good as left out."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, row: Any) -> Any:
+        return tidied(row) if isinstance(row, dict) else row
+
+
+def tidied(row: JsonObject) -> JsonObject:
+    tidy = {str(key).strip().lower(): value for key, value in row.items()}
+    if len(tidy) < len(row):
+        raise ValueError("two keys differ only in case")
+    return {key: value for key, value in tidy.items() if value is not None}
+
+
+def read_rows(
+    path: Path, shape: type[Shape], read_cells: Callable[[dict[str, str]], JsonObject]
+) -> list[Shape]:
+    """Without the empty ones. `read_cells` makes a row from a spreadsheet's text."""
+    text = read_text(path)
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return validated(f"{path}, line", dict(_spreadsheet(path, text)), shape, read_cells)
+    if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
+        return validated(f"{path}, line", read_json_lines(path), shape)
+    rows: Any = list[Annotated[shape | None, BeforeValidator(lambda row: row or None)]]  # type: ignore[valid-type]
+    lines = re.split("[\n\x85\u2028\u2029]", text)
+    return list(filter(None, YamlFile(path, rows, partial(_keep_text, lines)).value))
+
+
+def validated(
+    place: str, rows: dict[int, Any], shape: type[Shape], prepare: Callable[[Any], Any] = dict.copy
+) -> list[Shape]:
+    """An error starts with `place`, and the key of its row."""
+    adapter, found = TypeAdapter(shape), []
+    for number, row in rows.items():
+        try:
+            if row:
+                found.append(adapter.validate_python(prepare(row) if type(row) is dict else row))
+        except ValueError as error:
+            cause = describe_validation(error) if isinstance(error, ValidationError) else error
+            raise UsageError(f"{place} {number}: {cause}".replace("Value error, ", "")) from error
+    return found
+
+
+def _spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    headings, line = list[str](), 1
+    try:
+        for cells in reader:
+            filled = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
+            if not headings:
+                headings = [cell.strip().lower() for cell in cells] if filled else []
+                if len(filled) > len(set(headings) - {""}):
+                    raise csv.Error("two columns have the same heading")
+            elif any(column >= len(headings) or not headings[column] for column in filled):
+                raise csv.Error(f"a cell has no heading; quote text that holds {delimiter!r}")
+            else:
+                yield line, {headings[column]: cell for column, cell in filled.items()}
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(f"{path}, line {line}: {error}") from error
+
+
+def _keep_text(lines: list[str], rows: yaml.Node) -> None:
+    """Text keeps its spelling, and is refused where YAML would silently cut it up."""
+    for row in rows.value if isinstance(rows, yaml.SequenceNode) else ():
+        for key, value in row.value if isinstance(row, yaml.MappingNode) else ():
+            name = key.value.lower()
+            if name == "then":
+                _keep_text(lines, value)
+            elif name == "facts" or (name in _TEXT_KEYS and isinstance(value, yaml.ScalarNode)):
+                _as_text(lines, value)
+
+
+def _as_text(lines: list[str], node: yaml.Node) -> None:
+    if isinstance(node, yaml.SequenceNode):
+        for one, other in pairwise(node.value):
+            between = lines[one.end_mark.line][max(one.end_mark.column - 1, 0) :]
+            if re.match(r"\d,\d{3}\b", between):
+                raise fault_at(
+                    other, "one figure or several? Quote it, or put a space after commas"
+                )
+        for item in node.value:
+            _as_text(lines, item)
+    elif isinstance(node, yaml.ScalarNode) and not node.style:
+        if re.match(r"\s+#\S", lines[node.end_mark.line][node.end_mark.column :]):
+            raise fault_at(node, "YAML drops all that follows ' #'; quote the text")
+        if not node.tag.endswith("null"):
+            node.tag = "tag:yaml.org,2002:str"

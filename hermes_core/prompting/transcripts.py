@@ -1,0 +1,131 @@
+"""Conversations as fine-tuning data: OpenAI's messages, and the ShareGPT form of Hermes's own."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    ToolCall,
+    ToolResult,
+    User,
+    to_json,
+)
+from hermes_core.parser.completion import (
+    CALL_CLOSE,
+    CALL_OPEN,
+    RESPONSE_CLOSE,
+    RESPONSE_OPEN,
+    read_arguments,
+)
+from hermes_core.parser.literals import read_literal
+from hermes_core.parser.streaming import StreamParser
+from hermes_core.prompting.escaping import Escaper
+
+_ROLES = {"human": "user", "gpt": "assistant", "function": "tool", "developer": "system"}
+
+
+def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
+    """Either form, without its system prompt."""
+    messages: list[Message] = []
+    unanswered: list[ToolCall] = []
+    for turn in turns:
+        role, text = (
+            turn.get("role") or turn["from"],
+            turn.get("content") or turn.get("value") or "",
+        )
+        role = _ROLES.get(role, role)
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text)
+        if role == "assistant":
+            messages.append(reply := _reply(text, turn.get("tool_calls") or []))
+            unanswered = list(reply.calls)
+        elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
+            for name, content in _results(text):
+                named = [c for c in unanswered if c.id == turn.get("tool_call_id")]
+                if not (calls := named or [c for c in unanswered if name in (None, c.name)]):
+                    raise ValueError("a result follows no call")
+                unanswered = [call for call in unanswered if call is not calls[0]]
+                messages.append(_result(calls[0], content))
+        elif role == "user":
+            messages.append(User(text))
+        elif role != "system":
+            raise ValueError(f"the role {role} is not known")
+    return messages
+
+
+def _reply(text: str, listed: list[JsonObject]) -> Assistant:
+    (reader := StreamParser(is_opened=None)).feed(text)
+    reply = reader.finish()[1].message
+    if fault := next(filter(None, (call.fault for call in reply.calls)), None):
+        raise ValueError(f"a call cannot be read: {fault}")
+    calls = list(reply.calls)
+    for call in listed:
+        name, given = call["function"]["name"], call["function"].get("arguments") or {}
+        arguments = read_arguments(given) if isinstance(given, str) else given
+        calls.append(ToolCall(name, arguments, call.get("id", "")))
+    return Assistant(reply.content, tuple(calls))
+
+
+def _results(text: str) -> Iterator[tuple[str | None, Any]]:
+    bodies = re.findall(f"{RESPONSE_OPEN}(.*?){RESPONSE_CLOSE}", text, re.S)
+    for value in map(_data, bodies or [text]):
+        is_wrapped = bodies and isinstance(value, dict) and value.keys() == {"name", "content"}
+        yield (value["name"], value["content"]) if is_wrapped else (None, value)
+
+
+def _data(text: str) -> Any:
+    with suppress(ValueError):
+        (value,), end = read_literal(f"[{text}]")
+        if end == len(text) + 2:
+            return value
+    return text.strip()
+
+
+def _result(call: ToolCall, content: Any) -> ToolResult:
+    is_error = isinstance(content, dict) and content.keys() == {"error"}
+    return (
+        ToolResult(call, str(content["error"]), "error") if is_error else ToolResult(call, content)
+    )
+
+
+def as_openai(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:
+    def turn(message: Message) -> JsonObject:
+        if isinstance(message, ToolResult):
+            content = to_json(message.payload)
+            return {"role": "tool", "tool_call_id": message.call.id, "content": content}
+        if not isinstance(message, Assistant):
+            return {"role": "user", "content": message.content}
+        calls = [call.for_openai() for call in message.calls]
+        said = {"role": "assistant", "content": message.content or None}
+        return said | ({"tool_calls": calls} if calls else {})
+
+    return {"messages": list(map(turn, messages))} | ({"tools": tools} if tools else {})
+
+
+def as_sharegpt(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:
+    escape = Escaper(())
+
+    def speaker(message: Message) -> str:
+        return {User: "human", Assistant: "gpt"}.get(type(message), "tool")
+
+    def spelled(message: Message) -> Iterator[str]:
+        if isinstance(message, ToolResult):
+            body = escape.json({"name": message.call.name, "content": message.payload})
+            yield f"{RESPONSE_OPEN}\n{body}\n{RESPONSE_CLOSE}"
+        elif message.content:
+            yield escape.text(message.content)
+        for call in message.calls if isinstance(message, Assistant) else ():
+            body = escape.json({"name": call.name, "arguments": call.arguments})
+            yield f"{CALL_OPEN}\n{body}\n{CALL_CLOSE}"
+
+    turns = [
+        {"from": name, "value": "\n".join(text for message in run for text in spelled(message))}
+        for name, run in groupby(messages, speaker)
+    ]
+    return {"conversations": turns, "tools": json.dumps(tools)}

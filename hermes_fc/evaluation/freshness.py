@@ -1,0 +1,60 @@
+"""Keys for saved items, which change with all that could change an item."""
+
+import hashlib
+import json
+import sys
+from functools import cache
+from modulefinder import ModuleFinder
+from pathlib import Path
+
+from hermes_core.files.reading import read_text
+from hermes_core.messages import JsonObject
+from hermes_core.protocol import Backend
+from hermes_core.settings import Settings
+from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.toolbox import Toolbox
+
+_ROOT = Path(__file__).parents[2]
+_OWN_CODE = ("functioncall.py", "jsonmode.py", "prompter.py", "hermes_core/**/*.py")
+
+
+class Keys:
+    def __init__(self, toolbox: Toolbox) -> None:
+        own = [path for pattern in _OWN_CODE for path in sorted(_ROOT.glob(pattern))]
+        own += sorted(Path(__file__).parent.glob("*.py"))
+        recording = toolbox.recording and toolbox.recording.identity
+        self._run = digest([[path.read_text("utf-8") for path in own], toolbox.allowed, recording])
+        self._file = cache(lambda path: digest(list(map(_contents, _with_imports(path)))))
+
+    def of_cell(self, backend: Backend, settings: Settings, setup: JsonObject) -> str:
+        folders = [
+            Path(name).expanduser() for name in (settings.model_path, settings.adapter) if name
+        ]
+        files = [
+            file for folder in folders if folder.is_dir() for file in sorted(folder.glob("*.*"))
+        ]
+        weights = [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
+        return digest([self._run, setup, backend.template and backend.template.source, weights])
+
+    def of_item(self, cell_key: str, task: Task) -> str:
+        return digest([cell_key, task.model_dump(mode="json"), *map(self._file, task.files)])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _contents(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _with_imports(path: Path) -> list[Path]:
+    """The file, and what it imports from anywhere but the installed libraries."""
+    text = read_text(path)
+    if path.suffix != ".py":
+        return [path]
+    own = [each for each in sys.path if not each.startswith((sys.prefix, sys.base_prefix))]
+    finder = ModuleFinder([str(path.parent), *own], excludes=["hermes_core"])
+    finder.scan_code(compile(text, path, "exec"), finder.add_module("__main__"))
+    found = (vars(module)["__file__"] for module in finder.modules.values())
+    return [path, *sorted(map(Path, filter(None, found)))]

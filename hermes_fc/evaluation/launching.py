@@ -1,0 +1,91 @@
+"""What `eval` and `tune` share: the flags for tasks and tools, and a runner with a progress bar."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import rich.console
+import rich.progress
+
+from hermes_core.errors import RunError
+from hermes_core.messages import ToolCall
+from hermes_core.terminal.console import Console
+from hermes_core.terminal.flags import positive_number
+from hermes_fc.evaluation.journal import Journal
+from hermes_fc.evaluation.replay import Recording
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import SHIPPED, Task
+from hermes_fc.evaluation.toolbox import Toolbox
+
+
+def add_task_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", nargs="+", metavar="FILE", help=f"task or BFCL files, or {', '.join(SHIPPED)}")
+    add("--tools", type=Path, metavar="FILE.py", help="for tasks that name no tools")
+    add("--schema", metavar="FILE", help="for tasks that expect JSON and name no schema")
+    add("--scorer", metavar="FILE.py", help="its score(task, result) must also pass")
+    add("--rows", choices=["all", "even", "odd"], help="which rows of each file, counting from 0")
+    add("--limit", type=positive_number, metavar="N", help="of each file, spread evenly")
+    add("--allow", action="append", default=[], metavar="TOOL", help="run this tool unasked")
+    add(
+        "--concurrency",
+        type=positive_number,
+        metavar="N",
+        help="tasks at once (default: a full batch, or 1 with --base_url or --timeout)",
+    )
+    recording = parser.add_mutually_exclusive_group().add_argument
+    recording("--record", type=Path, metavar="FILE", help="keep tool results here, and reuse them")
+    recording("--replay", type=Path, metavar="FILE", help="take every tool result from here")
+
+
+def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Console) -> Toolbox:
+    recorded = flags.record or flags.replay
+    recording = Recording(recorded, may_run=not flags.replay) if recorded else None
+    toolbox = Toolbox(flags.allow, console.approve, recording)
+    toolbox.check(tasks)
+    return toolbox
+
+
+@contextmanager
+def open_runner(
+    flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int
+) -> Iterator[Runner]:
+    console = Console()
+    progress = rich.progress.Progress(
+        *rich.progress.Progress.get_default_columns(),
+        rich.progress.MofNCompleteColumn(),
+        console=rich.console.Console(stderr=True),
+        speed_estimate_period=3600,
+    )
+    bar = progress.add_task("Running", total=total)
+
+    def approve(call: ToolCall) -> bool:
+        if (flags.concurrency or 1) > 1:
+            return False
+        progress.stop()
+        try:
+            return console.approve(call)
+        finally:
+            progress.start()
+
+    def on_item(was_saved: bool) -> None:
+        if was_saved:  # These took no time, and would spoil the estimate of what is left.
+            progress.reset(bar, completed=int(progress.tasks[0].completed) + 1)
+        else:
+            progress.advance(bar)
+
+    with writing():
+        toolbox = open_toolbox(flags, tasks, console)
+        toolbox.approve = approve
+        journal.parent.mkdir(parents=True, exist_ok=True)
+        with progress:
+            yield Runner(toolbox, Journal(journal), console, on_item, flags.concurrency)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error

@@ -1,0 +1,76 @@
+"""The user's code that tasks run on: tools, schemas and scorers, each file imported once."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+
+from hermes_core.errors import UsageError
+from hermes_core.files.reading import import_file
+from hermes_core.messages import ToolCall
+from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.loading import Functions, tools_in_module
+from hermes_fc.evaluation.replay import Recording
+from hermes_fc.evaluation.scoring import read_scorer
+from hermes_fc.evaluation.tasks import Task
+from jsonmode import read_schema
+
+_RESET = "before_each_task"
+
+
+class Toolbox:
+    """`approve` is asked about the dangerous tools that are not `allowed`."""
+
+    def __init__(
+        self,
+        allowed: Collection[str] = (),
+        approve: Approve = lambda call: False,
+        recording: Recording | None = None,
+    ) -> None:
+        self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
+        self._module = cache(import_file)
+        self.schema, self.scorer = cache(read_schema), cache(read_scorer)
+
+    def may_run(self, call: ToolCall) -> bool:
+        return call.name in self.allowed or self.approve(call)
+
+    def functions(self, path: Path) -> Functions:
+        found = tools_in_module(self._module(path), path)
+        return list(map(self.recording.wrap, found)) if self.recording else found
+
+    def has_state(self, task: Task) -> bool:
+        """Such a task must run alone."""
+        return task.tools_file is not None and hasattr(self._module(task.tools_file), _RESET)
+
+    def reset(self, task: Task) -> None:
+        if task.tools_file and self.has_state(task):
+            try:
+                getattr(self._module(task.tools_file), _RESET)()
+            except Exception as error:
+                raise UsageError(f"{task.tools}: {_RESET} raised {error!r}") from error
+
+    def check(self, tasks: Sequence[Task]) -> None:
+        """Meet a bad task or file now, not hours into the run."""
+        for task in tasks:
+            turns = task.turns
+            has_a_key = any(t.calls is not None or t.other_calls or t.facts for t in turns)
+            if not (has_a_key or task.is_json or task.scorer or task.rules == "bfcl"):
+                raise UsageError(f"task {task.id} needs calls, facts, a schema or a scorer")
+            if task.is_json and task.json_schema is None:
+                raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
+            if task.system and not isinstance(task.tools, list):
+                raise UsageError(f"task {task.id}: system needs tools that are schemas")
+            if isinstance(task.json_schema, str):
+                self.schema(task.json_schema)
+            if task.scorer:
+                self.scorer(task.scorer)
+            ways = [way for turn in turns for way in (turn.calls or [], *turn.other_calls)]
+            names = self.names(task)
+            if unknown := [call.name for way in ways for call in way if call.name not in names]:
+                raise UsageError(
+                    f"task {task.id} expects {unknown[0]}, which is not among its tools"
+                )
+
+    def names(self, task: Task) -> list[str]:
+        if path := task.tools_file:
+            return [function.__name__ for function in tools_in_module(self._module(path), path)]
+        return [tool["function"]["name"] for tool in task.tools] if type(task.tools) is list else []

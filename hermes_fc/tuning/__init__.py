@@ -1,0 +1,1 @@
+"""`hermes-fc tune`: making examples from tasks, and finding how best to show them."""

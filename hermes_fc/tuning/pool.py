@@ -1,0 +1,117 @@
+"""An example for each task: from a run that scored right, or else from its expected calls."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import islice
+
+from hermes_core.events import Notice, ignore
+from hermes_core.loop.step import step
+from hermes_core.messages import JsonObject, ToolCall, ToolResult
+from hermes_core.prompting.banks import worked_task
+from hermes_core.prompting.examples import JSON_MODE, Example, ExampleCall
+from hermes_core.results import CallOutcome
+from hermes_core.settings import Settings
+from hermes_core.tools.dispatch import Dispatcher
+from hermes_core.tools.loading import available_tools
+from hermes_fc.evaluation.facts import states
+from hermes_fc.evaluation.freshness import digest
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import Task
+from prompter import Prompter
+
+
+class Pool:
+    def __init__(self, runner: Runner, settings: Settings, tasks: Sequence[Task]) -> None:
+        self._runner, self._settings = runner, settings
+        self._has_many_groups = len(set(map(self.group, tasks))) > 1
+        self._has_many_schemas = len({str(t.json_schema) for t in tasks if t.is_json}) > 1
+        self.examples: dict[str, Example] = {}  # by the task's id
+
+    def group(self, task: Task) -> str | None:
+        """Tasks that share examples, under the name that an example's `only_with` gives them."""
+        if task.is_json:
+            return JSON_MODE
+        return self._runner.toolbox.names(task)[0] if task.tools_file else None
+
+    def learn(self, tasks: Sequence[Task], rows: Sequence[JsonObject]) -> None:
+        for task, row in zip(tasks, rows, strict=True):
+            is_whole = row["answer"] and not (task.then or row["warnings"])
+            if row["verdict"] == "right" and is_whole and not isinstance(task.tools, list):
+                self._add(task, _from_run(task, row))
+
+    def work_out(self, tasks: Sequence[Task], setup: JsonObject) -> int:
+        """Make the examples that are still missing. Returns how many runs that took."""
+        missing = [task for task in tasks if task.id not in self.examples]
+        missing = [task for task in missing if task.calls is not None or task.expected is not None]
+        prompter = Prompter(self._settings, self._runner.backend(self._settings))
+        make, key = partial(self._worked, prompter), digest(["example", setup])
+        rows = self._runner.rows(self._settings, key, make, missing)
+        for task, row in zip(missing, rows, strict=True):
+            if "example" in row:
+                self._add(task, Example.model_validate(row["example"]))
+            else:
+                self._runner.emit(Notice(f"No example from {task.id}: {row['why']}"))
+        return len(missing)
+
+    def _add(self, task: Task, example: Example) -> None:
+        example.only_with = self.group(task) if self._has_many_groups or task.is_json else None
+        if not self._has_many_schemas:
+            example.json_schema = None  # The prompt shows it already.
+        self.examples.setdefault(task.id, example)
+
+    def _worked(self, prompter: Prompter, task: Task) -> JsonObject:
+        box, results = self._runner.toolbox, list[ToolResult]()
+        functions = box.functions(task.tools_file) if task.tools_file else []
+        tools = {tool.name: tool for tool in available_tools(functions)}
+        dispatcher = Dispatcher(tools, self._settings.max_result_chars, box.may_run, ignore)
+        row: JsonObject = {"task": task.id, "warnings": [], "backend_failed": False}
+
+        def run(call: ToolCall) -> ToolResult:
+            results.append(dispatcher.run_one(call))
+            return results[-1]
+
+        box.reset(task)
+        try:
+            example = worked_task(task, run)
+            if task.tools_file and not task.answer:
+                schemas = [tool.schema for tool in tools.values()]
+                example.answer = self._in_own_words(prompter, task, example, schemas)
+            row["example"] = example.as_data()
+        except ValueError as error:
+            row["why"] = str(error)
+        return row | {"calls": [asdict(CallOutcome.of(result)) for result in results]}
+
+    def _in_own_words(
+        self, prompter: Prompter, task: Task, example: Example, tools: list[JsonObject]
+    ) -> str:
+        """Shown bare facts as answers, a model would answer in bare facts."""
+        base = prompter.request(task.query, tools)
+        messages = [*base.messages, *example.messages(scratch_pad=False)[:-1]]
+        request = replace(
+            base, messages=messages, constraint=replace(base.constraint, mode="no_call")
+        )
+        reply = step(self._runner.backend(self._settings), request, ignore)
+        said = reply.message.content
+        is_sound = said and not (reply.out_of_tokens or reply.has_untagged_call)
+        return (
+            said if is_sound and all(states(said, f) for f in task.facts) else str(example.answer)
+        )
+
+
+def _from_run(task: Task, row: JsonObject) -> Example:
+    if task.is_json:
+        schema = task.json_schema if isinstance(task.json_schema, dict) else None
+        return Example(query=task.query, answer=json.loads(row["answer"]), schema=schema)
+    calls = iter(row["calls"])
+    rounds = [list(islice(calls, len(entry.get("calls", ())))) for entry in row["transcript"]]
+    has_worked = any(call["status"] == "ok" for call in row["calls"])
+    # A false start is not worth teaching, but a failure that was all that happened is.
+    kept = [[_shown(c) for c in each if c["status"] == "ok" or not has_worked] for each in rounds]
+    return Example(query=task.query, rounds=list(filter(None, kept)), answer=row["answer"])
+
+
+def _shown(call: JsonObject) -> ExampleCall:
+    outcome = {"result" if call["status"] == "ok" else "error": call["result"]}
+    return ExampleCall(name=call["name"], arguments=call["arguments"], **outcome)
