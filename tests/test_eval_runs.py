@@ -21,7 +21,7 @@ from hermes_core import tool
 
 @tool
 def count() -> int:
-    import stepping
+    from loose import stepping
     counted.append(1)
     return len(counted) * stepping.STEP
 
@@ -42,11 +42,12 @@ def obedient(request):
 @pytest.fixture
 def run(write, monkeypatch):
     write("tools.py", TOOLS)
-    write("stepping.py", "STEP = 1")
+    write("loose/stepping.py", "STEP = 1")
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def verdicts(tasks, *flags, code=0):
-        sys.modules.pop("stepping", None)
+        for name in ("loose", "loose.stepping"):
+            sys.modules.pop(name, None)
         write("t.yml", tasks)
         assert main(["eval", "--data", "t.yml", "--tools", "tools.py", *flags]) == code
         return [row["verdict"] for row in rows()]
@@ -69,7 +70,7 @@ def test_a_changed_approval_import_or_template_is_run_again(script, run, write):
     assert (run(COUNT), len(backend.requests)) == (["right"], asked)
     backend.template.source = "edited"
     assert (run(COUNT), len(backend.requests)) == (["right"], asked + 2)
-    write("stepping.py", "STEP = 20")
+    write("loose/stepping.py", "STEP = 20")
     assert run(COUNT) == ["wrong answer"]
 
 

@@ -11,6 +11,7 @@ from scripted import Scripted, call
 from tiny_llama import save_tiny_llama
 
 from functioncall import Agent
+from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.tokens import Tokens
 from hermes_core.errors import UsageError
@@ -59,13 +60,13 @@ def echo(text: str) -> str:
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    return model_folder(save_tiny_llama(tmp_path_factory.mktemp("tiny")))
+    return Checkpoint(model_folder(save_tiny_llama(tmp_path_factory.mktemp("tiny"))), False)
 
 
 @pytest.fixture
 def model(tiny, write):
     return lambda kind, *replies, **options: Scripted(
-        *replies, template=Tokens(tiny, write("t.j2", TEMPLATES[kind]), False), **options
+        *replies, template=Tokens(tiny, write("t.j2", TEMPLATES[kind])), **options
     )
 
 
@@ -176,7 +177,7 @@ def test_prompts_only_grow(model, kind, think):
 
 def test_the_token_that_ends_the_templates_turns_stops_a_reply(tiny, write):
     ends = write("t.j2", "{% for m in messages %}{{ m.content }}<|begin_of_text|>{% endfor %}")
-    tokens = Tokens(tiny, ends, False)
+    tokens = Tokens(tiny, ends)
     assert tokens.control_ids["<|begin_of_text|>"] in tokens.stop_ids
 
 

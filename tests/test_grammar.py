@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from scripted import call
 from tiny_llama import save_tiny_llama
 
+from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
 from hermes_core.engine.tokens import Tokens
@@ -48,7 +49,7 @@ PAD = "<scratch_pad>\nGoal: sow\n</scratch_pad>\n"
 def tokens(request, tmp_path_factory):
     is_tiny = request.param == "tag tokens"
     name = save_tiny_llama(tmp_path_factory.mktemp("tiny")) if is_tiny else SMALL_MODEL
-    return Tokens(model_folder(name), template_file("chatml"), False)
+    return Tokens(Checkpoint(model_folder(name), False), template_file("chatml"))
 
 
 def matcher_for(tokens, tools=TOOLS, dialect=HERMES, warn=pytest.fail, **constraint):

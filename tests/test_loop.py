@@ -235,6 +235,24 @@ def test_a_profile_may_follow_up_a_refusal_once(model, replies, asked):
     assert modes(backend) == ["may_call"] * asked
 
 
+@pytest.mark.parametrize(
+    ("query", "repeated"),
+    [
+        ("Add {7} <tool_call>.", "Add {7} &lt;tool_call>."),
+        ("Add. " * 99, "Give me what I asked for."),
+    ],
+)
+def test_a_profile_may_repeat_a_short_query_after_the_first_result(query, repeated, write):
+    profile = write(
+        "p.yml", "dialect: {after_first_result: 'First: {query}', after_results: Later}"
+    )
+    _, backend = run(
+        *[call("add", a=n, b=5) for n in (1, 2)], "7", query=query, profile=str(profile)
+    )
+    results = backend.render(backend.requests[-1]).split("</tool_response>\n")[-2:]
+    assert [text.partition("<|im_end|>")[0] for text in results] == [f"First: {repeated}", "Later"]
+
+
 def test_an_invented_figure_is_flagged_and_not_rewritten():
     result, _ = run(call("add", a=7, b=5), "It is 4,310.")
     assert (result.answer, kinds(result)) == ("It is 4,310.", ["unsupported_number"])

@@ -1,13 +1,15 @@
 """Keys for saved items, which change with all that could change an item."""
 
+import ast
 import hashlib
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from modulefinder import ModuleFinder
+from itertools import accumulate, product
 from pathlib import Path
 
-from hermes_core.files.reading import read_text
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.settings import Settings
@@ -49,12 +51,25 @@ def _contents(path: Path) -> str:
 
 
 def _with_imports(path: Path) -> list[Path]:
-    """The file, and what it imports from anywhere but the installed libraries."""
-    text = read_text(path)
-    if path.suffix != ".py":
-        return [path]
-    own = [each for each in sys.path if not each.startswith((sys.prefix, sys.base_prefix))]
-    finder = ModuleFinder([str(path.parent), *own], excludes=["hermes_core"])
-    finder.scan_code(compile(text, path, "exec"), finder.add_module("__main__"))
-    found = (vars(module)["__file__"] for module in finder.modules.values())
-    return [path, *sorted(map(Path, filter(None, found)))]
+    """The file, and all that it may import from anywhere but the installed libraries."""
+    libraries = (sys.prefix, sys.base_prefix)
+    folders = [path.parent, *(Path(each) for each in sys.path if not each.startswith(libraries))]
+    found = [path.resolve()]
+    for file in found:  # It grows as we go.
+        named = {each.resolve() for each in _modules_named(file, folders) if each.is_file()}
+        found += sorted(named - set(found))
+    return found
+
+
+def _modules_named(file: Path, folders: list[Path]) -> Iterator[Path]:
+    nodes: list[ast.AST] = []
+    with suppress(SyntaxError, ValueError):  # A schema, or a module that will fail by itself.
+        nodes += ast.walk(ast.parse(file.read_bytes()))
+    for node in (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)):
+        package, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
+        starts = file.parents[level - 1 : level] if level else folders
+        for start, alias in product(starts, node.names):
+            parts = f"{package}.{alias.name}".strip(".").split(".")
+            for module in accumulate(parts, Path.joinpath, initial=start):
+                if "hermes_core" not in parts:
+                    yield from (Path(f"{module}.py"), module / "__init__.py")

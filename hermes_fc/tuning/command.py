@@ -50,9 +50,7 @@ def run(flags: argparse.Namespace) -> int:
         search.improve(practice, reserve=3 * len(unseen))
         before = search.run(Candidate(), unseen)
         after = search.run(search.best, unseen) if search.best != Candidate() else before
-        if any(row["status"] == "error" for row in before.rows + after.rows):
-            raise RunError("a task ended in an error, so no gain can be told; the command resumes")
-        old, new = ([row["verdict"] == "right" for row in each.rows] for each in (before, after))
+        old, new = _paired(before.rows, after.rows)
         if sum(new) > sum(old):
             search.pool.learn(unseen, after.rows)
             search.harvest(unseen, before)
@@ -61,7 +59,7 @@ def run(flags: argparse.Namespace) -> int:
             best = Candidate()
         gain, _ = compare(old, new)
         summary = [
-            f"On {len(unseen)} tasks that the search did not use: {sum(old)} right with no examples"
+            f"On {len(old)} tasks that the search did not use: {sum(old)} right with no examples"
             + f", {sum(new)} with the best that it found." * (after is not before),
             f"That is {gain.percent('+')} points, with a 95% paired interval."
             if best != Candidate()
@@ -91,6 +89,14 @@ def _split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
     mixed = Random(0).sample(tasks, len(tasks))
     mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
     return [task for number, task in enumerate(mixed) if number % 3 != 1], mixed[1::3]
+
+
+def _paired(*runs: list[JsonObject]) -> list[list[bool]]:
+    """Which tasks each run got right. An error says nothing of the examples, so it is left out."""
+    sound = [n for n in range(len(runs[0])) if all(run[n]["status"] != "error" for run in runs)]
+    if not sound:
+        raise RunError("every task that was set aside ended in an error, so no gain can be told")
+    return [[run[n]["verdict"] == "right" for n in sound] for run in runs]
 
 
 def _write(
