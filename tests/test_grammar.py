@@ -2,12 +2,12 @@
 
 import json
 import random
+from types import SimpleNamespace
 from typing import Literal
 
 import pytest
 import torch
 from conftest import SMALL_MODEL
-from hermes_core.engine.decode import decode
 from pydantic import BaseModel
 from scripted import call
 from tiny_llama import save_tiny_llama
@@ -15,6 +15,7 @@ from tiny_llama import save_tiny_llama
 from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hub import model_folder
 from hermes_core.engine.matcher import Matcher
+from hermes_core.engine.sequence import Sequence
 from hermes_core.engine.tokens import Tokens
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.prompting.grammar import GrammarWriter
@@ -222,6 +223,16 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
     assert calls > 30
 
 
+def decode(predict, matcher, tokens):
+    audience = SimpleNamespace(hear=lambda token: None, interject=list)
+    reply = Sequence([], matcher, Sampling(), tokens.stop_ids, audience)
+    reply.advance([])
+    while not reply.is_done:
+        logits = predict(reply.tokens)
+        reply.advance([(logits, int(logits.argmax()))])
+    return reply.tokens
+
+
 @pytest.mark.parametrize("last", [Literal["pea", "bean"], bool], ids=["choice", "boolean"])
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
@@ -232,26 +243,26 @@ def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
     one = json.dumps({"name": "plant", "arguments": {"seed": True if last is bool else "pea"}})
     wanted = tokens.encode(f"<tool_call>[{', '.join([one] * count)}]</tool_call>")
 
-    def predict(so_far, _):
+    def predict(so_far):
         assert so_far == wanted[: len(so_far)]
         return torch.nn.functional.one_hot(
-            torch.tensor([wanted[len(so_far)]]), tokens.vocabulary.vocab_size
+            torch.tensor(wanted[len(so_far)]), tokens.vocabulary.vocab_size
         ).float()
 
     matcher = matcher_for(tokens, [Tool(plant).schema], ARRAY)
-    assert list(decode(predict, [], matcher, Sampling(), None)) == wanted
+    assert decode(predict, matcher, tokens) == wanted
 
 
 def test_a_model_that_wants_to_talk_after_its_call_ends_there_and_does_not_call_again(tokens):
     wanted = tokens.encode(f"{PEA}Done")
 
-    def predict(so_far, _):
-        logits = torch.zeros(1, tokens.vocabulary.vocab_size)
-        logits[0, tokens.encode("<tool_call>")[0]] = 1
-        logits[0, wanted[len(so_far)]] = 2
+    def predict(so_far):
+        logits = torch.zeros(tokens.vocabulary.vocab_size)
+        logits[tokens.encode("<tool_call>")[0]] = 1
+        logits[wanted[len(so_far)]] = 2
         return logits
 
-    written = list(decode(predict, [], matcher_for(tokens), Sampling(), None))
+    written = decode(predict, matcher_for(tokens), tokens)
     assert written == [*tokens.encode(PEA), tokens.stop_ids[0]]
 
 
