@@ -2,33 +2,38 @@
 
 import argparse
 import json
-import sys
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hermes_core.errors import UsageError
-from hermes_core.events import Listener, ignore
-from hermes_core.files.config import config_file, with_config
+from hermes_core.events import Event, Listener, Notice, ignore
+from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.wording import say
+from hermes_core.loop.awaiting import awaited, streamed
 from hermes_core.loop.guards.answers import check_answer, judge_reply
 from hermes_core.loop.guards.loops import LoopGuard
 from hermes_core.loop.guards.sources import advice_on_rejected_values
+from hermes_core.loop.more_tools import MoreTools
 from hermes_core.loop.retry import Objection, ask_until_sound
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
-from hermes_core.messages import Message, User, is_query
+from hermes_core.messages import JsonObject, Message, User, is_query
+from hermes_core.prompting.shortlist import opening_request
+from hermes_core.prompting.transcripts import read_history
 from hermes_core.protocol import Backend, Reply, Request
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import Recorder, last_turn, read_session
+from hermes_core.record.recorder import Recorder, last_turn, read_session, tool_files
 from hermes_core.results import EXIT_CODES, Result, Status
 from hermes_core.settings import Settings
-from hermes_core.terminal.console import Console, print_answer, run_command
-from hermes_core.terminal.flags import add_flag, add_settings, given_settings
+from hermes_core.terminal.console import Console, print_answer
+from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, given_settings
+from hermes_core.terminal.process import given_query, leave, run_command, stdout_kept_clean
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
-from hermes_core.tools.loading import Functions, available_tools, functions_in_file
+from hermes_core.tools.loading import ToolSet, gathered, listed
+from hermes_core.tools.mcp_config import McpSource
 from prompter import Examples, open_model
 
 __all__ = ["Agent"]
@@ -36,13 +41,15 @@ __all__ = ["Agent"]
 DEFAULT_QUERY = "What is the current stock price of Tesla (TSLA)?"
 # By path, because the folder that the user is in may have a functions.py of its own.
 DEFAULT_TOOLS = Path(__file__).with_name("functions.py")
+History = Sequence[JsonObject]  # OpenAI messages
 
 
 class Agent:
     """A model and its tools. The weights are loaded by the first `run`, and then kept.
 
     Args:
-        tools: Functions, or a file of `@tool` functions. By default, the shipped ones.
+        tools: Callables, LangChain tools and files of tools. By default, the shipped ones.
+        mcp: An `mcpServers` file, or its data. The servers run until `close`, or until we exit.
         allow: Names of dangerous tools that may run unasked.
         approve: Asked about any other dangerous call. Without it, such calls are denied.
         before_call: Sees each valid call, and may return a reason to veto it.
@@ -50,6 +57,7 @@ class Agent:
         on_event: Hears of progress as it happens.
         backend: Another Agent's `backend`, to share its loaded model.
         examples: Few-shot examples, each a dict in any form that `fewshot_file` takes.
+        prompt: A YAML file of sections, or the sections themselves.
         config: A file of settings and examples, as `hermes-fc tune` writes. Others win over it.
         settings: Any flag of the command line, such as `model_path` or `max_depth`.
     """
@@ -57,7 +65,8 @@ class Agent:
     def __init__(
         self,
         *,
-        tools: Functions | Path | str = DEFAULT_TOOLS,
+        tools: Iterable[Any] | Path | str = DEFAULT_TOOLS,
+        mcp: McpSource | None = None,
         allow: Collection[str] = (),
         approve: Approve | None = None,
         before_call: BeforeCall | None = None,
@@ -65,17 +74,20 @@ class Agent:
         on_event: Listener = ignore,
         backend: Backend | None = None,
         examples: Examples | None = None,
+        prompt: Mapping[str, str] | Path | str | None = None,
         config: Path | str | None = None,
         **settings: Any,
     ) -> None:
+        sections = prompt if isinstance(prompt, Mapping) else None
+        settings |= {"prompt": prompt} if prompt and not sections else {}
         self._settings = Settings.of(with_config({"config": config, **settings}))
         if tools is DEFAULT_TOOLS:
-            tools = config_file(config, "tools") or DEFAULT_TOOLS
-        self._tools_file = None
-        if isinstance(tools, Path | str):
-            self._tools_file = None if tools == DEFAULT_TOOLS else Path(tools)
-            tools = functions_in_file(Path(tools))
-        by_name = {tool.name: tool for tool in available_tools(tools)}
+            tools = [] if mcp else config_tools(config) or DEFAULT_TOOLS
+        sources, servers = listed(tools), listed(mcp)
+        files = [Path(each) for each in (*sources, *servers) if isinstance(each, Path | str)]
+        self._tool_files = [] if files == [DEFAULT_TOOLS] else files
+        self._tool_set = ToolSet(sources, servers, lambda text: on_event(Notice(text, True)))
+        by_name = {t.name: t for t in gathered(self._tool_set.tools, self._settings.only_tools)}
         allowed = {allow} if isinstance(allow, str) else set(allow)
         if unknown := sorted(allowed - by_name.keys()):
             raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
@@ -83,24 +95,28 @@ class Agent:
         self._dispatcher = Dispatcher(
             by_name,
             self._settings.max_result_chars,
-            lambda call: call.name in allowed or bool(approve and approve(call)),
+            lambda call: call.name in allowed or (approve(call) if approve else False),
             on_event,
             before_call,
             after_call,
         )
         self._on_event = on_event
-        self.backend, self._prompter = open_model(
-            self._settings, on_event, backend, examples=examples, run=self._dispatcher.run_one
-        )
+        shown = {"examples": examples, "run": self._dispatcher.run_one, "sections": sections}
+        self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
-    def run(self, query: str, *, resume: str | None = None) -> Result:
-        """Answer the query in a new session, or as the next turn of the one named."""
-        check_query(query)
-        settings = self._settings
-        with closing(Database(settings.db)) as database:
-            base = self._base(query, read_session(database, resume) if resume else [])
-            record = Recorder(database, self.backend, base, settings, resume, self._tools_file)
-            return Turn(self.backend, base, settings, record, self._on_event).run(query, self._loop)
+    def run(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
+        """Answer the query in a new session, which may start with `history`, or in an old one."""
+        return self._run(query, resume, history, ignore)
+
+    async def arun(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
+        """`run`, awaited. Cancelling it stops the model and the tools."""
+        return await awaited(partial(self.run, query, resume=resume, history=history))
+
+    def astream(
+        self, query: str, *, resume: str | None = None, history: History = ()
+    ) -> AsyncIterator[Event]:
+        """`arun` as its events. The last is `TurnEnded`, which holds the result."""
+        return streamed(partial(self._run, query, resume, history))
 
     def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
@@ -109,22 +125,52 @@ class Agent:
             with closing(Database(self._settings.db)) as database:
                 earlier = read_session(database, resume)
         base = self._base(query, earlier)
-        messages = [*base.messages, *earlier, *closing_messages(earlier), User(query)]
+        told = MoreTools(self._schemas, base, self._prompter.format).with_query(query, earlier)
+        messages = [*base.messages, *earlier, *closing_messages(earlier), User(query), *told]
         return self.backend.render(replace(base, messages=messages))
 
-    def _base(self, query: str, earlier: list[Message]) -> Request:
-        first_query = next((m.content for m in earlier if is_query(m)), query)
-        return self._prompter.request(first_query, self._schemas)
+    def close(self) -> None:
+        """End the MCP servers."""
+        self._tool_set.close()
 
-    def _loop(self, turn: Turn) -> Ending:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, query: str, resume: str | None, history: History, also: Listener) -> Result:
+        def emit(event: Event) -> None:
+            self._on_event(event)
+            also(event)
+
+        check_query(query)
+        if resume and history:
+            raise UsageError("give either resume or history")
+        settings, given = self._settings, read_history(history)
+        with closing(Database(settings.db)) as database:
+            base = self._base(query, read_session(database, resume) if resume else given)
+            files = self._tool_files
+            record = Recorder(database, self.backend, base, settings, resume, files, given)
+            more = MoreTools(self._schemas, base, self._prompter.format)
+            turn = Turn(self.backend, base, settings, record, emit)
+            return turn.run(query, partial(self._loop, more))
+
+    def _base(self, query: str, earlier: list[Message]) -> Request:
+        first = next((m.content for m in earlier if is_query(m)), query)
+        request_for = self._prompter.request
+        return opening_request(request_for, first, self._schemas, self.backend, self._settings)
+
+    def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
         loops = LoopGuard(self._schemas)
-        judge = partial(judge_reply, turn, self._schemas, self._prompter.format.after_refusal)
+        judge = partial(judge_reply, turn, self._prompter.format.after_refusal)
         status: Status = "max_depth"
+        more_tools.begin(turn)
         for _ in range(self._settings.max_depth):
             reply, objection = ask_until_sound(turn, "may_call", judge, retries=1)
             if objection or not reply.message.calls:
                 return _ending(turn, "done", reply, objection)
-            self._dispatcher.run(
+            self._dispatcher.narrowed(turn.tools, turn.emit).run(
                 reply.message.calls,
                 turn.session_id,
                 turn.cancel,
@@ -137,6 +183,7 @@ class Agent:
                 turn.tell(advice)
             elif loops.was_round_a_repeat:
                 turn.tell(say("repeated_round"))
+            more_tools.after_results(turn, len(reply.message.calls))
         turn.tell(_request_for_an_answer(turn))
         return _ending(turn, status, *ask_until_sound(turn, "no_call", judge, retries=0))
 
@@ -159,7 +206,7 @@ def _ending(turn: Turn, status: Status, reply: Reply, objection: Objection | Non
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:
-    add_flag(parser, "tools", type=Path, metavar="FILE.py", help="use this file's tools instead")
+    add_tool_flags(parser)
     add_flag(parser, "allow", action="append", metavar="TOOL", help="run this tool unasked")
     add_flag(parser, "resume", metavar="ID", help="go on with a session, and with its settings")
     add_settings(parser)
@@ -167,7 +214,7 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
 
 def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
     settings = with_config(given_settings(flags))
-    tools = flags.tools or config_file(vars(flags).get("config"), "tools")
+    tools = flags.tools or config_tools(vars(flags).get("config"))
     if flags.resume:
         with closing(Database(Settings.of(settings).db)) as database:
             before = last_turn(database, flags.resume)
@@ -175,7 +222,7 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
         settings = Settings.overridden(json.loads(before["settings"]) | of_one_run, settings)
         if not (settings.get("model_path") or settings.get("base_url")):
             settings["model_path"] = before["model"]  # The default may since have changed.
-        tools = tools or before["tools_file"]
+        tools = tools or tool_files(before)
     return Agent(
         tools=tools or DEFAULT_TOOLS,
         allow=flags.allow or (),
@@ -187,7 +234,7 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_flag(parser, "query", help=f"what to ask (default: {DEFAULT_QUERY})")
+    add_flag(parser, "query", help=f"what to ask (default: standard input, or {DEFAULT_QUERY})")
     add_flag(parser, "json", action="store_true", help="print the result object, not the answer")
     add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
     add_agent_flags(parser)
@@ -195,14 +242,13 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _answer(flags: argparse.Namespace) -> int:
-    default = say("go_on") if flags.resume else DEFAULT_QUERY
-    query = default if flags.query is None else flags.query
+    query = given_query(flags.query, say("go_on") if flags.resume else DEFAULT_QUERY)
     check_query(query)
-    agent = agent_from_flags(flags, Console())
-    if flags.show_prompt:
-        print_answer(agent.prompt(query, resume=flags.resume), end="")
+    with stdout_kept_clean(), agent_from_flags(flags, Console()) as agent:
+        result = (agent.prompt if flags.show_prompt else agent.run)(query, resume=flags.resume)
+    if isinstance(result, str):
+        print_answer(result, end="")
         return 0
-    result = agent.run(query, resume=flags.resume)
     if flags.json:
         print(json.dumps(result.to_dict()))
     elif result.answer:
@@ -211,4 +257,4 @@ def _answer(flags: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    leave(main())

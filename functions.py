@@ -1,6 +1,7 @@
 """The default tools. Add your own here with @tool, or keep them in a file for --tools.
 
-The model reads each docstring, on every cold start, so they are short.
+The model reads each docstring, on every cold start, so they are short. These tools wait on the
+network or on a process; a `timeout` of their own lets them be abandoned at any point.
 """
 
 import sys
@@ -11,22 +12,21 @@ from typing import Any, Literal
 from hermes_core import tool
 from hermes_core.messages import JsonObject
 from hermes_core.toolbox import market, sandbox, shell, web
-from hermes_core.tools.definition import Tool
-from hermes_core.tools.loading import available_tools, marked_functions
+from hermes_core.tools.loading import gathered, marked_tools
+from hermes_core.tools.sources import as_tool
 
 
 def get_openai_tools(module: ModuleType | None = None) -> list[JsonObject]:
     """The OpenAI schemas of a module's available tools; by default, of this file's."""
-    functions = marked_functions(module or sys.modules[__name__])
-    return [each.schema for each in available_tools(functions)]
+    return [each.schema for each in gathered(marked_tools(module or sys.modules[__name__]))]
 
 
 def convert_to_openai_tool(function: Callable[..., Any]) -> JsonObject:
     """The OpenAI schema of one function, from its type hints and docstring."""
-    return Tool(function).schema
+    return as_tool(function).schema
 
 
-@tool
+@tool(timeout=60)
 def get_current_stock_price(symbol: str) -> JsonObject:
     """Get a stock's current price.
 
@@ -36,7 +36,7 @@ def get_current_stock_price(symbol: str) -> JsonObject:
     return market.quote(symbol, price="regularMarketPrice")
 
 
-@tool
+@tool(timeout=60)
 def get_stock_fundamentals(symbol: str) -> JsonObject:
     """Get a stock's P/E ratio, 52-week range, price, EPS and market cap.
 
@@ -54,7 +54,7 @@ def get_stock_fundamentals(symbol: str) -> JsonObject:
     )
 
 
-@tool
+@tool(timeout=60)
 def get_company_profile(symbol: str) -> JsonObject:
     """Get a company's sector, industry, country and size.
 
@@ -72,7 +72,7 @@ def get_company_profile(symbol: str) -> JsonObject:
     )
 
 
-@tool
+@tool(timeout=60)
 def get_financial_statements(
     symbol: str, statement: Literal["income", "balance_sheet", "cash_flow"] | None = None
 ) -> JsonObject:
@@ -85,7 +85,7 @@ def get_financial_statements(
     return market.statements(symbol, statement)
 
 
-@tool
+@tool(timeout=60)
 def get_key_financial_ratios(symbol: str) -> JsonObject:
     """Get a company's margins, return on equity, debt and valuation ratios.
 
@@ -105,7 +105,7 @@ def get_key_financial_ratios(symbol: str) -> JsonObject:
     )
 
 
-@tool
+@tool(timeout=60)
 def get_analyst_recommendations(symbol: str) -> JsonObject:
     """Get analysts' buy, hold and sell ratings.
 
@@ -115,7 +115,7 @@ def get_analyst_recommendations(symbol: str) -> JsonObject:
     return market.recommendations(symbol)
 
 
-@tool
+@tool(timeout=60)
 def get_dividend_data(symbol: str) -> JsonObject:
     """Get a stock's dividend yield and latest payments.
 
@@ -125,7 +125,7 @@ def get_dividend_data(symbol: str) -> JsonObject:
     return market.dividends(symbol)
 
 
-@tool
+@tool(timeout=60)
 def get_company_news(symbol: str) -> JsonObject:
     """Get a company's latest headlines.
 
@@ -135,7 +135,7 @@ def get_company_news(symbol: str) -> JsonObject:
     return market.news(symbol)
 
 
-@tool
+@tool(timeout=60)
 def get_technical_indicators(symbol: str) -> JsonObject:
     """Get a stock's SMA, EMA, RSI and MACD.
 
@@ -145,7 +145,7 @@ def get_technical_indicators(symbol: str) -> JsonObject:
     return market.technical_indicators(symbol)
 
 
-@tool
+@tool(timeout=60)
 def code_interpreter(code_markdown: str) -> JsonObject:
     """Run Python for a calculation. No files, network, numpy or pandas.
 
@@ -155,7 +155,7 @@ def code_interpreter(code_markdown: str) -> JsonObject:
     return sandbox.run_python(code_markdown)
 
 
-@tool(dangerous=True)
+@tool(dangerous=True, timeout=60)
 def terminal(command: str) -> JsonObject:
     """Run a shell command and return its output.
 
@@ -165,7 +165,7 @@ def terminal(command: str) -> JsonObject:
     return shell.run_shell(command)
 
 
-@tool(requires=("ddgs", "trafilatura"))
+@tool(requires=("ddgs", "trafilatura"), timeout=60)
 def google_search_and_scrape(query: str) -> list[JsonObject]:
     """Search the web and read the top pages.
 

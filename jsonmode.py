@@ -3,19 +3,24 @@
 import argparse
 import json
 import re
-import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar, overload
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_origin, overload
 
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
+from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError, UsageError, describe_validation
-from hermes_core.events import Listener, ignore
-from hermes_core.files.config import config_file, with_config
+from hermes_core.events import Listener, Notice, ignore
+from hermes_core.files.config import config_schema, with_config
+from hermes_core.files.queries import RowQuery, row_queries
 from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
 from hermes_core.files.wording import say
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.limits import MAX_FILE_BYTES
+from hermes_core.loop.many_rows import ManyRows
 from hermes_core.loop.retry import Objection, ask_until_sound
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
@@ -25,16 +30,23 @@ from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
 from hermes_core.settings import Settings
-from hermes_core.terminal.console import Console, print_answer, run_command
-from hermes_core.terminal.flags import add_flag, add_settings, given_settings
-from hermes_core.tools.schemas import check_schema, schema_faults
+from hermes_core.terminal.console import Console, print_answer, progress_bar
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
+from hermes_core.terminal.process import (
+    given_query,
+    leave,
+    piped_text,
+    run_command,
+    stdout_kept_clean,
+)
+from hermes_core.tools.schemas import read_schema_data, schema_faults
 from prompter import Examples, open_model
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
-Model = TypeVar("Model", bound=BaseModel)
-Schema = type[BaseModel] | JsonObject
+Model = TypeVar("Model")
+Schema = Any  # a JSON Schema, or any type that Pydantic can validate
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
 
@@ -56,9 +68,9 @@ class InvalidJsonError(RunError):
 @overload
 def generate_json(query: str, schema: type[Model], **options: Any) -> Model: ...
 @overload
-def generate_json(query: str, schema: JsonObject, **options: Any) -> Any: ...
+def generate_json(query: str, schema: Schema, **options: Any) -> Any: ...
 def generate_json(query: str, schema: Schema, **options: Any) -> Any:
-    """An instance of the Pydantic model, or for a JSON Schema plain data that fits it.
+    """A value of the type, or for a JSON Schema plain data that fits it.
 
     The options are `on_event`, `backend`, `examples`, `config` and the settings, as for `Agent`.
     """
@@ -81,12 +93,15 @@ class JsonWriter:
         on_event: Listener = ignore,
         backend: Backend | None = None,
         examples: Examples | None = None,
+        prompt: Mapping[str, str] | Path | str | None = None,
         **settings: Any,
     ) -> None:
+        sections = prompt if isinstance(prompt, Mapping) else None
+        settings |= {"prompt": prompt} if prompt and not sections else {}
         self._settings, self._on_event = Settings.of(with_config(settings)), on_event
         self._schema, self._validate = _validator(schema)
         self._backend, self._prompter = open_model(
-            self._settings, on_event, backend, json_mode=True, examples=examples
+            self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
         )
 
     def run(self, query: str) -> tuple[Result, Any]:
@@ -114,6 +129,22 @@ class JsonWriter:
             turn = Turn(self._backend, base, self._settings, record, self._on_event)
             return turn.run(query, ask_until_valid), value
 
+    def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
+        """One JSON line for each row. Returns how many failed."""
+        many = ManyRows(rows, [self._schema, self._backend.model_name])
+        place = many.resuming(output) if output else nullcontext(([], print_answer))
+        with place as (done, write), progress_bar() as progress:
+            bar = progress.add_task("Rows", total=len(rows), completed=len(done))
+            failed = sum("error" in line for line in done)
+            if len(done) < len(rows):
+                self._backend.load()
+            width = width or batch_width(self._backend, self._settings)
+            for line in many.lines(lambda query: self.run(query)[0], len(done), width):
+                write(to_json(line))
+                failed += "error" in line
+                progress.advance(bar)
+        return failed
+
     def prompt(self, query: str) -> str:
         base = self._prompter.request(query, json_schema=self._schema)
         return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
@@ -122,7 +153,7 @@ class JsonWriter:
 def _validator(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, str]]]:
     """The JSON Schema, and a function from text to the valid value and its JSON."""
     if isinstance(schema, dict):
-        check_schema(schema, "the schema")
+        schema = read_schema_data(schema, "the schema")
 
         def validate_data(text: str) -> tuple[Any, str]:
             value = load_strictly(text)
@@ -132,19 +163,23 @@ def _validator(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, s
 
         return schema, validate_data
 
-    def validate_model(text: str) -> tuple[BaseModel, str]:
+    name = getattr(schema, "__name__", repr(schema))
+
+    def validate_model(text: str) -> tuple[Any, str]:
         try:
-            instance = schema.model_validate_json(text)
+            instance = adapter.validate_json(text)
         except ValidationError as error:
             raise ValueError(describe_validation(error)) from error
         except Exception as error:
-            raise RunError(f"a validator of {schema.__name__} raised {error!r}") from error
-        return instance, to_json(json.loads(instance.model_dump_json(by_alias=True)))
+            raise RunError(f"a validator of {name} raised {error!r}") from error
+        return instance, to_json(json.loads(adapter.dump_json(instance, by_alias=True)))
 
     try:
-        return schema.model_json_schema(), validate_model
-    except PydanticUserError as error:
-        raise UsageError(f"{schema.__name__} has no JSON Schema: {error.message}") from error
+        adapter = TypeAdapter(schema)
+        is_model = isinstance(schema, type) and issubclass(schema, BaseModel)  # It may override.
+        return schema.model_json_schema() if is_model else adapter.json_schema(), validate_model
+    except (PydanticUserError, SyntaxError) as error:
+        raise UsageError(f"{name} has no JSON Schema: {str(error).splitlines()[0]}") from error
 
 
 def _unfenced(text: str) -> str:
@@ -158,38 +193,64 @@ def read_schema(source: str) -> Schema:
     file, name = split_model_name(source)
     if name is not None:
         model = getattr(import_file(file), name, None)
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+        if not (isinstance(model, type | dict) or get_origin(model)):
             raise UsageError(f"{file} has no Pydantic model named {name}")
         return model
     if source.lower().endswith(".py"):
         raise UsageError(f"name the model too: --schema {source}:Model")
-    schema: JsonObject = parse_json(read_text(file), source)
-    check_schema(schema, source)
-    return schema
+    is_yaml = file.suffix.lower() in (".yml", ".yaml")
+    data = YamlFile(file, object).value if is_yaml else parse_json(read_text(file), source)
+    return read_schema_data(data, source)
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_flag(parser, "query", default=DEFAULT_QUERY, help="what to ask (default: %(default)s)")
-    add_flag(parser, "schema", help="FILE.py:Model or FILE.json (default: Character)")
+    add_flag(parser, "query", help=f"what to ask (default: standard input, or {DEFAULT_QUERY})")
+    add_flag(parser, "schema", help="FILE.py:Model, FILE.json or FILE.yml (default: Character)")
     add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
-    add_settings(parser, leave_out=("profile", "scratch_pad", "max_result_chars"))
-    return run_command(_answer, parser.parse_args(argv))
+    about = "JSONL, CSV or -: ask for each row, with its {fields} filled into --query"
+    add_flag(parser, "input", type=Path, metavar="FILE", help=about)
+    add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
+    add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
+    for_tools = ("profile", "scratch_pad", "max_result_chars", "only_tools", "max_tools")
+    add_settings(parser, leave_out=for_tools)
+    flags = parser.parse_args(argv)
+    return run_command(_answer_rows if flags.input else _answer, flags)
+
+
+def _writer(flags: argparse.Namespace, on_event: Listener) -> JsonWriter:
+    source = flags.schema or config_schema(vars(flags).get("config"))
+    with stdout_kept_clean():
+        schema = read_schema(source) if source else Character
+    return JsonWriter(schema, on_event=on_event, **given_settings(flags))
 
 
 def _answer(flags: argparse.Namespace) -> int:
-    check_query(flags.query)
-    source = flags.schema or config_file(vars(flags).get("config"), "schema")
-    schema = read_schema(source) if source else Character
-    writer = JsonWriter(schema, on_event=Console(), **given_settings(flags))
+    if flags.output or flags.concurrency:
+        raise UsageError("--output and --concurrency are for the rows of --input")
+    check_query(query := given_query(flags.query, DEFAULT_QUERY))
+    writer = _writer(flags, Console())
     if flags.show_prompt:
-        print_answer(writer.prompt(flags.query), end="")
+        print_answer(writer.prompt(query), end="")
         return 0
-    result, _ = writer.run(flags.query)
+    with stdout_kept_clean():
+        result, _ = writer.run(query)
     if result.answer is not None:
         print_answer(result.answer)
     return 3 if result.status == "max_depth" else EXIT_CODES[result.status]
 
 
+def _answer_rows(flags: argparse.Namespace) -> int:
+    text = piped_text(MAX_FILE_BYTES) if str(flags.input) == "-" else read_text(flags.input)
+    rows, console = row_queries(flags.input, text, flags.query or ""), Console()
+    writer = _writer(flags, lambda event: console(event) if isinstance(event, Notice) else None)
+    if flags.show_prompt:
+        print_answer(writer.prompt(rows[0].query), end="")
+        return 0
+    failed = writer.write_rows(rows, flags.output, flags.concurrency)
+    console(Notice(f"{len(rows) - failed} of {len(rows)} rows are valid.", is_warning=failed > 0))
+    return 3 if failed else 0
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    leave(main())

@@ -1,7 +1,7 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import date
 from functools import cache
@@ -43,7 +43,7 @@ class Prompter:
     """Reads and checks the prompt files once. With no backend, that is all it is good for.
 
     A flag wins over a chosen profile, that over the model's template, and that over a matched one.
-    `examples` take the place of a file of them. `run` makes the calls of those that are tasks.
+    `examples` and `sections` take the place of files. `run` makes the calls of examples.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Prompter:
         json_mode: bool = False,
         examples: Examples | None = None,
         run: Run | None = None,
+        sections: Mapping[str, str] | None = None,
     ) -> None:
         self._settings, self._emit = settings, emit
         template = backend.template if backend else None
@@ -69,7 +70,9 @@ class Prompter:
 
         knows_tools = bool(learned and learned.calls == "hermes")
         native = (profile.native_prompt or PROMPTS / "native_prompt.yml") if knows_tools else None
-        self._sections = read_prompt(profile.prompt or native or PROMPTS / "sys_prompt.yml")
+        self._sections = read_prompt(
+            sections or profile.prompt or native or PROMPTS / "sys_prompt.yml"
+        )
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
         source = profile.fewshot_file or PROMPTS / "examples.yml"
         self._entries = read_bank(source if examples is None else examples)
@@ -200,11 +203,12 @@ def template_file(chat_template: str | None) -> Path | None:
     return named_file(chat_template, PROMPTS / "templates", ".j2", "--chat_template")
 
 
-def read_prompt(path: Path) -> dict[str, str]:
+def read_prompt(source: Path | Mapping[str, str]) -> dict[str, str]:
     """A prompt's sections: the usual six in their order, then any others as written."""
-    file = YamlFile(path, dict[str, str | None])
-    names = dict.fromkeys([*SECTION_ORDER, *file.value])
-    sections = {name: text for name in names if (text := file.value.get(name))}
+    file = YamlFile(source, dict[str, str | None]) if isinstance(source, Path) else None
+    written: Any = file.value if file else source
+    names = dict.fromkeys([*SECTION_ORDER, *written])
+    sections = {name: text for name in names if (text := written.get(name))}
     advice = f"write a literal brace twice; the placeholders are {', '.join(PLACEHOLDERS)}"
     for name, text in sections.items():
         try:
@@ -212,6 +216,7 @@ def read_prompt(path: Path) -> dict[str, str]:
                 if placeholder not in (None, *PLACEHOLDERS):
                     raise ValueError(f"{{{placeholder}}} is not a placeholder")
             text.format(**dict.fromkeys(PLACEHOLDERS, ""))
-        except (ValueError, KeyError) as error:
-            raise file.error([name], f"in {name}, {error}; {advice}") from error
+        except (ValueError, KeyError, TypeError) as error:
+            cause = f"in {name}, {error}; {advice}"
+            raise file.error([name], cause) if file else UsageError(f"prompt: {cause}") from error
     return sections

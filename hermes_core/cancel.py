@@ -17,7 +17,7 @@ def interrupted_by(event: threading.Event) -> None:
 
 class Cancel:
     def __init__(self, timeout_seconds: float | None = None) -> None:
-        self._timeout_seconds = timeout_seconds
+        self._timeout_seconds, self.has_time_limit = timeout_seconds, bool(timeout_seconds)
         self._started = time.monotonic()
         self._cancelled = threading.Event()
         self._interruption = _interruption.get()

@@ -29,6 +29,10 @@ class RefusedError(RunError):
     """The server refused this request for what it holds, and may take the next."""
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal asks the program to end. A turn cleans up as for Ctrl-C, and passes it on."""
+
+
 class ToolError(Exception):
     """Raised by a tool. The message goes to the model as the call's result."""
 

@@ -50,6 +50,13 @@ class Request:
     static_messages: int = 0
     cancel: Cancel = field(default_factory=Cancel)
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
+    later_tools: Sequence[
+        JsonObject
+    ] = ()  # Messages tell of these, so the opening need not change.
+
+    @property
+    def callable_tools(self) -> list[JsonObject]:
+        return [*self.tools, *self.later_tools]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hermes_core.errors import UsageError, describe_validation
 
@@ -103,6 +103,10 @@ class Settings(ModelSettings):
     fewshot_select: Literal["first", "random", "similar", "embedding", "cover"] = Field(
         "first", description="which examples to show"
     )
+    only_tools: str | None = Field(None, description="names or patterns, such as 'git_*,terminal'")
+    max_tools: int | None = Field(
+        None, ge=1, description="of more, show the likeliest (default: all that fit, or else 12)"
+    )
     grammar: bool = Field(True, description="allow only valid calls and valid JSON")
     temperature: float = Field(0.0, ge=0, description="0 is greedy")
     seed: int | None = Field(None, ge=0, lt=2**63, description="makes sampling repeatable")
@@ -112,6 +116,11 @@ class Settings(ModelSettings):
     max_result_chars: int = Field(4000, ge=1, description="a longer tool result is cut")
     timeout: float | None = Field(None, gt=0, description="seconds for the whole turn")
     db: Path | None = Field(None, description="the SQLite record (default: under HERMES_FC_HOME)")
+
+    @field_validator("only_tools", mode="before")
+    @classmethod
+    def _accept_a_list(cls, names: Any) -> Any:
+        return ",".join(map(str, names)) if isinstance(names, list | tuple | set) else names
 
     @staticmethod
     def overridden(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

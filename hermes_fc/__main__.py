@@ -1,6 +1,4 @@
-import sys
-
-from hermes_fc.cli import main
+from hermes_fc.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

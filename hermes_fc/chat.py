@@ -6,6 +6,7 @@ import sys
 from functioncall import add_agent_flags, agent_from_flags
 from hermes_core.errors import UsageError
 from hermes_core.terminal.console import Console, harmless, print_answer
+from hermes_core.terminal.process import stdout_kept_clean
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    agent, session_id = agent_from_flags(flags, Console()), flags.resume
+    with stdout_kept_clean():
+        agent, session_id = agent_from_flags(flags, Console()), flags.resume
     agent.backend.load()
     print(
         "Ctrl-C stops a turn. /new starts a new session; /exit or Ctrl-D leaves.", file=sys.stderr
@@ -23,7 +25,8 @@ def run(flags: argparse.Namespace) -> int:
             session_id = None
         elif query:
             try:
-                result = agent.run(query, resume=session_id)
+                with stdout_kept_clean():
+                    result = agent.run(query, resume=session_id)
             except UsageError as error:  # One bad query should not cost the loaded model.
                 print(f"error: {harmless(str(error))}", file=sys.stderr)
                 continue

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.terminal.console import run_command
+from hermes_core.terminal.process import leave, run_command
 from hermes_fc import bench, cache, chat, doctor, sessions, stop
 from hermes_fc.evaluation import command as evaluate
 from hermes_fc.evaluation import compare
@@ -32,3 +32,7 @@ def main(argv: list[str] | None = None) -> int:
         module.add_flags(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     flags = parser.parse_args(argv)
     return run_command(COMMANDS[flags.command].run, flags)
+
+
+def script() -> None:
+    leave(main())

@@ -1,25 +1,25 @@
 """Check this installation, and name the fix for each fault."""
 
 import argparse
+import os
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from importlib import metadata
-from pathlib import Path
+from itertools import groupby
 from typing import Literal
 
 from packaging.requirements import Requirement
 
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import RunError, UsageError
-from hermes_core.files.config import with_config
+from hermes_core.files.config import config_tools, with_config
 from hermes_core.record.database import Database
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import print_answer
-from hermes_core.terminal.flags import add_flag, add_settings, given_settings
-from hermes_core.tools.definition import Tool
-from hermes_core.tools.loading import functions_in_file
+from hermes_core.terminal.flags import add_settings, add_tool_flags, given_settings
+from hermes_core.tools.loading import ToolSet, gathered
 from prompter import Prompter, template_file
 
 Finding = tuple[Literal["ok", "warning", "FAULT"], str]
@@ -27,7 +27,7 @@ _REQUIREMENT_FIXES = {"env": "set {}", "program": "put {} on the PATH", "": "pip
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add_flag(parser, "tools", type=Path, default=DEFAULT_TOOLS, metavar="FILE.py")
+    add_tool_flags(parser)
     add_settings(parser)
 
 
@@ -36,7 +36,7 @@ def run(flags: argparse.Namespace) -> int:
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "versions": _versions,
         "model": partial(_model, settings),
-        "tools": partial(_tools, flags.tools),
+        "tools": partial(_tools, flags, settings),
         "prompts": partial(_prompts, settings),
         "database": partial(_database, settings),
     }
@@ -95,13 +95,19 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield "FAULT", f"{sizes}: use {shrink}a lower --max_context or a smaller model"
 
 
-def _tools(path: Path) -> Iterator[Finding]:
-    tools = list(map(Tool, functions_in_file(path)))
+def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
+    files, faults = flags.tools or config_tools(vars(flags).get("config")), list[str]()
+    with closing(ToolSet(files or [DEFAULT_TOOLS], (), faults.append)) as found:
+        tools = found.tools
+    yield from (("FAULT", fault) for fault in faults)
+    for server, served in groupby((tool for tool in tools if tool.server), lambda t: t.server):
+        names = [tool.name + " (needs approval)" * tool.options.dangerous for tool in served]
+        yield "ok", f"MCP server {server}: {', '.join(names)}"
     for tool in tools:
         if missing := [need.rpartition(":") for need in tool.missing_requirements()]:
             fixes = "; ".join(_REQUIREMENT_FIXES[kind].format(name) for kind, _, name in missing)
             yield "warning", f"{tool.name} is not shown to the model: {fixes}"
-    yield "ok", f"{sum(not t.missing_requirements() for t in tools)} of {len(tools)} are available"
+    yield "ok", f"{len(gathered(tools, settings.only_tools))} of {len(tools)} are available"
 
 
 def _prompts(settings: Settings) -> Iterator[Finding]:
@@ -115,7 +121,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":
         yield "FAULT", f"{database.path} is damaged: move it aside, or try sqlite3's .recover"
-    elif database.path.is_file() and database.path.stat().st_mode & 0o077:
+    elif os.name == "posix" and database.path.is_file() and database.path.stat().st_mode & 0o077:
         yield "warning", f"others can read {database.path}: chmod 600 it"
     else:
         yield "ok", str(database.path)

@@ -23,6 +23,9 @@ call_again: Now call {tool} again, with the {name} from this result. Reply with 
 make_the_call: Go on, and make that call now.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short
+more_tools: "You may also call these functions: {tools}"
+use_them_if_needed: >-
+  If you now have what I asked for, tell me in plain words. If not, call the next function now.
 go_on: Please go on.
 go_on_with_query: Give me what I asked for.
 no_answer: (This turn ended without an answer.)
@@ -43,6 +46,8 @@ ran_too_long: "{name} ran past its {seconds:g} s limit."
 ended_before_call: The turn ended before this call began.
 ended_during_call: The turn ended while this call was running.
 outcome_unknown: The run stopped before a result was recorded; the call may have taken effect.
+server_gone: The tool's server has stopped, or cannot be reached.
+not_text: "[{kind}, which cannot be shown]"
 not_recorded: This call is not in the recording.
 repeated_failure: "{error} This call has failed in the same way before. Do not repeat it."
 schema_reminder: "{error} Its arguments must fit this schema: {schema}"

@@ -2,6 +2,9 @@
 
 import _thread
 import itertools
+import os
+import pty
+import select
 import sys
 import threading
 import time
@@ -250,3 +253,15 @@ def test_the_approval_prompt_shows_the_whole_command(monkeypatch, capsys, typed,
     command = "touch hidden\r\x1b[K" + " " * 500 + "ls"
     assert console.approve(ToolCall("terminal", {"command": command})) is approved
     assert r"touch hidden\r\x1b[K[500 spaces]ls" in capsys.readouterr().err
+
+
+def test_a_yes_typed_before_the_question_approves_nothing(monkeypatch):
+    keyboard, terminal_end = pty.openpty()
+    os.write(keyboard, b"y\n")
+    select.select([terminal_end], [], [], 10)
+    console = Console()
+    monkeypatch.setattr(sys, "stdin", os.fdopen(terminal_end))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    asked = lambda text, **_: text.startswith("Run it?") and os.write(keyboard, b"n\n")  # noqa: E731
+    monkeypatch.setattr(console._stderr, "out", asked)
+    assert console.approve(ToolCall("terminal", {"command": "ls"})) is False

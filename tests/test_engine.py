@@ -24,8 +24,8 @@ from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.protocol import Constraint, Request, Sampling
 from hermes_core.settings import Settings
-from hermes_core.tools.definition import Tool
 from hermes_core.tools.schemas import call_faults
+from hermes_core.tools.sources import as_tool
 from prompter import Prompter
 
 
@@ -79,7 +79,7 @@ def test_in_low_precision_a_batch_agrees_with_the_model_s_own_code(quant):
 )
 def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    backend, tools = engine(tiny if name == "tiny" else name, quant), [Tool(switch).schema]
+    backend, tools = engine(tiny if name == "tiny" else name, quant), [as_tool(switch).schema]
     # Unless it has seen a call, a model opens a reasoning block, where all text is valid.
     shown = [User("Go."), Assistant(calls=(ToolCall("switch", {"lamp": "hall", "on": True}),))]
     messages = [User("Go.")] if name == "tiny" else [*shown, *shown, User("Now another.")]

@@ -21,8 +21,8 @@ from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.prompting.grammar import GrammarWriter
 from hermes_core.prompting.profiles import Dialect
 from hermes_core.protocol import Constraint, Sampling
-from hermes_core.tools.definition import Tool
 from hermes_core.tools.schemas import call_faults, schema_faults
+from hermes_core.tools.sources import as_tool
 from prompter import template_file
 
 
@@ -37,7 +37,7 @@ def sow(seed: Literal["pea", "bean"], at: list[Spot], note: str | None = None): 
 def rest(): ...
 
 
-TOOLS = [Tool(sow).schema, Tool(rest).schema]
+TOOLS = [as_tool(sow).schema, as_tool(rest).schema]
 HERMES = Dialect()
 ARRAY = Dialect(calls_in_array=True, may_decline=True)
 PEA = call("sow", seed="pea", at=[{"row": 2}])
@@ -249,7 +249,7 @@ def test_the_grammar_does_not_decide_for_the_model_whether_another_call_follows(
             torch.tensor(wanted[len(so_far)]), tokens.vocabulary.vocab_size
         ).float()
 
-    matcher = matcher_for(tokens, [Tool(plant).schema], ARRAY)
+    matcher = matcher_for(tokens, [as_tool(plant).schema], ARRAY)
     assert decode(predict, matcher, tokens) == wanted
 
 

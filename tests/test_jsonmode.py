@@ -5,6 +5,7 @@ from pydantic import BaseModel, field_validator
 from scripted import Scripted
 
 import jsonmode
+from hermes_core.errors import UsageError
 from hermes_core.protocol import OutOfTokens
 from jsonmode import Character, InvalidJsonError, generate_json
 
@@ -84,3 +85,10 @@ def test_json_that_was_cut_off_is_asked_for_shorter():
     backend = Scripted(['{"a": [1, 1', OutOfTokens()], '{"a": [1]}')
     assert generate_json("A list", {"type": "object"}, backend=backend) == {"a": [1]}
     assert "keep lists and text short" in backend.requests[1].messages[-1].content
+
+
+def test_any_type_that_pydantic_can_validate():
+    backend = Scripted('[{"number": 3}]', '[{"number": 4}]')
+    assert generate_json("Numbers", list[Even], backend=backend) == [Even(number=4)]
+    with pytest.raises(UsageError, match="has no JSON Schema"):
+        generate_json("A model", Scripted, backend=backend)

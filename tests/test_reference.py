@@ -8,12 +8,12 @@ from pydantic import BaseModel
 
 import functions
 from functioncall import Agent
-from hermes_core.tools.loading import marked_functions
+from hermes_core.tools.loading import marked_tools
 from jsonmode import Character, generate_json
 
 pytestmark = pytest.mark.reference
 # As without the web extra: a test must not search the web.
-SHIPPED = [f for f in marked_functions(functions) if f is not functions.google_search_and_scrape]
+SHIPPED = [tool for tool in marked_tools(functions) if tool.name != "google_search_and_scrape"]
 BANK = ROOT / "examples" / "tools.py"
 ONE_CALL = (
     "What is the stock price of Tesla (TSLA)?",

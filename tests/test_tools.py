@@ -14,8 +14,8 @@ from hermes_core import ToolError
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import import_file
 from hermes_core.toolbox import sandbox, web
-from hermes_core.tools.definition import Tool
-from hermes_core.tools.loading import available_tools
+from hermes_core.tools.loading import gathered
+from hermes_core.tools.sources import as_tool
 
 
 class Seat(enum.Enum):
@@ -62,7 +62,7 @@ def test_the_schema_comes_from_hints_and_docstring():
 
 def test_arguments_arrive_by_name_as_their_own_types():
     given = {"seat": "aisle", "who": [{"title": "Dr", "age": 40}]}
-    assert Tool(book).bind(given, "session") == {
+    assert as_tool(book).bind(given, "session") == {
         "who": [Traveller(title="Dr", age=40)],
         "seat": Seat.AISLE,
         "meal": None,
@@ -88,7 +88,7 @@ def test_a_tool_that_lacks_a_requirement_is_not_shown(need):
     @tool(requires=[need])
     def needy(): ...
 
-    assert available_tools([needy]) == []
+    assert gathered([as_tool(needy)]) == []
 
 
 def test_unusable_signatures_and_twin_names_are_refused():
@@ -98,7 +98,7 @@ def test_unusable_signatures_and_twin_names_are_refused():
 
     for tools, cause in [([spread], "by name"), ([opaque], "no schema"), ([book] * 2, "two tools")]:
         with pytest.raises(UsageError, match=cause):
-            available_tools(tools)
+            gathered(list(map(as_tool, tools)))
 
 
 @pytest.mark.parametrize(

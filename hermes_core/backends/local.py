@@ -9,7 +9,8 @@ from hermes_core.cancel import Cancel
 from hermes_core.engine.job import Job
 from hermes_core.events import Listener, Notice
 from hermes_core.files.reading import cache_dir
-from hermes_core.protocol import ChatTemplate, Piece, Request
+from hermes_core.protocol import Backend, ChatTemplate, Piece, Request
+from hermes_core.settings import Settings
 
 _SLOW_START_SECONDS = 2
 
@@ -53,3 +54,8 @@ class LocalBackend:
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
         return self.engine.write(Job.of(request), request.cancel, self._emit)
+
+
+def batch_width(backend: Backend, settings: Settings) -> int:
+    """How many conversations to run at once. In a batch, a time limit would count others' work."""
+    return backend.engine.width if isinstance(backend, LocalBackend) and not settings.timeout else 1

@@ -54,10 +54,11 @@ class RemoteBackend:
     def generate(self, request: Request) -> Generator[Piece, None, None]:
         messages: list[Message]
         if self._is_native:
-            messages, tools = list(map(request.format.escaped, request.messages)), request.tools
+            messages = list(map(request.format.escaped, request.messages))
+            tools = request.callable_tools
         else:
             turns = request.format.turns(request.messages)
-            messages, tools = [_KINDS[turn["role"]](turn["content"]) for turn in turns], ()
+            messages, tools = [_KINDS[turn["role"]](turn["content"]) for turn in turns], []
         sent = replace(request, messages=messages, tools=tools)
         yield from _in_background(self._stream(sent), request.cancel)
 

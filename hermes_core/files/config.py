@@ -31,12 +31,20 @@ def with_config(given: JsonObject) -> JsonObject:
     return Settings.overridden(stored, given)
 
 
-def config_file(config: Path | str | None, key: str) -> str | None:
-    """The config's `tools` or `schema`."""
-    if not (config and (name := _read(Path(config)).get(key))):
-        return None
+def config_tools(config: Path | str | None) -> list[Path]:
+    named = (_read(Path(config)).get("tools") if config else None) or []
+    names = named if isinstance(named, list) else [named]
+    return [Path(_found(Path(config or ""), "tools", name)) for name in names]
+
+
+def config_schema(config: Path | str | None) -> str | None:
+    name = _read(Path(config)).get("schema") if config else None
+    return _found(Path(config), "schema", name) if config and name else None
+
+
+def _found(config: Path, key: str, name: object) -> str:
     file, model = split_model_name(str(name))
-    if not Path(found := beside(Path(config), str(file))).is_file():
+    if not Path(found := beside(config, str(file))).is_file():
         raise UsageError(f"{config} needs {file}: put that beside it, or give --{key}")
     return f"{found}:{model}" if model else found
 

@@ -23,6 +23,7 @@ from pydantic import (
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.files.reading import read_json_lines, read_text
 from hermes_core.files.yaml_files import YamlFile, fault_at
+from hermes_core.limits import MAX_FILE_BYTES
 from hermes_core.messages import JsonObject
 
 Shape = TypeVar("Shape")
@@ -60,7 +61,11 @@ def read_rows(
     """Without the empty ones. `read_cells` makes a row from a spreadsheet's text."""
     text = read_text(path)
     if path.suffix.lower() in (".csv", ".tsv"):
-        return validated(f"{path}, line", dict(_spreadsheet(path, text)), shape, read_cells)
+        cells = {
+            line: {heading.lower(): cell for heading, cell in row.items() if cell}
+            for line, row in spreadsheet(path, text)
+        }
+        return validated(f"{path}, line", cells, shape, read_cells)
     if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
         return validated(f"{path}, line", read_json_lines(path), shape)
     rows: Any = list[Annotated[shape | None, BeforeValidator(lambda row: row or None)]]  # type: ignore[valid-type]
@@ -69,7 +74,7 @@ def read_rows(
 
 
 def validated(
-    place: str, rows: dict[int, Any], shape: type[Shape], prepare: Callable[[Any], Any] = dict.copy
+    place: str, rows: dict[Any, Any], shape: type[Shape], prepare: Callable[[Any], Any] = dict.copy
 ) -> list[Shape]:
     """An error starts with `place`, and the key of its row."""
     adapter, found = TypeAdapter(shape), []
@@ -83,7 +88,9 @@ def validated(
     return found
 
 
-def _spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
+def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells by their headings."""
+    csv.field_size_limit(MAX_FILE_BYTES)
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     headings, line = list[str](), 1
@@ -91,13 +98,13 @@ def _spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
         for cells in reader:
             filled = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
             if not headings:
-                headings = [cell.strip().lower() for cell in cells] if filled else []
-                if len(filled) > len(set(headings) - {""}):
+                headings = [cell.strip() for cell in cells] if filled else []
+                if len(filled) > len(set(map(str.lower, headings)) - {""}):
                     raise csv.Error("two columns have the same heading")
             elif any(column >= len(headings) or not headings[column] for column in filled):
                 raise csv.Error(f"a cell has no heading; quote text that holds {delimiter!r}")
             else:
-                yield line, {headings[column]: cell for column, cell in filled.items()}
+                yield line, {name: filled.get(n, "") for n, name in enumerate(headings) if name}
             line = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {line}: {error}") from error

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hermes_core.cancel import Cancel
-from hermes_core.errors import RunError, TurnTimeoutError, UsageError
+from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
 from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.guards.context import shrink
 from hermes_core.loop.step import step
-from hermes_core.messages import Assistant, Message, ToolResult, User
+from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
 from hermes_core.protocol import Backend, Constraint, Mode, Reply, Request
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
@@ -57,6 +57,9 @@ class Turn:
             self._backend.load()
             self.cancel, started = Cancel(self._timeout), time.perf_counter()
             ending = converse(self)
+        except Terminated:
+            self._end(("interrupted", None), time.perf_counter() - started)
+            raise
         except KeyboardInterrupt:
             ending = "interrupted", None
         except TurnTimeoutError as error:
@@ -89,6 +92,18 @@ class Turn:
 
     def tell(self, text: str) -> None:
         self.add(User(text, by_runner=True))
+
+    @property
+    def tools(self) -> list[JsonObject]:
+        """Those that the model has been shown."""
+        return self._base.callable_tools
+
+    def show(self, tools: list[JsonObject], text: str) -> None:
+        """Tell the model of more tools."""
+        new = [tool for tool in tools if tool not in self.tools]
+        self._base = replace(self._base, later_tools=[*self._base.later_tools, *new])
+        self._record.note_tools(self.tools)
+        self.tell(text)
 
     def add(self, message: Message) -> None:
         self.emit(MessageAdded(message))

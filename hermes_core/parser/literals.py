@@ -73,3 +73,11 @@ def _as_json(token: str) -> str:
         return json.dumps(ast.literal_eval(source))
     except SyntaxError as error:
         raise ValueError(say("broken_escape")) from error
+
+
+def json_or_text(text: str) -> Any:
+    """A result that came as text. JSON is shown as JSON, not as one long string."""
+    try:
+        return load_strictly(text) if text.lstrip().startswith(("{", "[")) else text
+    except ValueError:
+        return text

@@ -88,7 +88,7 @@ class ChatFormat:
         return one[: next(i for i, (a, b) in enumerate(zip(one, other, strict=True)) if a != b)]
 
     def grammar(self, request: Request) -> str:
-        return self._grammar.write(request.tools, request.constraint)
+        return self._grammar.write(request.callable_tools, request.constraint)
 
     def reader(self) -> StreamParser:
         return StreamParser(is_opened=self._is_opened if self._learned else None)

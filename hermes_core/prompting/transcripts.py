@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from hermes_core.errors import UsageError
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -57,6 +59,29 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
         elif role != "system":
             raise ValueError(f"the role {role} is not known")
     return messages
+
+
+def read_history(turns: Sequence[JsonObject]) -> list[Message]:
+    """A caller's earlier messages. Calls get new ids, since those of others may repeat."""
+    try:
+        if any(turn.get("role") in ("system", "developer") for turn in turns):
+            raise ValueError("give a system message as the Agent's instructions")
+        messages = read_transcript(turns)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"history must be a list of OpenAI messages: {error}") from error
+    made = [call for m in messages if isinstance(m, Assistant) for call in m.calls]
+    new = {id(call): ToolCall(call.name, call.arguments) for call in made}
+
+    def renewed(message: Message) -> Message:
+        if isinstance(message, Assistant):
+            return replace(message, calls=tuple(new[id(call)] for call in message.calls))
+        return (
+            replace(message, call=new[id(message.call)])
+            if isinstance(message, ToolResult)
+            else message
+        )
+
+    return list(map(renewed, messages))
 
 
 def _reply(text: str, listed: list[JsonObject]) -> Assistant:

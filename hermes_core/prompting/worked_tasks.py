@@ -52,7 +52,7 @@ class WrittenTask(Question):
     id: Text = ""
     category: Text = ""
     system: str = ""
-    tools: Path | list[JsonObject] | None = None
+    tools: Path | list[JsonObject] | tuple[Path, ...] | None = None
     json_schema: str | JsonObject | None = Field(None, alias="schema")
     expected: Any = None
     answer: Text | None = None  # for an example to show; it is not scored

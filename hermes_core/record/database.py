@@ -3,10 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from hermes_core.errors import RunError, UsageError
+from hermes_core.files.locks import only_writer
 from hermes_core.files.reading import data_dir
 from hermes_core.record.migrations import migrate, pending_migrations
 
@@ -17,6 +19,7 @@ _BUSY_SECONDS = 30
 class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = (path or data_dir() / "sessions.db").expanduser()
+        self._claims = ExitStack()
         try:
             if self.path != IN_MEMORY and not self.path.exists():
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -37,6 +40,14 @@ class Database:
 
     def close(self) -> None:
         self._db.close()
+        self._claims.close()
+
+    def claim(self, session_id: str) -> None:
+        """Be the session's only writer, until `close`."""
+        if self.path != IN_MEMORY:
+            lock_file = Path(f"{self.path.resolve()}-{quote(session_id, safe='')}.lock")
+            refusal = f"session {session_id} is still running; resume it when its turn has ended"
+            self._claims.enter_context(only_writer(lock_file, refusal))
 
     def rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
         try:

@@ -3,6 +3,7 @@
 import json
 import secrets
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from hermes_core.errors import UsageError
 from hermes_core.events import Event, MessageAdded, ModelSwitched, TurnEnded
 from hermes_core.messages import (
     Assistant,
+    JsonObject,
     Message,
     System,
     ToolCall,
@@ -22,6 +24,8 @@ from hermes_core.messages import (
 from hermes_core.protocol import Backend, Request
 from hermes_core.record.database import Database
 from hermes_core.settings import Settings
+
+_GIVEN = "(history given by the caller)"
 
 
 class Recorder:
@@ -34,33 +38,39 @@ class Recorder:
         base: Request,
         settings: Settings,
         session_id: str | None = None,
-        tools_file: Path | None = None,
+        tool_files: Sequence[Path] = (),
+        history: Sequence[Message] = (),
     ) -> None:
-        """Open a turn, with all that it takes to tell later what the model was shown."""
+        """Open a turn, with all that it takes to tell later what the model was shown.
+
+        `history` comes from the caller, and gets a turn of its own, so that it passes for no run.
+        """
         self._database = database
         self.session_id = session_id or secrets.token_hex(6)
+        database.claim(self.session_id)
         kind = "tools" if base.constraint.json_schema is None else "json"
-        prompt = backend.render(base)
+        prompt, files = backend.render(base), [str(file.resolve()) for file in tool_files]
         with database.transaction() as db:
             if session_id is None:
                 _insert(db, "sessions", id=self.session_id, started=_now(), kind=kind)
-            self._turn_id = _insert(
-                db,
-                "turns",
-                session_id=self.session_id,
-                model=backend.model_name,
-                settings=to_json(settings.for_record()),
-                prompt=prompt,
-                tools=to_json(base.tools),
-                tools_file=str(tools_file.resolve()) if tools_file else None,
-            )
+            turn = {
+                "session_id": self.session_id,
+                "settings": to_json(settings.for_record()),
+                "prompt": prompt,
+                "tools": to_json(base.callable_tools),
+                "tools_file": to_json(files) if len(files) > 1 else "".join(files) or None,
+            }
+            if history:
+                self._turn_id = _insert(db, "turns", **turn, model=_GIVEN, status="done")
+                for message in history:
+                    self._add(db, message)
+            self._turn_id = _insert(db, "turns", **turn, model=backend.model_name)
 
     def __call__(self, event: Event) -> None:
         match event:
             case MessageAdded(message):
                 with self._database.transaction() as db:
-                    place = {"session_id": self.session_id, "turn_id": self._turn_id}
-                    _insert(db, "messages", **place, **_columns(message), timestamp=_now())
+                    self._add(db, message)
             case ModelSwitched():
                 self._update_turn(switched_to=event.to)
             case TurnEnded(result):
@@ -72,6 +82,13 @@ class Recorder:
 
     def session(self) -> list[Message]:
         return read_session(self._database, self.session_id)
+
+    def note_tools(self, tools: Sequence[JsonObject]) -> None:
+        self._update_turn(tools=to_json(tools))
+
+    def _add(self, db: sqlite3.Connection, message: Message) -> None:
+        place = {"session_id": self.session_id, "turn_id": self._turn_id}
+        _insert(db, "messages", **place, **_columns(message), timestamp=_now())
 
     def _update_turn(self, **columns: str) -> None:
         assignments = ", ".join(f"{name} = ?" for name in columns)
@@ -86,6 +103,12 @@ def last_turn(database: Database, session_id: str) -> sqlite3.Row:
     if rows := database.rows(query, session_id):
         return rows[0]
     raise UsageError(f"no session {session_id} in {database.path}; see hermes-fc sessions list")
+
+
+def tool_files(turn: sqlite3.Row) -> list[str]:
+    """The column holds one path, or a JSON list of several."""
+    text = turn["tools_file"] or "[]"
+    return list(json.loads(text)) if text.startswith("[") else [text]
 
 
 def read_session(database: Database, session_id: str) -> list[Message]:

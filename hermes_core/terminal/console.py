@@ -1,14 +1,11 @@
 """The terminal: progress on stderr, the answer on stdout, and approval prompts."""
 
-import argparse
-import io
 import re
 import sys
-from collections.abc import Callable
+from contextlib import suppress
 
 import rich.console
 
-from hermes_core.errors import RunError, UsageError
 from hermes_core.events import (
     CallStarted,
     Event,
@@ -20,7 +17,7 @@ from hermes_core.events import (
 )
 from hermes_core.messages import ToolCall, ToolResult, User, to_json
 from hermes_core.results import Result
-from hermes_core.tools.execution import shorten
+from hermes_core.tools.values import shorten
 
 # Control characters but for tab and newline, and the marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -34,19 +31,6 @@ def harmless(text: str) -> str:
 
 def print_answer(text: str, end: str = "\n") -> None:
     print(harmless(text), end=end, flush=True)
-
-
-def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Namespace) -> int:
-    """Run a command, turning what we expect to go wrong into one line and an exit code."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale may lack the answer's characters.
-        sys.stdout.reconfigure(encoding="utf-8")
-    try:
-        return command(flags)
-    except (UsageError, RunError) as error:
-        print(f"error: {harmless(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
-    except KeyboardInterrupt:
-        return 130
 
 
 class Console:
@@ -73,7 +57,7 @@ class Console:
                 style = "green" if result.status == "ok" else "red"
                 self._line(f"<- {result.call.name} {result.status}: {preview}", style)
             case MessageAdded(User(text, by_runner=True)):
-                self._line(f"runner: {text}", "dim")
+                self._line(f"runner: {shorten(text, _RESULT_PREVIEW_CHARS)}", "dim")
             case TurnEnded(result):
                 for warning in result.warnings:
                     label = "error" if warning.kind == "error" else f"warning ({warning.kind})"
@@ -88,6 +72,7 @@ class Console:
         # repr shows every invisible character, and long runs of spaces would scroll text away.
         shown = re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(call.arguments))
         self._line(f"The model wants to run {call.name} with {shown}", "bold yellow")
+        _forget_what_was_typed()
         self._stderr.out("Run it? [y/N] ", end="", highlight=False)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
@@ -109,6 +94,26 @@ class Console:
         if self._streaming is not None:
             self._stderr.out("")
         self._streaming = None
+
+
+def _forget_what_was_typed() -> None:
+    """An answer that came before the question is no approval."""
+    with suppress(ImportError, OSError):
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def progress_bar() -> "rich.progress.Progress":
+    import rich.progress
+
+    return rich.progress.Progress(
+        *rich.progress.Progress.get_default_columns(),
+        rich.progress.MofNCompleteColumn(),
+        console=rich.console.Console(stderr=True),
+        speed_estimate_period=3600,
+        redirect_stdout=False,
+    )
 
 
 def summary(result: Result) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -20,6 +21,13 @@ def add_flag(parser: argparse.ArgumentParser, name: str, **options: Any) -> None
     if spellings:
         options.update(help=argparse.SUPPRESS, default=argparse.SUPPRESS)
         parser.add_argument(*sorted(spellings), **options)
+
+
+def add_tool_flags(parser: argparse.ArgumentParser) -> None:
+    """Both fill the one list, `tools`, since a file shows which kind it is."""
+    each: dict[str, Any] = {"dest": "tools", "action": "append", "type": Path}
+    add_flag(parser, "tools", **each, metavar="FILE.py", help="use these tools; may be repeated")
+    add_flag(parser, "mcp", **each, metavar="FILE.json", help="use these MCP servers' tools")
 
 
 def add_settings(

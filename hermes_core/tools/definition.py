@@ -1,28 +1,24 @@
-"""The `@tool` decorator, and the Tool that a function's signature and docstring describe."""
+"""A tool is data: whatever its source, the dispatcher sees this one thing."""
 
-import inspect
 import os
-import re
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any, TypeVar, get_type_hints, overload
+from typing import Any
 
-import docstring_parser
-from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
+from hermes_core.messages import JsonObject
 
-from hermes_core.errors import UsageError
-from hermes_core.messages import JsonObject, to_json
-from hermes_core.tools.schemas import without_keywords
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS_ATTRIBUTE = "__tool_options__"
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
 class ToolOptions:
+    """The keywords of `@tool`."""
+
+    name: str | None = None
+    description: str | None = None
+    schema: JsonObject | None = None
     dangerous: bool = False
     interactive: bool = False
     timeout: float | None = None
@@ -30,61 +26,23 @@ class ToolOptions:
     session_parameter: str | None = None
 
 
-@overload
-def tool(function: Function, /) -> Function: ...
-@overload
-def tool(
-    *,
-    dangerous: bool = ...,
-    interactive: bool = ...,
-    timeout: float | None = ...,
-    requires: Sequence[str] = ...,
-    session_parameter: str | None = ...,
-) -> Callable[[Function], Function]: ...
-def tool(function: Any = None, /, **options: Any) -> Any:
-    """Mark a plain or async function as a tool. The function itself is left as it is.
-
-    Args:
-        dangerous: Each call needs approval, and runs alone.
-        interactive: The tool talks to the user, so it runs alone with no default time limit.
-        timeout: Seconds a call may take; 60 by default.
-        requires: Modules, "env:NAME" and "program:NAME". The model is not shown a tool
-            that lacks one.
-        session_parameter: A parameter, hidden from the model, that receives the session id.
-    """
-
-    def mark(function: Function) -> Function:
-        setattr(function, OPTIONS_ATTRIBUTE, ToolOptions(**options))
-        return function
-
-    return mark(function) if function else mark
-
-
+@dataclass(frozen=True)
 class Tool:
-    """A function with the schema that the model sees and the validator for its arguments."""
+    """`validate` turns a call's arguments into the handler's keywords, or raises ValueError."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-        self.name: str = function.__name__
-        self.options: ToolOptions = getattr(function, OPTIONS_ATTRIBUTE, ToolOptions())
-        try:
-            self._arguments = _arguments_model(function, self.options.session_parameter)
-            parameters = self._arguments.model_json_schema()
-        except (PydanticUserError, NameError) as error:
-            cause = str(error).splitlines()[0]
-            raise UsageError(f"tool {self.name}: a type hint has no schema: {cause}") from error
-        docstring = _parse_docstring(function)
-        for documented in docstring.params:
-            if (schema := parameters["properties"].get(documented.arg_name)) is not None:
-                schema.setdefault("description", " ".join((documented.description or "").split()))
-        self.schema: JsonObject = {
-            "type": "function",
-            "function": {
-                "name": self.name,
-                "description": " ".join((docstring.description or "").split()),
-                "parameters": without_keywords(parameters, "title"),
-            },
-        }
+    name: str
+    description: str
+    parameters: JsonObject
+    handler: Callable[..., Any]
+    validate: Callable[[JsonObject], dict[str, Any]]
+    source: str  # for an error to name
+    options: ToolOptions = field(default_factory=ToolOptions)
+    server: str = ""  # the MCP server's name, if it is from one
+
+    @property
+    def schema(self) -> JsonObject:
+        function = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": function | {"parameters": self.parameters}}
 
     @property
     def runs_alone(self) -> bool:
@@ -101,39 +59,8 @@ class Tool:
         return [need for need in needs if not _is_met(need)]
 
     def bind(self, arguments: JsonObject, session_id: str) -> dict[str, Any]:
-        """The function's keyword arguments. Raises Pydantic's ValidationError."""
-        validated = self._arguments.model_validate_json(to_json(arguments))
-        keywords = {field.removeprefix("arg_"): value for field, value in validated}
-        if self.options.session_parameter:
-            keywords[self.options.session_parameter] = session_id
-        return keywords
-
-
-def _arguments_model(function: Callable[..., Any], hidden: str | None) -> type[BaseModel]:
-    hints = get_type_hints(function, include_extras=True)
-    # The prefix frees names that a BaseModel keeps for itself, such as `schema` and `copy`.
-    fields: dict[str, Any] = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise UsageError(
-                f"tool {function.__name__}: arguments are passed by name, "
-                f"so '{name}' must be an ordinary parameter"
-            )
-        if name != hidden:
-            default = ... if parameter.default is parameter.empty else parameter.default
-            fields[f"arg_{name}"] = (hints.get(name, Any), default)
-    config = ConfigDict(extra="forbid", alias_generator=lambda field: field.removeprefix("arg_"))
-    return create_model(function.__name__, __config__=config, **fields)
-
-
-def _parse_docstring(function: Callable[..., Any]) -> docstring_parser.Docstring:
-    # Entries under "Args:" are often left unindented, which docstring_parser reads as prose.
-    unindented_section = re.compile(r"^((?:Args|Returns|Raises):\n)((?:\S.*(?:\n|\Z))+)", re.M)
-    text = unindented_section.sub(
-        lambda section: section[1] + re.sub(r"(?m)^(?!\w+:$)(?=.)", "    ", section[2]),
-        inspect.getdoc(function) or "",
-    )
-    return docstring_parser.parse("\n" + text)
+        hidden = self.options.session_parameter
+        return self.validate(arguments) | ({hidden: session_id} if hidden else {})
 
 
 def _is_met(requirement: str) -> bool:

@@ -1,30 +1,24 @@
 """The one way to a handler: validate, pre-hook, approval, handler, post-hook."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-
-from pydantic import ValidationError
+from typing import Self
 
 from hermes_core.cancel import Cancel
-from hermes_core.errors import TurnTimeoutError, describe_validation
+from hermes_core.errors import TurnTimeoutError
 from hermes_core.events import CallStarted, Listener
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
-from hermes_core.messages import CallStatus, ToolCall, ToolResult
+from hermes_core.messages import CallStatus, JsonObject, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.execution import (
-    RunningCall,
-    as_json_data,
-    child_processes,
-    children_of_other_conversations,
-    end_process_trees,
-    shorten,
-)
+from hermes_core.tools.event_loop import settled
+from hermes_core.tools.execution import RunningCall, running_calls
+from hermes_core.tools.values import as_json_data, shorten
 
-Approve = Callable[[ToolCall], bool]
-BeforeCall = Callable[[ToolCall], str | None]
-AfterCall = Callable[[ToolResult], ToolResult | None]
+Approve = Callable[[ToolCall], bool | Awaitable[bool]]
+BeforeCall = Callable[[ToolCall], str | Awaitable[str | None] | None]
+AfterCall = Callable[[ToolResult], ToolResult | Awaitable[ToolResult | None] | None]
 
 
 @dataclass(frozen=True)
@@ -46,42 +40,39 @@ class Dispatcher:
         """Run one round. Each call's result is delivered once, in call order, come what may."""
         waiting = deque(calls)
         begun: deque[RunningCall | ToolResult] = deque()
-        bystanders = child_processes()
-        abandoned = False
 
-        def collect() -> None:
-            nonlocal abandoned
+        def collect(outcome: Callable[[RunningCall], ToolResult]) -> None:
             while begun:
                 job = begun[0]
-                result = job if isinstance(job, ToolResult) else self._after(job.wait(cancel))
-                abandoned |= result.status == "timeout"
+                result = job if isinstance(job, ToolResult) else self._after(outcome(job))
                 begun.popleft()
                 deliver(self._for_model(result))
 
-        try:
-            for number, call in enumerate(calls, start=1):
-                runs_alone = call.name in self.tools and self.tools[call.name].runs_alone
-                if runs_alone:
-                    collect()
-                begun.append(self._begin(call, number, session_id, cancel))
-                waiting.popleft()
-                if runs_alone:
-                    collect()
-            collect()
-        except (KeyboardInterrupt, TurnTimeoutError) as stop:
-            abandoned = True
-            status: CallStatus = "timeout" if isinstance(stop, TurnTimeoutError) else "interrupted"
-            for job in begun:
-                result = job if isinstance(job, ToolResult) else self._after(job.give_up(status))
-                deliver(self._for_model(result))
-            for call in waiting:
-                deliver(ToolResult(call, say("ended_before_call"), status))
-            raise
-        finally:
-            if abandoned or begun:
-                end_process_trees(
-                    child_processes() - bystanders - children_of_other_conversations()
-                )
+        with running_calls() as started:
+            try:
+                for number, call in enumerate(calls, start=1):
+                    runs_alone = call.name in self.tools and self.tools[call.name].runs_alone
+                    if runs_alone:
+                        collect(lambda job: job.wait(cancel))
+                    begun.append(job := self._admit(call, number, session_id, cancel))
+                    waiting.popleft()
+                    if isinstance(job, RunningCall):
+                        started.append(job)
+                        is_alone = runs_alone or len(calls) == 1
+                        job.start(may_run_here=is_alone and not cancel.has_time_limit)
+                    if runs_alone or not waiting:
+                        collect(lambda job: job.wait(cancel))
+            except (KeyboardInterrupt, TurnTimeoutError) as stop:
+                status: CallStatus = "timeout" if type(stop) is TurnTimeoutError else "interrupted"
+                collect(lambda job: job.give_up(status))
+                for call in waiting:
+                    deliver(ToolResult(call, say("ended_before_call"), status))
+                raise
+
+    def narrowed(self, shown: Sequence[JsonObject], emit: Listener) -> Self:
+        """For one turn, and the tools that the model has been shown in it."""
+        names = [tool["function"]["name"] for tool in shown]
+        return replace(self, tools={name: self.tools[name] for name in names}, emit=emit)
 
     def run_one(self, call: ToolCall) -> ToolResult:
         """A call that belongs to no session."""
@@ -89,7 +80,7 @@ class Dispatcher:
         self.run([call], "", Cancel(), results.append)
         return results[0]
 
-    def _begin(
+    def _admit(
         self, call: ToolCall, number: int, session_id: str, cancel: Cancel
     ) -> RunningCall | ToolResult:
         if number > MAX_CALLS_PER_ROUND:
@@ -101,17 +92,16 @@ class Dispatcher:
             return ToolResult(call, say("unknown_tool", name=call.name, tools=listed), "invalid")
         try:
             keywords = tool.bind(call.arguments, session_id)
-        except ValidationError as error:
-            fault = describe_validation(error)
-            return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
         except Exception as error:  # Pydantic lets a validator's other exceptions through.
-            return ToolResult(call, say("invalid_arguments", fault=repr(error)), "invalid")
+            fault = str(error) if isinstance(error, ValueError) else repr(error)
+            return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
         try:
-            if self.before_call and (veto := self.before_call(call)):
+            if self.before_call and (veto := settled(self.before_call(call), cancel.check)):
                 return ToolResult(call, say("not_run", reason=veto), "denied")
-            if tool.options.dangerous and not self.approve(call):
+            if tool.options.dangerous and not settled(self.approve(call), cancel.check):
                 return ToolResult(call, say("not_approved"), "denied")
         except Exception as error:
+            cancel.check()
             return ToolResult(call, say("hook_failed_before", error=repr(error)), "denied")
         cancel.check()
         self.emit(CallStarted(call))
@@ -119,7 +109,7 @@ class Dispatcher:
 
     def _after(self, result: ToolResult) -> ToolResult:
         try:
-            changed = self.after_call and self.after_call(result)
+            changed = self.after_call and settled(self.after_call(result))
             if not changed:
                 return result
             return replace(changed, call=result.call, content=as_json_data(changed.content))
@@ -128,7 +118,6 @@ class Dispatcher:
             return replace(result, status="error", content=content)
 
     def _for_model(self, result: ToolResult) -> ToolResult:
-        content = result.content
-        if isinstance(content, str):  # An error may quote a file name that is not valid Unicode.
-            content = content.encode(errors="backslashreplace").decode()
+        # An error may quote a file name that is not valid Unicode.
+        content = result.content if result.status == "ok" else as_json_data(result.content)
         return replace(result, content=shorten(content, self.max_result_chars))

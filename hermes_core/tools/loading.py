@@ -1,7 +1,10 @@
-"""Finding the tools in a module, a file or a list."""
+"""Gathering tools from files, lists and MCP servers into one set, with a name each."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -10,56 +13,117 @@ from hermes_core.errors import UsageError
 from hermes_core.files.reading import import_file
 from hermes_core.limits import MAX_TOOLS
 from hermes_core.messages import JsonObject
-from hermes_core.tools.definition import OPTIONS_ATTRIBUTE, Tool, ToolOptions
-from hermes_core.tools.schemas import check_schema
-
-Functions = Iterable[Callable[..., Any]]
-
-
-def marked_functions(module: ModuleType) -> list[Callable[..., Any]]:
-    """The `@tool` functions of one namespace, in the order in which they appear."""
-    marked = (
-        value
-        for value in vars(module).values()
-        if isinstance(getattr(value, OPTIONS_ATTRIBUTE, None), ToolOptions)
-    )
-    return list(dict.fromkeys(marked))
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.mcp_config import McpSource, is_mcp_file
+from hermes_core.tools.mcp_servers import McpServers
+from hermes_core.tools.schemas import read_tool_schema
+from hermes_core.tools.sources import as_tool, as_tools, is_made, is_marked, is_toolkit
 
 
-def functions_in_file(path: Path) -> list[Callable[..., Any]]:
-    return tools_in_module(import_file(path), path)
+class ToolSet:
+    """The tools of some sources: Python files, MCP files or their data, and what `as_tools` takes.
+
+    A server that does not start is a warning, as long as there are other tools.
+    """
+
+    def __init__(
+        self,
+        sources: Iterable[Any],
+        mcp: Iterable[McpSource],
+        warn: Callable[[str], None],
+        load: Callable[[Path], ModuleType] = import_file,
+    ) -> None:
+        self.tools: list[Tool] = []
+        mcp = list(mcp)
+        for source in sources:
+            if not isinstance(source, Path | str):
+                self.tools += as_tools(source)
+            elif is_mcp_file(path := Path(source)):
+                mcp.append(path)
+            else:
+                self.tools += tools_in_module(load(path), path)
+        self._servers = [McpServers(each, warn) for each in mcp]
+        self.tools += [tool for servers in self._servers for tool in servers.tools]
+        self.faults = [fault for servers in self._servers for fault in servers.faults]
+        if self.faults and not self.tools:
+            raise UsageError("; ".join(self.faults))
+        for fault in self.faults:
+            warn(fault)
+
+    def close(self) -> None:
+        for servers in self._servers:
+            servers.close()
 
 
-def tools_in_module(module: ModuleType, path: Path) -> list[Callable[..., Any]]:
-    if functions := marked_functions(module):
-        return functions
+def marked_tools(module: ModuleType) -> list[Tool]:
+    """Those of one namespace, in the order in which they appear."""
+    values = list(vars(module).values())
+    values += [x for value in values if type(value) in (list, tuple) for x in value if is_made(x)]
+    marked = {id(value): value for value in values if is_marked(value)}.values()
+    tools = [as_tool(value) for value in marked if not is_toolkit(value)]
+    for kit in map(as_tools, filter(is_toolkit, marked)):
+        # A file that picks among a toolkit's tools does not want the rest.
+        if {tool.name for tool in kit}.isdisjoint(tool.name for tool in tools):
+            tools += kit
+    return tools
+
+
+def tools_in_module(module: ModuleType, path: Path) -> list[Tool]:
+    if tools := marked_tools(module):
+        return [replace(tool, source=str(path)) for tool in tools]
     raise UsageError(f"{path} has no tools: mark each with @tool (from hermes_core import tool)")
 
 
-def available_tools(functions: Functions) -> list[Tool]:
-    """The tools whose requirements are met."""
-    functions = list(functions)
-    _check_tool_names([function.__name__ for function in functions])
-    return [tool for tool in map(Tool, functions) if not tool.missing_requirements()]
+def listed(given: Any) -> list[Any]:
+    is_one = isinstance(given, str | dict) or is_marked(given) or not isinstance(given, Iterable)
+    return [] if given is None else [given] if is_one else list(given)
+
+
+def named_apart(tools: Sequence[Tool]) -> list[Tool]:
+    """In a clash, a server's tool gets the server's name before its own."""
+    uses = Counter(tool.name for tool in tools)
+    return [replace(tool, name=_full_name(tool)) if uses[tool.name] > 1 else tool for tool in tools]
+
+
+def gathered(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]:
+    """Those that can run, and that match one of the patterns by their own or their full name."""
+    patterns = (only_tools or "").replace(",", " ").split()
+
+    def matches(tool: Tool, pattern: str) -> bool:
+        return fnmatchcase(tool.name, pattern) or fnmatchcase(_full_name(tool), pattern)
+
+    if idle := [p for p in patterns if not any(matches(tool, p) for tool in tools)]:
+        there = ", ".join(tool.name for tool in named_apart(tools))
+        raise UsageError(f"--only_tools {idle[0]} matches none of {there}")
+    pairs = zip(tools, named_apart(tools), strict=True)
+    chosen = [apart for tool, apart in pairs if any(matches(tool, p) for p in patterns or ["*"])]
+    _check_names([(tool.name, tool.source) for tool in chosen])
+    return [tool for tool in chosen if not tool.missing_requirements()]
 
 
 def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:
-    """Check tools that come as data, with or without OpenAI's wrapper, and give them one shape."""
-    functions = [tool.get("function", tool) for tool in given]
-    if not all(isinstance(f, dict) and isinstance(f.get("name"), str) for f in functions):
-        raise UsageError("every tool must be a function with a name")
-    _check_tool_names([function["name"] for function in functions])
-    schemas = []
-    for function in functions:
-        parameters = function.get("parameters") or {"type": "object", "properties": {}}
-        check_schema(parameters, f"the parameters of {function['name']}")
-        described = {"name": function["name"], "description": function.get("description") or ""}
-        schemas.append({"type": "function", "function": described | {"parameters": parameters}})
+    """Tools that come as data, with nothing to call."""
+    _check_count(len(given))
+    schemas = list(map(read_tool_schema, given))
+    _check_names([(each["function"]["name"], f"tool {n}") for n, each in enumerate(schemas, 1)])
     return schemas
 
 
-def _check_tool_names(names: list[str]) -> None:
-    if len(names) > MAX_TOOLS:
-        raise UsageError(f"{len(names)} tools is over the limit of {MAX_TOOLS}")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise UsageError(f"two tools are named {repeated[0]}; rename one")
+def _full_name(tool: Tool) -> str:
+    return re.sub(r"[^\w-]", "_", tool.server) + f"_{tool.name}" if tool.server else tool.name
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_TOOLS:
+        raise UsageError(f"{count} tools is over the limit of {MAX_TOOLS}")
+
+
+def _check_names(names_and_sources: list[tuple[str, str]]) -> None:
+    _check_count(len(names_and_sources))
+    seen: dict[str, str] = {}
+    for name, source in names_and_sources:
+        if name in seen:
+            raise UsageError(
+                f"two tools are named {name}, from {seen[name]} and from {source}; rename one"
+            )
+        seen[name] = source

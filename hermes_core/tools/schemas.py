@@ -6,6 +6,7 @@ from typing import Any
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall
+from hermes_core.tools.patterns import searcher, with_javascript_patterns
 
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
 _HOLD_SCHEMAS = {
@@ -48,24 +49,48 @@ def without_noise(schema: JsonObject) -> JsonObject:
     return trimmed
 
 
-def check_schema(schema: Any, source: str) -> None:
-    """Refuse what is not a JSON Schema, or refers to one elsewhere."""
+def read_schema_data(schema: Any, source: str) -> JsonObject:
+    """The schema in standard form. Refuses what is none, or refers to one elsewhere."""
     import jsonschema
-
-    def refuse_remote(node: JsonObject) -> JsonObject:
-        if not node.get("$ref", "#").startswith("#"):
-            raise UsageError(f"{source}: $ref {node['$ref']} points outside the schema; inline it")
-        return node
 
     if not isinstance(schema, dict):
         raise UsageError(f"{source}: a JSON Schema must be an object")
+    for wrapper in ("json_schema", "schema"):  # OpenAI's, which as a schema would allow anything
+        if isinstance(schema.get(wrapper), dict) and "properties" not in schema:
+            schema = schema[wrapper]
+    has_switches = "draft-04" in str(schema.get("$schema"))
+
+    def standard(node: JsonObject) -> JsonObject:
+        node = {k: v for k, v in node.items() if v is not None or k in ("const", "default")}
+        if not str(node.get("$ref", "#")).startswith("#"):
+            raise UsageError(f"{source}: $ref {node['$ref']} points outside the schema; inline it")
+        for bound in () if has_switches else ("minimum", "maximum"):
+            if isinstance(node.get(switch := f"exclusive{bound.title()}"), bool):
+                is_exclusive = node.pop(switch) and bound in node
+                node |= {switch: node.pop(bound)} if is_exclusive else {}
+        return node
+
+    found: JsonObject = map_schema(schema, standard)
+    patterns = jsonschema.FormatChecker(())
+    patterns.checks("regex", ValueError)(lambda text: not isinstance(text, str) or searcher(text))
     try:
-        jsonschema.validators.validator_for(schema).check_schema(schema)
+        jsonschema.validators.validator_for(found).check_schema(found, format_checker=patterns)
     except jsonschema.SchemaError as error:
         raise UsageError(
             f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"
         ) from error
-    map_schema(schema, refuse_remote)
+    return found
+
+
+def read_tool_schema(given: JsonObject) -> JsonObject:
+    """With or without OpenAI's wrapper."""
+    function = given.get("function", given)
+    if not (isinstance(function, dict) and isinstance(name := function.get("name"), str)):
+        raise UsageError("every tool must be a function with a name")
+    parameters = function.get("parameters") or {"type": "object", "properties": {}}
+    parameters = read_schema_data(parameters, f"the parameters of {name}")
+    described = {"name": name, "description": function.get("description") or ""}
+    return {"type": "function", "function": described | {"parameters": parameters}}
 
 
 def schema_faults(value: Any, schema: JsonObject) -> list[str]:
@@ -74,7 +99,9 @@ def schema_faults(value: Any, schema: JsonObject) -> list[str]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    validator = jsonschema.validators.validator_for(schema)
+    validator = with_javascript_patterns(jsonschema.validators.validator_for(schema))
+    # A $ref to a root that names its draft would go back to the plain validator.
+    schema = {key: part for key, part in schema.items() if key != "$schema"}
     # An empty registry keeps jsonschema from fetching a $ref over the network.
     checker = validator(schema, format_checker=validator.FORMAT_CHECKER, registry=Registry())
     try:

@@ -74,25 +74,23 @@ class Attempts:
         if (schema := task.json_schema) is not None:
             given = self._toolbox.schema(schema) if isinstance(schema, str) else schema
             yield JsonWriter(given, **self._options()).run(task.query)[0]
-        elif not isinstance(task.tools, Path):
+        elif not task.tool_files:
             yield first_reply(task, self._witness, self.prompter, self._cell.settings, self._hear)
         else:
             with self._making:
-                agent = self._agent(task.tools, bool(task.then))
-                agent.prompt(
-                    task.query
-                )  # Examples that are tasks run their calls before the reset.
+                agent = self._agent(task.tool_files, bool(task.then))
+                agent.prompt(task.query)  # Examples that are tasks run before the reset.
             self._toolbox.reset(task)
             session = None
             for turn in task.turns:
                 yield (result := agent.run(turn.query, resume=session))
                 session = result.session_id
 
-    def _make_agent(self, tools: Path, has_many_turns: bool) -> Agent:
+    def _make_agent(self, files: tuple[Path, ...], has_many_turns: bool) -> Agent:
         box, options = self._toolbox, self._options()
         if has_many_turns:  # A later turn is read from the record, so that cannot be in memory.
             options["db"] = Path(self._folder.name, "sessions.db")
-        return Agent(tools=box.functions(tools), approve=box.may_run, **options)
+        return Agent(tools=box.tools(files), approve=box.may_run, **options)
 
     @cached_property
     def _folder(self) -> TemporaryDirectory[str]:
@@ -131,7 +129,8 @@ def _joined(turns: list[Result]) -> Result:
 def is_settled(row: JsonObject) -> bool:
     """Whether the row tells of the model, and not of a server, an approval or a recording."""
     was_hindered = any(
-        call["status"] in ("denied", "timeout") or say("not_recorded") in str(call["result"])
+        call["status"] in ("denied", "timeout")
+        or any(say(key) in str(call["result"]) for key in ("not_recorded", "server_gone"))
         for call in row["calls"]
     )
     has_failed = any(warning["kind"] in ("error", "timeout") for warning in row["warnings"])

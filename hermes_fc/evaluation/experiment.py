@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice
-from hermes_core.files.config import FILE_SETTINGS, beside, config_file, with_config
+from hermes_core.files.config import FILE_SETTINGS, beside, config_schema, config_tools, with_config
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.rows import validated
 from hermes_core.files.yaml_files import YamlFile
@@ -51,7 +51,7 @@ class Experiment(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     data: list[str] = Field(list(SUITE_HALVES), min_length=1)
-    tools: Path | None = None
+    tools: list[Path] = []
     json_schema: str | None = Field(None, alias="schema")
     scorer: str | None = None
     rows: Rows = "all"
@@ -60,10 +60,10 @@ class Experiment(BaseModel):
     cells: list[dict[str, Any]] = Field([{}], min_length=1)
     _tasks: list[Task] | None = None  # of a finished run, in place of `data`
 
-    @field_validator("data", mode="before")
+    @field_validator("data", "tools", mode="before")
     @classmethod
     def _accept_one_file(cls, value: Any) -> Any:
-        return _as_list(value)
+        return [] if value is None else _as_list(value)
 
     @classmethod
     def read(cls, path: Path, emit: Listener) -> Self:
@@ -73,7 +73,7 @@ class Experiment(BaseModel):
             return cls._repeating(path, written, emit)
         found = YamlFile(path, cls).value
         found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
-        found.tools = found.tools and path.parent / found.tools
+        found.tools = [path.parent / file for file in found.tools]
         found.json_schema = found.json_schema and str(path.parent / found.json_schema)
         found.scorer = found.scorer and str(path.parent / found.scorer)
         for name in ("config", *FILE_SETTINGS):
@@ -110,9 +110,9 @@ class Experiment(BaseModel):
         for task in tasks:
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
-                task.json_schema = self.json_schema or config_file(config, "schema")
+                task.json_schema = self.json_schema or config_schema(config)
             if task.tools is None and not task.is_json:
-                task.tools = self.tools or Path(config_file(config, "tools") or DEFAULT_TOOLS)
+                task.use_tools(self.tools or config_tools(config) or [DEFAULT_TOOLS])
         return tasks
 
     def all_cells(self) -> list[Cell]:

@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import rich.console
-import rich.progress
-
 from hermes_core.errors import RunError
 from hermes_core.messages import ToolCall
-from hermes_core.terminal.console import Console
-from hermes_core.terminal.flags import positive_number
+from hermes_core.terminal.console import Console, progress_bar
+from hermes_core.terminal.flags import add_tool_flags, positive_number
 from hermes_fc.evaluation.journal import Journal
 from hermes_fc.evaluation.replay import Recording
 from hermes_fc.evaluation.runner import Runner
@@ -22,7 +19,7 @@ from hermes_fc.evaluation.toolbox import Toolbox
 def add_task_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", nargs="+", metavar="FILE", help=f"task or BFCL files, or {', '.join(SHIPPED)}")
-    add("--tools", type=Path, metavar="FILE.py", help="for tasks that name no tools")
+    add_tool_flags(parser)
     add("--schema", metavar="FILE", help="for tasks that expect JSON and name no schema")
     add("--scorer", metavar="FILE.py", help="its score(task, result) must also pass")
     add("--rows", choices=["all", "even", "odd"], help="which rows of each file, counting from 0")
@@ -52,12 +49,7 @@ def open_runner(
     flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int
 ) -> Iterator[Runner]:
     console = Console()
-    progress = rich.progress.Progress(
-        *rich.progress.Progress.get_default_columns(),
-        rich.progress.MofNCompleteColumn(),
-        console=rich.console.Console(stderr=True),
-        speed_estimate_period=3600,
-    )
+    progress = progress_bar()
     bar = progress.add_task("Running", total=total)
 
     def approve(call: ToolCall) -> bool:

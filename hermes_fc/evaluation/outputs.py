@@ -11,6 +11,7 @@ from pathlib import Path
 from hermes_core.files.reading import read_text
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import harmless
+from hermes_core.tools.mcp_config import is_mcp_file
 from hermes_fc.evaluation.journal import FORMAT, Journal
 from hermes_fc.evaluation.runner import CellResults
 from hermes_fc.evaluation.tasks import Task
@@ -65,7 +66,8 @@ def _not_a_formula(text: str) -> str:
 
 
 def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
-    files = {path for task in tasks for path in task.files}
+    servers = filter(is_mcp_file, {path for task in tasks for path in task.tool_files})
+    files = {path for task in tasks for path in task.files} - set(servers)  # These hold secrets.
     versions = {d.name: d.version for name in _PACKAGES for d in distributions(name=name)}
     return {
         "format": FORMAT,

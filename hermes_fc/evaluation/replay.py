@@ -1,9 +1,8 @@
 """Recording what tools return, so that an experiment over live data can be repeated."""
 
-import functools
 import json
 import secrets
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,9 @@ from hermes_core.errors import ToolError, UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.execution import as_json_data, call_handler
+from hermes_core.tools.event_loop import settled
+from hermes_core.tools.execution import error_text
+from hermes_core.tools.values import as_json_data
 from hermes_fc.evaluation.journal import Journal
 
 
@@ -34,17 +35,19 @@ class Recording:
             self._journal.append(marks[0])
         self.identity: object = marks[0]["recording"] if may_run else rows
 
-    def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def wrap(self, tool: Tool) -> Tool:
         """The same tool, so it still passes validation and approval first."""
-        name, hidden = function.__name__, Tool(function).options.session_parameter
+        name, hidden = f"{tool.server} {tool.name}".strip(), tool.options.session_parameter
 
-        @functools.wraps(function)
         def recorded(**keywords: Any) -> Any:
             arguments = as_json_data({k: v for k, v in keywords.items() if k != hidden})
             if (key := _key(name, arguments)) not in self._rows:
                 if not self._may_run:
                     raise ToolError(say("not_recorded"))
-                status, result = call_handler(function, keywords)
+                try:
+                    status, result = "ok", as_json_data(settled(tool.handler(**keywords)))
+                except (Exception, SystemExit) as error:
+                    status, result = "error", error_text(error)
                 row = {"name": name, "arguments": arguments, "status": status, "result": result}
                 if self._rows.setdefault(key, row) is row:
                     self._journal.append(row)
@@ -52,7 +55,7 @@ class Recording:
                 raise ToolError(self._rows[key]["result"])
             return self._rows[key]["result"]
 
-        return recorded
+        return replace(tool, handler=recorded)
 
 
 def _key(name: str, arguments: JsonObject) -> str:

@@ -8,9 +8,10 @@ from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 
-from hermes_core.backends.local import LocalBackend
+from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError
 from hermes_core.events import Listener, Notice, ignore
+from hermes_core.loop.workers import Workers
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings, Settings
@@ -20,7 +21,6 @@ from hermes_fc.evaluation.freshness import Keys
 from hermes_fc.evaluation.journal import FORMAT, Journal
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
-from hermes_fc.evaluation.workers import Workers
 from prompter import open_model
 
 MAX_ERRORS_IN_A_ROW = 3
@@ -111,7 +111,4 @@ class Runner:
     def _width(self, settings: Settings, tasks: Sequence[Task]) -> int:
         if len(tasks) == 1 or any(map(self.toolbox.has_state, tasks)):
             return 1
-        # In a batch a task's clock would also count the others' work.
-        if isinstance(backend := self.backend(settings), LocalBackend) and not settings.timeout:
-            return self._concurrency or backend.engine.width
-        return self._concurrency or 1
+        return self._concurrency or batch_width(self.backend(settings), settings)

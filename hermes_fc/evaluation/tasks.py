@@ -13,7 +13,7 @@ from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject
 from hermes_core.prompting.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.tools.loading import read_tool_schemas
-from hermes_core.tools.schemas import check_schema
+from hermes_core.tools.schemas import read_schema_data
 from hermes_fc.evaluation import bfcl
 
 Rows = Literal["all", "even", "odd"]
@@ -34,7 +34,7 @@ class Task(WrittenTask):
             if isinstance(self.tools, list):
                 self.tools = list(map(_unless_flat, read_tool_schemas(self.tools)))
             if isinstance(self.json_schema, dict):
-                check_schema(self.json_schema, "schema")
+                self.json_schema = read_schema_data(self.json_schema, "schema")
         except UsageError as error:
             raise ValueError(str(error)) from error
         if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
@@ -52,16 +52,20 @@ class Task(WrittenTask):
         return [self, *self.then]
 
     @property
-    def tools_file(self) -> Path | None:
+    def tool_files(self) -> tuple[Path, ...]:
         """Where its tools are, if they run."""
-        return self.tools if isinstance(self.tools, Path) and not self.is_json else None
+        if self.is_json or not isinstance(self.tools, Path | tuple):
+            return ()
+        return self.tools if isinstance(self.tools, tuple) else (self.tools,)
+
+    def use_tools(self, files: Sequence[Path]) -> None:
+        self.tools = files[0] if len(files) == 1 else tuple(files)
 
     @property
     def files(self) -> list[Path]:
         """Those that its outcome depends on."""
         named = [name for name in (self.json_schema, self.scorer) if isinstance(name, str)]
-        tools = [self.tools_file] if self.tools_file else []
-        return [*tools, *(split_model_name(name)[0] for name in named)]
+        return [*self.tool_files, *(split_model_name(name)[0] for name in named)]
 
 
 def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Task]:
@@ -89,8 +93,8 @@ def _read(path: Path) -> list[Task]:
         tasks = read_rows(path, Task, read_cells)
     for number, task in enumerate(tasks):
         task.id = task.id or f"{path.stem}_{number}"
-        if isinstance(task.tools, Path):
-            task.tools = path.parent / task.tools
+        if task.tool_files:
+            task.use_tools([path.parent / file for file in task.tool_files])
         if isinstance(task.json_schema, str):
             task.json_schema = str(path.parent / task.json_schema)
         task.scorer = task.scorer and str(path.parent / task.scorer)

@@ -1,14 +1,16 @@
 """The user's code that tasks run on: tools, schemas and scorers, each file imported once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import import_file
 from hermes_core.messages import ToolCall
+from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.loading import Functions, tools_in_module
+from hermes_core.tools.loading import ToolSet, named_apart
+from hermes_core.tools.mcp_config import is_mcp_file
 from hermes_fc.evaluation.replay import Recording
 from hermes_fc.evaluation.scoring import read_scorer
 from hermes_fc.evaluation.tasks import Task
@@ -27,26 +29,27 @@ class Toolbox:
         recording: Recording | None = None,
     ) -> None:
         self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
-        self._module = cache(import_file)
+        self._module, self._set = cache(import_file), cache(self._open)
+        self._resets = cache(self._find_resets)
         self.schema, self.scorer = cache(read_schema), cache(read_scorer)
 
-    def may_run(self, call: ToolCall) -> bool:
+    def may_run(self, call: ToolCall) -> bool | Awaitable[bool]:
         return call.name in self.allowed or self.approve(call)
 
-    def functions(self, path: Path) -> Functions:
-        found = tools_in_module(self._module(path), path)
+    def tools(self, files: tuple[Path, ...]) -> list[Tool]:
+        found = self._set(files).tools
         return list(map(self.recording.wrap, found)) if self.recording else found
 
     def has_state(self, task: Task) -> bool:
         """Such a task must run alone."""
-        return task.tools_file is not None and hasattr(self._module(task.tools_file), _RESET)
+        return bool(self._resets(task.tool_files))
 
     def reset(self, task: Task) -> None:
-        if task.tools_file and self.has_state(task):
+        for file, reset in self._resets(task.tool_files).items():
             try:
-                getattr(self._module(task.tools_file), _RESET)()
+                reset()
             except Exception as error:
-                raise UsageError(f"{task.tools}: {_RESET} raised {error!r}") from error
+                raise UsageError(f"{file}: {_RESET} raised {error!r}") from error
 
     def check(self, tasks: Sequence[Task]) -> None:
         """Meet a bad task or file now, not hours into the run."""
@@ -71,6 +74,16 @@ class Toolbox:
                 )
 
     def names(self, task: Task) -> list[str]:
-        if path := task.tools_file:
-            return [function.__name__ for function in tools_in_module(self._module(path), path)]
+        if task.tool_files:
+            return [tool.name for tool in named_apart(self._set(task.tool_files).tools)]
         return [tool["function"]["name"] for tool in task.tools] if type(task.tools) is list else []
+
+    def _open(self, files: tuple[Path, ...]) -> ToolSet:
+        def refuse(fault: str) -> None:  # Scores without a server's tools would mislead.
+            raise UsageError(fault)
+
+        return ToolSet(files, (), refuse, self._module)
+
+    def _find_resets(self, files: tuple[Path, ...]) -> dict[Path, Callable[[], object]]:
+        modules = {file: self._module(file) for file in files if not is_mcp_file(file)}
+        return {file: getattr(m, _RESET) for file, m in modules.items() if hasattr(m, _RESET)}

@@ -13,7 +13,10 @@ from hermes_core.terminal.console import Console
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_fc.server.completer import Completer
 
-_NOT_FOR_SERVING = ("db", "max_depth", "max_result_chars", "base_url", "api_mode", "fallback")
+_NOT_FOR_SERVING = (
+    *("db", "max_depth", "max_result_chars", "only_tools", "max_tools"),
+    *("base_url", "api_mode", "fallback"),
+)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

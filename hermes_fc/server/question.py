@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from hermes_core.errors import UsageError
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
 from hermes_core.parser.completion import read_arguments
-from hermes_core.parser.literals import load_strictly
+from hermes_core.parser.literals import json_or_text
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
-from hermes_core.tools.schemas import check_schema
+from hermes_core.tools.schemas import read_schema_data
 
 # Parameters that we cannot honour, each with the values at which it changes nothing.
 _UNSUPPORTED: dict[str, Sequence[object]] = {
@@ -78,7 +78,7 @@ class Conversation:
         later = order[order.index(call.id) + 1 :] if call.id in order else []
         earlier = [m for m in self.messages[place:] if isinstance(m, ToolResult)]
         place += sum(result.call.id not in later for result in earlier)
-        self.messages.insert(place, ToolResult(call, _as_data(self._text(content))))
+        self.messages.insert(place, ToolResult(call, json_or_text(self._text(content))))
 
     def _text(self, content: Content) -> str:
         if not isinstance(content, list):
@@ -164,16 +164,7 @@ def read_format(given: JsonObject | None, parameter: str) -> JsonObject | None:
             return {"type": "object"}
         case {"json_schema": {"schema": dict(schema)}} | {"schema": dict(schema)}:
             try:
-                check_schema(schema, "its schema")
+                return read_schema_data(schema, "its schema")
             except UsageError as error:
                 raise BadRequestError(parameter, str(error)) from error
-            return schema
     raise BadRequestError(parameter, "it must be text, json_object, or json_schema with a schema")
-
-
-def _as_data(text: str) -> Any:
-    """JSON is shown as JSON, as the runner's own results are, not as one long string."""
-    try:
-        return load_strictly(text) if text.lstrip().startswith(("{", "[")) else text
-    except ValueError:
-        return text

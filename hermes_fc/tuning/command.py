@@ -108,11 +108,12 @@ def _write(
 ) -> None:
     values = Cell.of(settings, []).settings.model_dump(mode="json", include=set(settings))
     values.pop("keep_alive", None)
-    tools = {str(task.tools_file) for task in tasks if task.tools_file}
-    schemas = {task.json_schema for task in tasks if isinstance(task.json_schema, str)}
-    for key, names in {"tools": tools - {str(DEFAULT_TOOLS)}, "schema": schemas}.items():
-        if len(names) == 1:
-            values[key] = os.path.relpath(min(names), path.parent)
+    tools = {task.tool_files for task in tasks if task.tool_files} - {(DEFAULT_TOOLS,)}
+    schemas = {(task.json_schema,) for task in tasks if isinstance(task.json_schema, str)}
+    for key, choices in (("tools", [*tools]), ("schema", [*schemas])):
+        if len(choices) == 1:
+            names = [os.path.relpath(name, path.parent) for name in choices[0]]
+            values[key] = names if len(names) > 1 else names[0]
     for key in config.FILE_SETTINGS:
         if values.get(key) and Path(values[key]).exists():
             values[key] = os.path.relpath(values[key], path.parent)

@@ -11,10 +11,11 @@ from hermes_core.loop.step import step
 from hermes_core.messages import JsonObject, ToolCall, ToolResult
 from hermes_core.prompting.banks import worked_task
 from hermes_core.prompting.examples import JSON_MODE, Example, ExampleCall
+from hermes_core.prompting.shortlist import opening_request
 from hermes_core.results import CallOutcome
 from hermes_core.settings import Settings
 from hermes_core.tools.dispatch import Dispatcher
-from hermes_core.tools.loading import available_tools
+from hermes_core.tools.loading import gathered
 from hermes_fc.evaluation.facts import states
 from hermes_fc.evaluation.freshness import digest
 from hermes_fc.evaluation.runner import Runner
@@ -33,7 +34,7 @@ class Pool:
         """Tasks that share examples, under the name that an example's `only_with` gives them."""
         if task.is_json:
             return JSON_MODE
-        return self._runner.toolbox.names(task)[0] if task.tools_file else None
+        return self._runner.toolbox.names(task)[0] if task.tool_files else None
 
     def learn(self, tasks: Sequence[Task], rows: Sequence[JsonObject]) -> None:
         for task, row in zip(tasks, rows, strict=True):
@@ -63,8 +64,8 @@ class Pool:
 
     def _worked(self, prompter: Prompter, task: Task) -> JsonObject:
         box, results = self._runner.toolbox, list[ToolResult]()
-        functions = box.functions(task.tools_file) if task.tools_file else []
-        tools = {tool.name: tool for tool in available_tools(functions)}
+        only = self._settings.only_tools if task.tool_files else None
+        tools = {tool.name: tool for tool in gathered(box.tools(task.tool_files), only)}
         dispatcher = Dispatcher(tools, self._settings.max_result_chars, box.may_run, ignore)
         row: JsonObject = {"task": task.id, "warnings": [], "backend_failed": False}
 
@@ -75,7 +76,7 @@ class Pool:
         box.reset(task)
         try:
             example = worked_task(task, run)
-            if task.tools_file and not task.answer:
+            if task.tool_files and not task.answer:
                 schemas = [tool.schema for tool in tools.values()]
                 example.answer = self._in_own_words(prompter, task, example, schemas)
             row["example"] = example.as_data()
@@ -87,12 +88,13 @@ class Pool:
         self, prompter: Prompter, task: Task, example: Example, tools: list[JsonObject]
     ) -> str:
         """Shown bare facts as answers, a model would answer in bare facts."""
-        base = prompter.request(task.query, tools)
+        backend = self._runner.backend(self._settings)
+        base = opening_request(prompter.request, task.query, tools, backend, self._settings)
         messages = [*base.messages, *example.messages(scratch_pad=False)[:-1]]
         request = replace(
             base, messages=messages, constraint=replace(base.constraint, mode="no_call")
         )
-        reply = step(self._runner.backend(self._settings), request, ignore)
+        reply = step(backend, request, ignore)
         said = reply.message.content
         is_sound = said and not (reply.out_of_tokens or reply.has_untagged_call)
         return (

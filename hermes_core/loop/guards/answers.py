@@ -17,10 +17,9 @@ from hermes_core.messages import JsonObject, ToolResult, is_query
 from hermes_core.protocol import Mode, Reply
 
 
-def judge_reply(
-    turn: Turn, tools: Sequence[JsonObject], after_refusal: str, reply: Reply, mode: Mode
-) -> Objection | None:
+def judge_reply(turn: Turn, after_refusal: str, reply: Reply, mode: Mode) -> Objection | None:
     """Object to a reply that is empty, passes off a call which never ran, or stops short."""
+    tools = turn.tools
     said, is_free = reply.message.content, bool(tools) and mode == "may_call"
     if reply.message.calls and mode != "no_call":
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hermes_core.messages import Assistant, Message, ToolResult, is_query
-from hermes_core.tools.execution import shorten
+from hermes_core.tools.values import shorten
 
 OLD_RESULT_CHARS = 200
 Fits = Callable[[list[Message]], bool]

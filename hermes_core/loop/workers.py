@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -20,10 +20,10 @@ class Workers:
         self._news: queue.SimpleQueue[Future[Any] | Callable[[], None]] = queue.SimpleQueue()
         self._main = threading.current_thread()
 
-    def approve(self, call: ToolCall) -> bool:
+    def approve(self, call: ToolCall) -> bool | Awaitable[bool]:
         if threading.current_thread() is self._main:
             return self._approve(call)
-        answer, cancel = Future[bool](), Cancel()
+        answer, cancel = Future[bool | Awaitable[bool]](), Cancel()
         self._news.put(lambda: answer.set_result(self._approve(call)))
         while True:
             try:

@@ -1,0 +1,53 @@
+"""Awaiting a turn. It is the same loop, on a thread of its own."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+
+from hermes_core.cancel import interrupted_by
+from hermes_core.events import Event, Listener
+from hermes_core.results import Result
+from hermes_core.tools.event_loop import callers_loop
+
+_STOPPING_SECONDS = 5  # Only the loading of a model takes longer to notice.
+
+
+async def awaited(run: Callable[[], Result]) -> Result:
+    """Cancelling this is Ctrl-C to the turn."""
+    loop, stop = asyncio.get_running_loop(), threading.Event()
+
+    def work() -> Result:
+        interrupted_by(stop)
+        callers_loop.set(loop)
+        return run()
+
+    # The loop's own few threads would keep conversations from being batched.
+    thread = ThreadPoolExecutor(1)
+    turn = loop.run_in_executor(thread, copy_context().run, work)
+    thread.shutdown(wait=False)
+    try:
+        return await asyncio.shield(turn)
+    except asyncio.CancelledError:
+        stop.set()
+        await asyncio.wait([turn], timeout=_STOPPING_SECONDS)
+        raise
+
+
+async def streamed(run: Callable[[Listener], Result]) -> AsyncIterator[Event]:
+    """Closing this early cancels the turn."""
+    loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
+
+    def hear(event: Event) -> None:
+        loop.call_soon_threadsafe(events.put_nowait, event)
+
+    turn = asyncio.create_task(awaited(lambda: run(hear)))
+    turn.add_done_callback(lambda _: events.put_nowait(None))
+    try:
+        while (event := await events.get()) is not None:
+            yield event
+        await turn
+    finally:
+        turn.cancel()
+        await asyncio.wait([turn])

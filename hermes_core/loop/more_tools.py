@@ -1,0 +1,55 @@
+"""Showing more tools as a conversation moves on, in messages, so that the prompt only grows."""
+
+from collections.abc import Sequence
+
+from hermes_core.events import Notice
+from hermes_core.files.wording import say
+from hermes_core.loop.turn import Turn
+from hermes_core.messages import JsonObject, Message, User, is_query, to_json
+from hermes_core.prompting.chat_format import ChatFormat
+from hermes_core.prompting.shortlist import ranked
+from hermes_core.protocol import Request
+
+
+class MoreTools:
+    """`base` shows some of the `tools`, or all, and then there is nothing to do."""
+
+    def __init__(self, tools: Sequence[JsonObject], base: Request, format: ChatFormat) -> None:
+        self._tools = tools if len(base.tools) < len(tools) else []
+        self._opening, self._format = list(base.tools), format
+
+    def begin(self, turn: Turn) -> None:
+        if self._tools:
+            counts = f"{len(self._opening)} of {len(self._tools)}"
+            turn.emit(
+                Notice(f"Showing the {counts} tools that suit the query: {_names(turn.tools)}")
+            )
+        if new := self._for_later_query(turn.history):
+            turn.show(new, self._telling(new))
+
+    def with_query(self, query: str, earlier: Sequence[Message]) -> list[Message]:
+        """What `begin` would say."""
+        new = self._for_later_query([*earlier, User(query)])
+        return [User(self._telling(new), by_runner=True)] if new else []
+
+    def after_results(self, turn: Turn, count: int) -> None:
+        query = next(m.content for m in reversed(turn.history) if is_query(m))
+        text = to_json([query, *(result.content for result in turn.results[-count:])])
+        best = ranked(self._tools, text)[: max(len(self._opening) // 4, 1)]
+        if new := [tool for tool in best if tool not in turn.tools]:
+            turn.show(new, f"{self._telling(new)}\n{say('use_them_if_needed')}")
+
+    def _for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
+        """An earlier turn may be dropped to make room, so its tools are told of again."""
+        _, *later = [message.content for message in history if is_query(message)]
+        # A follow-up such as "And in Oslo?" needs the tools of the query before it.
+        share = max(len(self._opening) // 2, 1)
+        best = [tool for query in later[-2:] for tool in ranked(self._tools, query)[:share]]
+        return [t for n, t in enumerate(best) if t not in self._opening and t not in best[:n]]
+
+    def _telling(self, tools: list[JsonObject]) -> str:
+        return say("more_tools", tools=to_json(self._format.listed(tools)))
+
+
+def _names(tools: Sequence[JsonObject]) -> str:
+    return ", ".join(tool["function"]["name"] for tool in tools)

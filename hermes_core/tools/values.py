@@ -1,0 +1,65 @@
+"""What a handler returns, as JSON data that has lost nothing, and that cut to size."""
+
+import json
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json as dump_json
+
+from hermes_core.files.wording import say
+from hermes_core.messages import to_json
+
+
+def as_json_data(value: Any) -> Any:
+    pandas = sys.modules.get("pandas")  # Nothing is one of its values until it is imported.
+    if pandas and (value is pandas.NaT or value is pandas.NA):
+        return None
+    match value:
+        case Enum():
+            return as_json_data(value.value)
+        case str():
+            return value.encode(errors="backslashreplace").decode()
+        case bytes() | bytearray():
+            return value.decode(errors="backslashreplace")
+        case Mapping():
+            return _object(value.items())
+        case sqlite3.Row():
+            return _object(zip(value.keys(), value, strict=True))
+        case list() | tuple() | Set() | Iterator():
+            return list(map(as_json_data, value))
+        case BaseModel():
+            return as_json_data(value.model_dump(by_alias=True))
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        return _object(value.items())
+    if is_dataclass(value) and not isinstance(value, type):
+        return _object((field.name, getattr(value, field.name)) for field in fields(value))
+    if convert := getattr(value, "to_dict", None) or getattr(value, "tolist", None):
+        return as_json_data(convert())
+    return json.loads(dump_json(value, inf_nan_mode="null", fallback=str))
+
+
+def _object(items: Iterable[tuple[Any, Any]]) -> Any:
+    """Where keys repeat, as in a table, a list of the pairs."""
+    pairs = [[_key(key), as_json_data(value)] for key, value in items]
+    by_key = {key: value for key, value in pairs}  # noqa: C416
+    return by_key if len(by_key) == len(pairs) else pairs
+
+
+def _key(key: Any) -> str:
+    data = as_json_data(key)
+    if isinstance(data, list):
+        return ",".join(map(_key, data))
+    return data if isinstance(data, str) else to_json(data)
+
+
+def shorten(content: Any, max_chars: int) -> Any:
+    """The content itself, or its beginning with a note that says it was cut."""
+    text = content if isinstance(content, str) else to_json(content)
+    if len(text) <= max_chars:
+        return content
+    return say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))

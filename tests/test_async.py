@@ -1,0 +1,119 @@
+"""`Agent` from a program: awaited, streamed, and given its history and prompt in memory."""
+
+import asyncio
+import itertools
+import threading
+from contextlib import aclosing
+
+import pytest
+from scripted import Scripted, call, query_of, results_at_end
+
+from functioncall import Agent
+from hermes_core import tool
+from hermes_core.errors import UsageError
+from hermes_core.events import CallStarted, TextDelta, TurnEnded
+
+
+def echoing(request):
+    results = results_at_end(request)
+    return results[0].content if results else call("echo", text=query_of(request))
+
+
+def test_many_conversations_reach_the_model_together_and_keep_apart():
+    together = threading.Barrier(20, timeout=60)
+
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        async def echo(text: str) -> str:
+            assert asyncio.get_running_loop() is loop
+            return text
+
+        agent = Agent(tools=[echo], backend=Scripted(lambda r: (together.wait(), echoing(r))[1]))
+
+        async def events(query):
+            return [event async for event in agent.astream(query)]
+
+        return await asyncio.gather(*(events(f"q{n}") for n in range(20)))
+
+    for number, events in enumerate(asyncio.run(main())):
+        (started,) = [event for event in events if isinstance(event, CallStarted)]
+        assert started.call.arguments["text"] == events[-1].result.answer == f"q{number}"
+        assert isinstance(events[-1], TurnEnded)
+
+
+def test_cancelling_stops_a_tool(sql):
+    async def main():
+        started, stopped = asyncio.Event(), asyncio.Event()
+
+        async def hang() -> None:
+            started.set()
+            try:
+                await asyncio.sleep(600)
+            finally:
+                stopped.set()
+
+        task = asyncio.create_task(Agent(tools=[hang], backend=Scripted(call("hang"))).arun("Go."))
+        await started.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        await asyncio.wait_for(stopped.wait(), 10)
+
+    asyncio.run(main())
+    assert (
+        sql("SELECT status FROM turns UNION ALL SELECT status FROM messages WHERE role = 'tool'")
+        == [("interrupted",)] * 2
+    )
+
+
+def test_leaving_a_stream_stops_the_model(sql):
+    async def main():
+        agent = Agent(tools=[], backend=Scripted(lambda _: itertools.repeat("la ")))
+        async with aclosing(agent.astream("Sing.")) as events:
+            async for event in events:
+                if isinstance(event, TextDelta):
+                    break
+
+    asyncio.run(main())
+    assert sql("SELECT status FROM turns") == [("interrupted",)]
+
+
+def test_an_error_reaches_whoever_reads_the_stream():
+    async def main():
+        return [event async for event in Agent(tools=[], backend=Scripted("")).astream(" ")]
+
+    with pytest.raises(UsageError, match="empty"):
+        asyncio.run(main())
+
+
+@pytest.mark.parametrize("answer", [True, False])
+def test_an_async_approval_is_awaited_and_not_taken_for_a_yes(answer):
+    async def approve(call):
+        return answer
+
+    erase = tool(lambda: "gone", name="erase", dangerous=True)
+    agent = Agent(tools=[erase], backend=Scripted(call("erase"), "Hm."), approve=approve)
+    assert asyncio.run(agent.arun("Go.")).calls[0].status == ("ok" if answer else "denied")
+
+
+def test_history_and_a_prompt_in_memory(sql):
+    made = {"id": "same", "function": {"name": "echo", "arguments": '{"text": "a"}'}}
+    turn = [
+        {"role": "user", "content": "I am Ana."},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "same", "content": "a"},
+        {"role": "assistant", "content": "Hello."},
+    ]
+    backend = Scripted("Ana.")
+    agent = Agent(tools=[], backend=backend, prompt={"Role": "Be brief."})
+    result = agent.run("Who am I?", history=turn * 2)
+    prompt = backend.render(backend.requests[0])
+    assert (prompt.count("I am Ana."), "system\nBe brief.<" in prompt, result.calls) == (
+        2,
+        True,
+        [],
+    )
+    assert sql("SELECT model FROM turns") == [("(history given by the caller)",), ("scripted",)]
+    with pytest.raises(UsageError, match="list of OpenAI messages"):
+        agent.run("Hi", history=["Hello"])

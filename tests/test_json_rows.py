@@ -1,0 +1,92 @@
+"""JSON mode over the rows of a file."""
+
+import io
+import json
+import random
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from scripted import query_of
+
+import jsonmode
+from hermes_core.errors import RunError
+
+FLAGS = ["--schema", "s.yml", "--query", "Say {Name}{{.}}", "--max_depth", "0"]
+
+
+def saying(request):
+    return "no" if "bad" in query_of(request) else json.dumps({"said": query_of(request)})
+
+
+@pytest.fixture(autouse=True)
+def schema(write):
+    write("s.yml", "type: object\nrequired: [said]")
+
+
+def said(text):
+    lines = list(map(json.loads, text.splitlines()))
+    assert [line["row"] for line in lines] == list(range(1, len(lines) + 1))
+    return [line["output"]["said"] if "output" in line else line["error"] for line in lines]
+
+
+@pytest.mark.parametrize("from_stdin", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    ['\ufeffname;n\r\nZoë;1\r\n;\r\n"{n}";2\r\n', '{"name": "Zoë"}\n\n{"name": "{n}", "n": 2}'],
+)
+def test_each_form_gives_the_same_lines(script, write, capsys, monkeypatch, text, from_stdin):
+    script(saying)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert jsonmode.main([*FLAGS, "--input", "-" if from_stdin else str(write("in", text))]) == 0
+    assert said(capsys.readouterr().out) == ["Say Zoë{.}", "Say {n}{.}"]
+
+
+def test_rows_run_together_keep_their_order_and_fail_alone(script, write, capsys):
+    together = threading.Barrier(3, timeout=30)
+    script(lambda request: (together.wait(), saying(request))[1])
+    write("in.jsonl", '{"name": "a"}\n{"name": "bad"}\n{oops\n{"other": 1}\n{"name": "e"}\n')
+    assert jsonmode.main([*FLAGS, "--input", "in.jsonl", "--concurrency", "3"]) == 3
+    first, invalid, broken, lacking, last = said(capsys.readouterr().out)
+    assert (first, lacking, last) == ("Say a{.}", "the row has no field name", "Say e{.}")
+    assert ("no valid JSON" in invalid, "line 3" in broken) == (True, True)
+
+
+def test_a_file_cut_anywhere_resumes_with_no_row_lost_or_doubled(script, write):
+    backend, flags = script(saying), [*FLAGS, "--input", "in.csv", "--output", "out.jsonl"]
+    write("in.csv", "name\n" + "é\n" * 4)
+    assert jsonmode.main(flags) == 0
+    whole = Path("out.jsonl").read_bytes()
+    for cut in [0, 3, len(whole), *random.Random(0).sample(range(len(whole)), 6)]:
+        write("out.jsonl", whole[:cut])
+        backend.requests = []
+        assert (jsonmode.main(flags), Path("out.jsonl").read_bytes()) == (0, whole)
+        assert len(backend.requests) == 4 - whole[:cut].count(b"\n")
+
+
+def test_rows_that_a_dead_server_failed_are_tried_again(script, write):
+    flags = [*FLAGS, "--input", str(write("in.csv", "name\na\nb\nc")), "--output", "out.jsonl"]
+    script(saying, RunError("down"))
+    assert jsonmode.main(flags) == 3
+    script(saying)
+    assert jsonmode.main(flags) == 0
+    assert said(Path("out.jsonl").read_text()) == ["Say a{.}", "Say b{.}", "Say c{.}"]
+
+
+@pytest.mark.parametrize("other", ["My notes", "My notes\n", '{"row": 1, "key": "other"}\n'])
+def test_an_output_that_holds_something_else_is_left_alone(script, write, capsys, other):
+    script(saying)
+    out = write("out.jsonl", other)
+    flags = [*FLAGS, "--input", str(write("in.csv", "name\na")), "--output", "out.jsonl"]
+    assert (jsonmode.main(flags), out.read_text()) == (2, other)
+    assert "choose another --output" in capsys.readouterr().err
+
+
+def test_a_misspelt_field_is_refused_and_no_field_means_the_whole_row(script, write, capsys):
+    script(saying)
+    flags = [*FLAGS, "--input", str(write("in.csv", "Name,Age\nAna,")), "--query"]
+    assert jsonmode.main([*flags, "{nmae}"]) == 2
+    assert "{nmae}, but the fields are Name, Age" in capsys.readouterr().err
+    assert jsonmode.main([*flags, "Read:"]) == 0
+    assert said(capsys.readouterr().out) == ["Read:\nName: Ana\nAge:"]

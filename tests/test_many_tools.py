@@ -1,0 +1,64 @@
+"""More tools than fit: which are shown, and when."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from scripted import Scripted, call
+
+from functioncall import Agent
+from hermes_core import tool
+from hermes_core.events import Notice
+
+NEEDED = {
+    "findInvoice": "Find an invoice.",
+    "escalate_dispute": "Escalate a disputed payment to a manager.",
+    "weather": "Get the weather forecast.",
+}
+
+
+def many(count):
+    described = {f"gadget_{n}": f"Turn gadget {n}. " * 20 for n in range(count)} | NEEDED
+    return [
+        tool(lambda: "disputed payment: escalate to a manager", name=name, description=text)
+        for name, text in described.items()
+    ]
+
+
+def names(tools):
+    return [each["function"]["name"] for each in tools]
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "shown"),
+    [(20, {}, 23), (300, {}, 12), (20, {"max_tools": 4}, 4), (20, {"max_context": 1400}, 4)],
+)
+def test_a_set_that_fits_is_shown_whole_and_of_another_the_likeliest(count, options, shown, sql):
+    backend, events = Scripted("Hm."), []
+    Agent(tools=many(count), backend=backend, on_event=events.append, **options).run("My invoices?")
+    (request,) = backend.requests
+    assert (len(request.tools), "findInvoice" in names(request.tools)) == (shown, True)
+    assert json.loads(sql("SELECT tools FROM turns")[0][0]) == request.tools
+    said = [e.text for e in events if isinstance(e, Notice) and e.text.startswith("Showing")]
+    assert len(said) == (shown < count)
+
+
+def test_results_and_later_queries_add_tools_and_the_prompt_only_grows(sql):
+    backend = Scripted(
+        call("findInvoice") + call("weather"),
+        call("escalate_dispute"),
+        "Sent.",
+        call("weather"),
+        "Ok.",
+    )
+    agent = Agent(tools=many(20), backend=backend, max_tools=2)
+    first = agent.run("My invoices?")
+    assert [each.status for each in first.calls] == ["ok", "invalid", "ok"]
+    predicted = agent.prompt("And the forecast?", resume=first.session_id)
+    assert agent.run("And the forecast?", resume=first.session_id).calls[0].status == "ok"
+    prompts = list(map(backend.render, backend.requests))
+    assert all(later.startswith(earlier) for earlier, later in pairwise(prompts))
+    assert prompts[3] == predicted
+    assert "escalate_dispute" in backend.requests[1].format.grammar(backend.requests[1])
+    recorded = [names(json.loads(tools))[2:] for (tools,) in sql("SELECT tools FROM turns")]
+    assert (recorded[0], recorded[1][0]) == (["escalate_dispute"], "weather")
