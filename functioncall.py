@@ -12,6 +12,7 @@ from typing import Any, Self
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.config import config_tools, with_config
+from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.loop.awaiting import awaited, streamed
 from hermes_core.loop.guards.answers import check_answer, judge_reply
@@ -122,7 +123,7 @@ class Agent:
         """The exact text that the model is given for this query. No weights are loaded."""
         earlier = []
         if resume:
-            with closing(Database(self._settings.db)) as database:
+            with Database.for_reading(self._settings.db) as database:
                 earlier = read_session(database, resume)
         base = self._base(query, earlier)
         told = MoreTools(self._schemas, base, self._prompter.format).with_query(query, earlier)
@@ -202,6 +203,8 @@ def _ending(turn: Turn, status: Status, reply: Reply, objection: Objection | Non
         turn.warn("no_answer", "the model gave no answer, even when told to")
         return "error", None
     check_answer(turn, answer)
+    if reply.out_of_tokens and status != "loop":
+        status = "error"  # What there is of the answer is kept.
     return status, answer or None
 
 
@@ -219,7 +222,8 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
         with closing(Database(Settings.of(settings).db)) as database:
             before = last_turn(database, flags.resume)
         of_one_run = {"db": None, "timeout": None}
-        settings = Settings.overridden(json.loads(before["settings"]) | of_one_run, settings)
+        stored = parse_json(before["settings"], f"the settings of session {flags.resume}")
+        settings = Settings.overridden(stored | of_one_run, settings)
         if not (settings.get("model_path") or settings.get("base_url")):
             settings["model_path"] = before["model"]  # The default may since have changed.
         tools = tools or tool_files(before)

@@ -111,10 +111,11 @@ class JsonWriter:
         def judge(reply: Reply, mode: Mode) -> Objection | None:
             nonlocal value, answer
             try:
+                if reply.out_of_tokens:  # A number that is cut is still JSON.
+                    raise ValueError(say("too_long"))
                 value, answer = self._validate(_unfenced(reply.message.content))
             except ValueError as error:
-                fault = say("too_long") if reply.out_of_tokens else str(error)
-                return Objection(fault, say("invalid_json", fault=fault), mode)
+                return Objection(str(error), say("invalid_json", fault=error), mode)
             return None
 
         def ask_until_valid(turn: Turn) -> Ending:

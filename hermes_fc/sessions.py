@@ -14,7 +14,7 @@ from hermes_core.prompting.examples import Example
 from hermes_core.prompting.transcripts import as_openai, as_sharegpt
 from hermes_core.record import browse
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import last_turn, read_session
+from hermes_core.record.recorder import read_session
 from hermes_core.terminal.console import print_answer
 from hermes_core.terminal.flags import positive_number
 from hermes_fc.tables import print_table
@@ -41,7 +41,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    with closing(Database(flags.db)) as database:
+    writes = flags.action is _delete
+    with closing(Database(flags.db)) if writes else Database.for_reading(flags.db) as database:
         flags.action(database, flags)
     return 0
 
@@ -99,7 +100,7 @@ def _as_example(database: Database, session_id: str, form: str) -> str:
         raise UsageError(f"session {session_id} has a turn with no answer") from error
     if form == "bank":
         return to_yaml([example.as_data()]).rstrip()
-    tools = json.loads(last_turn(database, session_id)["tools"])
+    tools = browse.export_session(database, session_id)["turns"][-1]["tools"] or []
     return json.dumps(_FOR_TRAINING[form](example.messages(scratch_pad=False), tools))
 
 
@@ -117,12 +118,14 @@ def _transcript(session: JsonObject) -> Iterator[tuple[str, str]]:
         for message in session["messages"]:
             if message["turn_id"] == turn["id"]:
                 yield from _message_lines(message)
+        yield from (("damaged", text) for text in turn.get("damaged", {}).values())
         for warning in turn["warnings"] or []:
             yield "warning", f"{warning['kind']}: {warning['message']}"
         yield "status", turn["status"] or "unfinished"
 
 
 def _message_lines(message: JsonObject) -> Iterator[tuple[str, str]]:
+    yield from (("damaged", text) for text in message.get("damaged", {}).values())
     if message["reasoning"]:
         yield "reasoning", message["reasoning"]
     if message["role"] == "tool":

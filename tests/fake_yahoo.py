@@ -90,7 +90,8 @@ def route(url, params, options):
     if path.endswith("/quote"):
         found = [{"symbol": symbol, **info}] if info else []
         return 200, {"quoteResponse": {"result": found, "error": None}}
-    if not info:
+    has_no_ratings = info and info["quoteType"] != "EQUITY" and "recommendationT" in str(params)
+    if not info or has_no_ratings:
         missing = {"result": None, "error": {"code": "Not Found", "description": "No data found"}}
         return 404, {"chart" if "chart" in path else "quoteSummary": missing}
     if "chart" in path:
@@ -114,6 +115,7 @@ def yearly(url):
 
 def chart(info):
     times = [LAST_CLOSE_TIME - DAY * back for back in reversed(range(len(CLOSES)))]
+    payment = {"amount": 0.26, "date": times[-5], "currency": info.get("paysIn", "")}
     prices = dict.fromkeys(("open", "high", "low", "close"), CLOSES)
     return {
         "meta": {
@@ -124,7 +126,7 @@ def chart(info):
         },
         "timestamp": times,
         "indicators": {"quote": [prices | {"volume": [1000] * len(times)}]},
-        "events": {"dividends": {str(times[-5]): {"amount": 0.26, "date": times[-5]}}},
+        "events": {"dividends": {str(times[-5]): payment}},
     }
 
 

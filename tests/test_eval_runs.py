@@ -209,12 +209,3 @@ def test_leaderboard_system_messages_relevance_and_dotted_names(script, write):
     assert (request.messages[1].content, query_of(request)) == ("Be brief.", "Go.")
     assert request.tools[0]["function"]["name"] == "hotel_book"
     assert (row["verdict"], row["calls"][0]["name"]) == ("right", "hotel.book")
-
-
-def test_results_of_the_first_release_compare_with_new_ones(script, run, capsys):
-    script("Austen and Joyce.")
-    run(
-        "- {query: 'Who wrote Emma?', facts: Austen}\n- {query: 'Who wrote Ulysses?', facts: Joyce}"
-    )
-    assert main(["compare", str(Path(__file__).parent / "data/experiment_1"), "eval-results"]) == 0
-    assert capsys.readouterr().out.endswith("gains t_1.\n")

@@ -347,7 +347,8 @@ def test_a_repeated_call_whose_result_changes_is_no_loop():
 
 
 def test_a_reply_cut_at_the_token_limit_is_flagged():
-    assert kinds(run(["It is", OutOfTokens()])[0]) == ["truncated"]
+    cut, _ = run(["It is", OutOfTokens()])
+    assert (cut.status, cut.answer, kinds(cut)) == ("error", "It is", ["truncated"])
 
 
 def test_a_backend_error_ends_the_turn_and_keeps_what_ran():

@@ -31,7 +31,7 @@ def names(tools):
 
 @pytest.mark.parametrize(
     ("count", "options", "shown"),
-    [(20, {}, 23), (300, {}, 12), (20, {"max_tools": 4}, 4), (20, {"max_context": 1400}, 4)],
+    [(20, {}, 23), (300, {}, 12), (20, {"max_tools": 4}, 4), (20, {"max_context": 1400}, 6)],
 )
 def test_a_set_that_fits_is_shown_whole_and_of_another_the_likeliest(count, options, shown, sql):
     backend, events = Scripted("Hm."), []

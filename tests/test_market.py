@@ -1,11 +1,12 @@
 """The market tools, through the real yfinance."""
 
 import pytest
-from fake_yahoo import CLOSES
+from fake_yahoo import CLOSES, COMPANIES, company
 
 import functions
 from hermes_core import ToolError
 from hermes_core.toolbox import indicators
+from hermes_core.toolbox.market import yahoo_symbol
 
 EXPECTED = {
     "get_current_stock_price": {"price": 229.15, "currency": "USD"},
@@ -89,3 +90,32 @@ def test_indicators_match_values_worked_by_hand():
     assert line == pytest.approx(
         {"sma_20": 49.5, "sma_50": 34.5, "ema_20": 49.5, "rsi_14": 100, "macd": 7, "macd_signal": 7}
     )
+
+
+def test_where_prices_are_in_pence_each_figure_has_its_own_currency(yahoo, monkeypatch):
+    london = company("Acme", 450.0, 15, 400, 500, currency="GBp")
+    london |= {"trailingEps": 0.3, "priceToBook": 150.0, "dividendRate": 0.12}
+    monkeypatch.setitem(COMPANIES, "ACME.L", london)
+    result = functions.get_stock_fundamentals("ACME.L") | functions.get_dividend_data("ACME.L")
+    assert {key: value for key, value in result.items() if "currency" in key} == {
+        "currency": "GBp",
+        **{f"{key}_currency": "GBP" for key in ("eps", "market_cap", "yearly_per_share")},
+    }
+    assert functions.get_key_financial_ratios("ACME.L")["price_to_book"] == 1.5
+
+
+@pytest.mark.parametrize(("currency", "shown"), [("EUR", "0.26 EUR"), ("USD", 0.26)])
+def test_a_payment_keeps_its_currency(yahoo, monkeypatch, currency, shown):
+    monkeypatch.setitem(COMPANIES["AAPL"], "paysIn", currency)
+    assert functions.get_dividend_data("AAPL")["per_share_by_ex_date"] == {"2025-12-15": shown}
+
+
+def test_no_such_data_is_not_no_such_symbol(yahoo):
+    with pytest.raises(ToolError, match=r"has no such data for \^GSPC"):
+        functions.get_analyst_recommendations("^GSPC")
+
+
+def test_classes_units_and_exchanges_are_spelled_as_yahoo_does():
+    typed = ["ACME.UN.TO", "BT.A.L", "ACME.PR.A.TO", "ACME.U.V", "ACME.F", "EURUSD=X"]
+    spelled = ["ACME-UN.TO", "BT-A.L", "ACME-PA.TO", "ACME-U.V", "ACME.F", "EURUSD=X"]
+    assert list(map(yahoo_symbol, typed)) == spelled

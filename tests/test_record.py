@@ -4,6 +4,8 @@ import json
 import random
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -133,3 +135,47 @@ def test_delete_leaves_no_trace_and_spares_the_rest(capsys, home):
     assert kept in sessions(capsys, "search", "keep")
     with closing(sqlite3.connect(home / "sessions.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_running_session_has_one_writer(sql, home):
+    def intrude() -> str:
+        ((session,),) = sql("SELECT id FROM sessions")
+        assert main(["sessions", "delete", session]) == 2
+        with pytest.raises(UsageError, match="still running"):
+            Agent(tools=[], backend=Scripted("Me too.")).run("Hi", resume=session)
+        return "alone"
+
+    result = Agent(tools=[intrude], backend=Scripted(call("intrude"), "Done.")).run("Go.")
+    assert (result.status, result.calls[0].result) == ("done", "alone")
+    assert (len(sql("SELECT id FROM turns")), list(home.glob("*.lock"))) == (1, [])
+
+
+def test_a_record_that_may_not_be_written_is_read_with_its_log(capsys, home, monkeypatch):
+    with closing(Database(None)):  # While it is open, new rows stay in the write-ahead log.
+        session = run("Hi").session_id
+        monkeypatch.setattr("os.access", lambda *_: False)  # Modes do not bind root.
+        opened, connect = [], sqlite3.connect
+        monkeypatch.setattr(sqlite3, "connect", lambda f, **o: opened.append(f) or connect(f, **o))
+        assert session in sessions(capsys, "list")
+    assert home not in opened[0].parents
+
+
+def test_search_finds_a_word_inside_text_with_no_spaces(capsys):
+    wanted, other = run("今天北京的天气 Today").session_id, run("今天上海的天气 Today").session_id
+    found = sessions(capsys, "search", "北京", "today")
+    assert (wanted in found, other in found) == (True, False)
+
+
+def test_a_damaged_row_is_shown_as_it_is_and_named_on_resume(capsys, sql):
+    session = run("Hi").session_id
+    sql("UPDATE messages SET tool_calls = '[{oops' WHERE id = 2")
+    assert "damaged: [{oops\nresult: echo ok" in sessions(capsys, "show", session)
+    with pytest.raises(UsageError, match=r"message 2 in .* is damaged"):
+        Agent(tools=[], backend=Scripted("")).run("Hi", resume=session)
+
+
+def test_a_reader_that_stops_early_causes_no_traceback():
+    session = run("Hi", answer="word\n" * 50_000, max_context=10**6).session_id
+    command = f"'{sys.executable}' -m hermes_fc sessions show {session} | head -1"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (done.stdout[:8], done.stderr) == ("session:", "")

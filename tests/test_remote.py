@@ -67,7 +67,7 @@ REPLY = dict(zip(NATIVE_MODES, [chat_completions, responses, messages], strict=T
 
 @pytest.fixture
 def server(serve_http):
-    """Each reply is a list of events, a status code or SILENCE. The last one repeats."""
+    """Each reply is a list of events, a status code, the text of a 400, or SILENCE. The last one repeats."""
     over = threading.Event()
 
     def start(*replies):
@@ -81,12 +81,12 @@ def server(serve_http):
                 if reply is SILENCE:
                     over.wait()
                     return
-                self.send_response(reply if isinstance(reply, int) else 200)
+                self.send_response({int: reply, str: 400}.get(type(reply), 200))
                 self.send_header("retry-after-ms", "1")
                 self.send_header("content-type", "application/json")
                 self.end_headers()
-                if isinstance(reply, int):
-                    error = {"message": f"refused {self.headers['authorization']}"}
+                if isinstance(reply, int | str):
+                    error = {"message": f"{reply} {self.headers['authorization']}"}
                     self.wfile.write(json.dumps({"error": error}).encode())
                     return
                 for event in reply:
@@ -218,3 +218,85 @@ def test_torch_is_never_imported(server):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert done.stdout == "Hello.\n"
     assert " torch" not in done.stderr
+
+
+def stopping(mode, reason, text="It is"):
+    events = REPLY[mode](text)
+    if mode == "chat_completions":
+        events[-1]["choices"][0]["finish_reason"] = reason
+    elif mode == "anthropic":
+        events[-1]["delta"]["stop_reason"] = reason
+    else:
+        details = {"status": "incomplete", "incomplete_details": {"reason": reason}}
+        cut_unsaid = {"status": "completed", "usage": {"input_tokens": 1, "output_tokens": 1500}}
+        events[-1]["response"] = details if reason else cut_unsaid
+    return events
+
+
+@pytest.mark.parametrize(
+    ("mode", "reason", "kind"),
+    [
+        *[("chat_completions", each, "error") for each in ("abort", "error", "content_filter")],
+        *[("chat_completions", each, "truncated") for each in ("length", "repetition")],
+        ("anthropic", "refusal", "error"),
+        ("anthropic", "model_context_window_exceeded", "truncated"),
+        ("responses", "content_filter", "error"),
+        ("responses", "max_output_tokens", "truncated"),
+        ("responses", None, "truncated"),
+    ],
+)
+def test_a_reply_that_was_cut_aborted_or_refused_is_never_done(server, mode, reason, kind):
+    result = run(server(stopping(mode, reason))[0], api_mode=mode)
+    assert (result.status, [warning.kind for warning in result.warnings]) == ("error", [kind])
+    assert result.answer == "It is" if kind == "truncated" else reason in result.warnings[0].message
+
+
+def test_a_refusals_text_is_kept_and_an_emoji_may_be_split(server):
+    refusing = chat_completions("")
+    refusing[0]["choices"][0]["delta"]["refusal"] = "Not that."
+    assert "Not that." in run(server(refusing)[0]).warnings[0].message
+    halves = [*responses("\ud83d")[:1], *responses("\ude42 \ude42")]
+    assert run(server(halves)[0], api_mode="responses").answer == "🙂 \ufffd"
+
+
+def test_what_a_service_refuses_is_no_longer_sent(server):
+    refusals = ["'max_tokens' is not supported; use 'max_completion_tokens'", "no temperature"]
+    url, seen = server(
+        *refusals, chat_completions(call("double", number=21)), chat_completions("42")
+    )
+    events = []
+    assert run(url, on_event=events.append).answer == "42"
+    assert (seen[0]["temperature"], seen[0]["skip_special_tokens"], len(seen)) == (0, False, 4)
+    assert seen[3].keys() & {"temperature", "max_tokens"} == set()
+    assert seen[3]["max_completion_tokens"] == 1500
+    assert sum("refuses temperature" in getattr(event, "text", "") for event in events) == 1
+    assert run(server("temperature is fine, but you are not")[0]).status == "error"
+
+
+def test_a_forced_call_falls_back_to_a_free_choice(server):
+    narration = messages("I will call the double tool.")
+    url, seen = server(
+        narration, "tool_choice: any", messages("", '{"number": 21}'), messages("42")
+    )
+    assert run(url, api_mode="anthropic").answer == "42"
+    assert [request.get("tool_choice") for request in seen[1:3]] == [{"type": "any"}, None]
+
+
+def test_the_other_modes_pass_the_schema_on(server):
+    schema = {"required": ["legs"]}
+    for mode, key in [("anthropic", "output_config"), ("responses", "text")]:
+        url, seen = server(REPLY[mode]('{"legs": 4}'))
+        generate_json("A dog", schema, base_url=url, api_mode=mode)
+        assert seen[0][key]["format"]["schema"] == schema
+
+
+@pytest.mark.parametrize(("tokens", "is_suspect"), [(2048, True), (4000, False)])
+def test_a_server_that_read_too_little_is_suspected(server, tokens, is_suspect):
+    usage = {"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}}
+    events = []
+    run(
+        server([*chat_completions("42"), usage])[0],
+        instructions="Be. " * 4000,
+        on_event=events.append,
+    )
+    assert any("may have dropped" in getattr(event, "text", "") for event in events) is is_suspect

@@ -169,6 +169,11 @@ def test_what_real_clients_send_is_accepted_and_stays_text(serve):
     [
         ({"n": 2}, "n"),
         ({"logit_bias": {"1": 5}}, "logit_bias"),
+        ({"guided_choice": ["red"]}, "guided_choice"),
+        ({"guided_regex": "a+"}, "guided_regex"),
+        ({"continue_final_message": True}, "continue_final_message"),
+        ({"chat_template_kwargs": {"x": 1}}, "chat_template_kwargs"),
+        ({"max_output_tokens": 5}, "max_output_tokens"),
         ({"temperature": "hot"}, "temperature"),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"tools": [{"type": "web_search"}]}, "tools"),
@@ -263,3 +268,57 @@ def test_our_own_client_finishes_a_task_through_it(serve, api_mode):
     )
     result = Agent(tools=[double], base_url=str(client.base_url), api_mode=api_mode).run("Go.")
     assert result.answer == "!" * 42
+
+
+def test_a_top_level_schema_thinking_and_allowed_tools_are_honoured(serve):
+    client, backend = serve("{}" + call("weather.now", city="Oslo"))
+    other = {"type": "function", "function": {"name": "other"}}
+    allowed = {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": TOOLS}}
+    more = {"json_schema": {"type": "object"}, "reasoning_effort": "high"}
+    ask(client, tools=[other, *TOOLS], tool_choice=allowed, extra_body=more)
+    (request,) = backend.requests
+    assert request.constraint == Constraint("must_call", {"type": "object"})
+    assert ([t["function"]["name"] for t in request.tools], request.sampling.think) == (
+        ["weather.now"],
+        True,
+    )
+    assert client.models.retrieve("org/any").id == "org/any"
+
+
+def test_namespaces_are_kept_and_a_hosted_search_is_passed_over(serve):
+    client, backend = serve(call("weather.now", city="Oslo"), "Cold.")
+    now = {"type": "function", "name": "now", "parameters": PARAMETERS}
+    tools = [{"type": "web_search"}, {"type": "namespace", "name": "weather", "tools": [now]}]
+    first = client.responses.create(model="any", input="Weather?", tools=tools)
+    (made,) = first.output
+    assert (made.namespace, made.name) == ("weather", "now")
+    assert first.usage.input_tokens_details.cache_write_tokens == 0
+    output = {"type": "function_call_output", "call_id": made.call_id, "output": "4"}
+    client.responses.create(model="any", input=[*HELLO, made, output], tools=tools)
+    assert results_at_end(backend.requests[1])[0].call.name == "weather.now"
+
+
+def test_a_history_may_hold_broken_calls_and_very_many(serve):
+    client, backend = serve("Hi.", max_context=10**7)
+    texts = ['{"city": "Os', *(["{}"] * 10_000)]
+    calls = [{"id": str(n), "function": {"name": "f", "arguments": t}} for n, t in enumerate(texts)]
+    results = [{"role": "tool", "tool_call_id": c["id"], "content": c["id"]} for c in calls[::-1]]
+    body = {"messages": [*HELLO, {"role": "assistant", "tool_calls": calls}, *results]}
+    assert httpx2.post(f"{client.base_url}chat/completions", json=body, timeout=60).is_success
+    (request,) = backend.requests
+    assert [result.content for result in request.messages[2:]] == [c["id"] for c in calls]
+    assert '"arguments": {"city": "Os}' in backend.render(request)
+
+
+def test_a_stalled_upload_counts_as_open_until_it_is_dropped(serve, monkeypatch):
+    monkeypatch.setattr(app, "MAX_OPEN_REQUESTS", 1)
+    monkeypatch.setattr(app, "MAX_UPLOAD_SECONDS", 2)
+    client, _ = serve("Hi.")
+    health = str(client.base_url).replace("v1/", "health")
+    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as stalled:
+        stalled.sendall(b"POST /v1/responses HTTP/1.1\r\nhost: x\r\ncontent-length: 9\r\n\r\n{")
+        assert any(httpx2.get(health).json()["open_requests"] for _ in range(20))
+        with pytest.raises(openai.RateLimitError):
+            ask(client)
+        assert stalled.recv(12) == b"HTTP/1.1 408"
+    assert ask(client).choices[0].message.content == "Hi."

@@ -7,9 +7,10 @@ from typing import Any
 
 import anthropic
 
-from hermes_core.backends.api import SILENCE_SECONDS, Endpoint, read_call
+from hermes_core.backends.api import SILENCE_SECONDS, Endpoint, ending, read_call
+from hermes_core.backends.concessions import Concessions
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
-from hermes_core.protocol import OutOfTokens, Piece, Request
+from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 
 _TOOL_CHOICES = {"may_call": "auto", "must_call": "any", "no_call": "none"}
@@ -17,8 +18,8 @@ _LEAST_THINKING_TOKENS = 1024
 
 
 class AnthropicMessages:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._model = endpoint.model
+    def __init__(self, endpoint: Endpoint, concessions: Concessions) -> None:
+        self._model, self._concessions = endpoint.model, concessions
         self._client = anthropic.Anthropic(
             base_url=endpoint.root,
             api_key=endpoint.key or "none",
@@ -32,7 +33,16 @@ class AnthropicMessages:
         arguments: defaultdict[int, str] = defaultdict(str)
         counts: JsonObject = {}
         stop_reason = None
-        with self._client.messages.create(**self._options(request), stream=True) as events:
+        said = ""
+
+        def create(body: JsonObject) -> Any:
+            turns: Any = _turns(request.messages)
+            most = request.sampling.max_new_tokens
+            return self._client.messages.create(
+                model=self._model, messages=turns, max_tokens=most, stream=True, extra_body=body
+            )
+
+        with self._concessions.send(create, self._options(request)) as events:
             for event in events:
                 if event.type == "message_start" and event.message.usage:
                     counts |= event.message.usage.to_dict(exclude_none=True)
@@ -41,34 +51,28 @@ class AnthropicMessages:
                     opening_input[event.index] = to_json(event.content_block.input)
                 elif event.type == "content_block_delta":
                     if event.delta.type == "text_delta":
+                        said += event.delta.text
                         yield event.delta.text
                     elif event.delta.type == "input_json_delta":
                         arguments[event.index] += event.delta.partial_json
                 elif event.type == "message_delta":
                     stop_reason = event.delta.stop_reason
                     counts |= event.usage.to_dict(exclude_none=True) if event.usage else {}
-        if stop_reason is None:
-            raise EOFError("the reply broke off before its end")
+        yield from ending(stop_reason, said if stop_reason == "refusal" else "")
         yield from (read_call(name, arguments[i] or opening_input[i]) for i, name in names.items())
-        if stop_reason == "max_tokens":
-            yield OutOfTokens()
         cached = counts.get("cache_read_input_tokens", 0)
         uncached = counts.get("input_tokens", 0) + counts.get("cache_creation_input_tokens", 0)
         yield Usage(cached + uncached, cached, counts.get("output_tokens", 0))
 
     def _options(self, request: Request) -> dict[str, Any]:
         options: dict[str, Any] = {
-            "model": self._model,
             "system": "\n\n".join(m.content for m in request.messages if isinstance(m, System)),
-            "messages": _turns(request.messages),
-            "max_tokens": request.sampling.max_new_tokens,
-            # Not every release of the client has this as a keyword.
-            "extra_body": {"temperature": request.sampling.temperature},
+            "temperature": request.sampling.temperature,
         }
         if request.sampling.think:
             budget = max(request.sampling.reasoning_budget, _LEAST_THINKING_TOKENS)
-            # Thinking takes no temperature.
-            options["extra_body"] = {"thinking": {"type": "enabled", "budget_tokens": budget}}
+            options["thinking"] = {"type": "enabled", "budget_tokens": budget}
+            del options["temperature"]  # Thinking takes none.
         elif request.sampling.think is False:
             options["thinking"] = {"type": "disabled"}
         if request.tools:
@@ -82,6 +86,8 @@ class AnthropicMessages:
                 for f in functions
             ]
             options["tool_choice"] = {"type": _TOOL_CHOICES[request.constraint.mode]}
+        if (schema := request.constraint.json_schema) is not None and request.constraint.enforced:
+            options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return options
 
 

@@ -1,19 +1,28 @@
 """What the modules of the remote APIs share."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from hermes_core.errors import RefusedError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall, to_json
 from hermes_core.parser.completion import read_arguments
-from hermes_core.protocol import Piece, Request
+from hermes_core.protocol import OutOfTokens, Piece, Request
 
 SILENCE_SECONDS = 600.0
 # Lets `hermes-fc serve`, which never writes tags, tell such a client what to do instead.
 PARSES_TAGS_HEADER = "x-hermes-fc-parses-tags"
+_WHOLE = {
+    *("stop", "tool_calls", "function_call", "eos", "eos_token"),
+    *("completed", "end_turn", "tool_use", "stop_sequence"),
+}
+_CUT = {
+    *("length", "max_tokens", "max_output_tokens", "incomplete"),
+    *("model_length", "model_context_window_exceeded", "repetition", "pause_turn"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,16 @@ class Endpoint:
         return self.url if urlsplit(self.url).path.strip("/") else f"{self.root}/v1"
 
 
+def ending(reason: str | None, refusal: str = "") -> Iterator[Piece]:
+    """What a server's reason for stopping means. One that we do not know is no proper end."""
+    if refusal or reason in ("content_filter", "refusal"):
+        raise RefusedError(f"the reply was refused ({reason}) {refusal}".strip())
+    if reason in _CUT:
+        yield OutOfTokens()
+    elif reason not in _WHOLE:
+        raise EOFError(f"the reply broke off before its end ({reason or 'no reason given'})")
+
+
 class Api(Protocol):
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """The messages are ready to send: their text is escaped, and each result is text."""
@@ -43,6 +62,7 @@ class Api(Protocol):
 
 def read_call(name: str, arguments: str) -> ToolCall:
     """The server's own id is dropped, since some reuse one for every call."""
+    arguments = arguments.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     try:
         if not name:
             raise ValueError(say("no_name"))
@@ -51,7 +71,11 @@ def read_call(name: str, arguments: str) -> ToolCall:
         return ToolCall.unreadable(to_json({"name": name, "arguments": arguments}), str(error))
 
 
-def thinking_switch(endpoint: Endpoint, think: bool) -> JsonObject:
-    """What vLLM, SGLang and llama-server hand to the chat template. OpenAI's own API refuses it."""
-    is_openai = urlsplit(endpoint.url).hostname == "api.openai.com"
-    return {} if is_openai else {"chat_template_kwargs": {"enable_thinking": think}}
+def for_open_engines(endpoint: Endpoint, request: Request) -> JsonObject:
+    """What vLLM, SGLang and llama-server take beyond OpenAI's own API, which would refuse it."""
+    extras: JsonObject = {}
+    if request.sampling.think is not None:
+        extras["chat_template_kwargs"] = {"enable_thinking": request.sampling.think}
+    if not request.tools and request.constraint.json_schema is None:
+        extras["skip_special_tokens"] = False  # For some models, <tool_call> is one.
+    return {} if urlsplit(endpoint.url).hostname == "api.openai.com" else extras

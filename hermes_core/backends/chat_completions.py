@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import openai
@@ -10,17 +11,18 @@ from hermes_core.backends.api import (
     PARSES_TAGS_HEADER,
     SILENCE_SECONDS,
     Endpoint,
+    ending,
+    for_open_engines,
     read_call,
-    thinking_switch,
 )
+from hermes_core.backends.concessions import Concessions
 from hermes_core.messages import (
     Assistant,
-    JsonObject,
     Message,
     System,
     ToolResult,
 )
-from hermes_core.protocol import OutOfTokens, Piece, Request
+from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 
 TOOL_CHOICES = {"may_call": "auto", "must_call": "required", "no_call": "none"}
@@ -37,7 +39,8 @@ def openai_client(endpoint: Endpoint) -> openai.OpenAI:
 
 
 class ChatCompletions:
-    def __init__(self, endpoint: Endpoint, *, parses_tags: bool) -> None:
+    def __init__(self, endpoint: Endpoint, concessions: Concessions, *, parses_tags: bool) -> None:
+        self._concessions = concessions
         self._client, self._endpoint = openai_client(endpoint), endpoint
         self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
 
@@ -45,23 +48,32 @@ class ChatCompletions:
         names: dict[int, str] = {}
         arguments: defaultdict[int, str] = defaultdict(str)
         finish_reason = usage = None
-        with self._client.chat.completions.create(**self._options(request), stream=True) as chunks:
+        refusal = ""
+        create = partial(
+            self._client.chat.completions.create,
+            model=self._endpoint.model,
+            messages=list(map(_message, request.messages)),
+            stream=True,
+            extra_headers=self._headers if request.constraint.json_schema is None else {},
+        )
+        chunks: Any = self._concessions.send(
+            lambda body: create(extra_body=body), self._options(request)
+        )
+        with chunks:
             for chunk in chunks:
                 usage = chunk.usage or usage
                 for choice in chunk.choices or []:
                     finish_reason = choice.finish_reason or finish_reason
                     if not choice.delta:
                         continue
+                    refusal += choice.delta.refusal or ""
                     yield choice.delta.content or ""
                     for part in choice.delta.tool_calls or []:
                         if part.function:
                             names[part.index] = part.function.name or names.get(part.index, "")
                             arguments[part.index] += part.function.arguments or ""
-        if finish_reason is None:
-            raise EOFError("the reply broke off before its end")
+        yield from ending(finish_reason, refusal)
         yield from (read_call(name, arguments[index]) for index, name in names.items())
-        if finish_reason == "length":
-            yield OutOfTokens()
         if usage:
             cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
             yield Usage(usage.prompt_tokens or 0, cached or 0, usage.completion_tokens or 0)
@@ -69,8 +81,7 @@ class ChatCompletions:
     def _options(self, request: Request) -> dict[str, Any]:
         constraint, sampling = request.constraint, request.sampling
         options: dict[str, Any] = {
-            "model": self._endpoint.model,
-            "messages": list(map(_message, request.messages)),
+            **for_open_engines(self._endpoint, request),
             "max_tokens": sampling.max_new_tokens,
             "temperature": sampling.temperature,
             "stream_options": {"include_usage": True},
@@ -79,18 +90,15 @@ class ChatCompletions:
             options["seed"] = sampling.seed
         if sampling.think is not None:
             options["reasoning_effort"] = REASONING_EFFORTS[sampling.think]
-            options["extra_body"] = thinking_switch(self._endpoint, sampling.think)
         if request.tools:
             options |= {"tools": request.tools, "tool_choice": TOOL_CHOICES[constraint.mode]}
-        if constraint.json_schema is None:
-            options["extra_headers"] = self._headers
-        elif constraint.enforced:
+        if constraint.json_schema is not None and constraint.enforced:
             schema = {"name": "answer", "schema": constraint.json_schema}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         return options
 
 
-def _message(message: Message) -> JsonObject:
+def _message(message: Message) -> Any:
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
     if isinstance(message, Assistant):

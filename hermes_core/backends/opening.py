@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def open_backend(settings: ModelSettings, template: Path | None, emit: Listener) -> Backend:
     """No weights are loaded yet."""
     if settings.base_url:
-        return _open_remote(settings, settings.base_url)
+        return _open_remote(settings, settings.base_url, emit)
     keep_seconds = _keep_seconds(settings)
     is_running = addresses() and connect(address_for(settings, template))
     if keep_seconds or is_running:
@@ -62,14 +62,15 @@ def import_engine() -> type["Engine"]:
             gc.enable()
 
 
-def _open_remote(settings: ModelSettings, url: str) -> Backend:
+def _open_remote(settings: ModelSettings, url: str, emit: Listener) -> Backend:
     mode = settings.api_mode
     key_variable = "ANTHROPIC_API_KEY" if mode == "anthropic" else "OPENAI_API_KEY"
     first = Endpoint(url, settings.model_path or "default", key_variable, retries=2)
     if not settings.fallback:
-        return RemoteBackend(first, mode)
+        return RemoteBackend(first, mode, emit)
     model, *other_url = re.split("@?(?=https?://)", settings.fallback, maxsplit=1)
     second = replace(first, model=model or first.model, url=other_url[0] if other_url else url)
     if urlsplit(second.url)[:2] != urlsplit(url)[:2]:  # One server's key is not for another.
         second = replace(second, key_variable="HERMES_FC_FALLBACK_API_KEY")
-    return WithFallback(RemoteBackend(replace(first, retries=0), mode), RemoteBackend(second, mode))
+    impatient = RemoteBackend(replace(first, retries=0), mode, emit)
+    return WithFallback(impatient, RemoteBackend(second, mode, emit))

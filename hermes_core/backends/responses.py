@@ -5,33 +5,41 @@ from typing import Any
 
 from openai.types.responses import Response
 
-from hermes_core.backends.api import Endpoint, read_call, thinking_switch
+from hermes_core.backends.api import Endpoint, ending, for_open_engines, read_call
 from hermes_core.backends.chat_completions import REASONING_EFFORTS, TOOL_CHOICES, openai_client
+from hermes_core.backends.concessions import Concessions
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
-from hermes_core.protocol import OutOfTokens, Piece, Request
+from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 
 
 class Responses:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, concessions: Concessions) -> None:
+        self._concessions = concessions
         self._client, self._endpoint = openai_client(endpoint), endpoint
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
-        with self._client.responses.create(**self._options(request), stream=True) as events:
+        def create(body: JsonObject) -> Any:
+            return self._client.responses.create(stream=True, extra_body=body)
+
+        refusal = ""
+        with self._concessions.send(create, self._options(request)) as events:
             for event in events:
                 if event.type == "response.output_text.delta":
                     yield event.delta
+                elif event.type == "response.refusal.delta":
+                    refusal += event.delta
                 elif event.type == "response.output_item.done":
                     if event.item.type == "function_call":
                         yield read_call(event.item.name, event.item.arguments)
                 elif event.type == "response.completed" or event.type == "response.incomplete":
-                    yield from _ending(event.response)
+                    yield from _ending(event.response, refusal, request.sampling.max_new_tokens)
                     return
                 elif event.type == "response.failed":
                     raise EOFError(getattr(event.response.error, "message", "the reply failed"))
                 elif event.type == "error":
                     raise EOFError(event.message)
-        raise EOFError("the reply broke off before its end")
+        yield from ending(None)
 
     def _options(self, request: Request) -> dict[str, Any]:
         constraint = request.constraint
@@ -41,10 +49,10 @@ class Responses:
             "max_output_tokens": request.sampling.max_new_tokens,
             "temperature": request.sampling.temperature,
             "store": False,
+            **for_open_engines(self._endpoint, request),
         }
         if (think := request.sampling.think) is not None:
             options["reasoning"] = {"effort": REASONING_EFFORTS[think]}
-            options["extra_body"] = thinking_switch(self._endpoint, think)
         if request.tools:
             flat = [{"type": "function", "strict": False, **t["function"]} for t in request.tools]
             options |= {"tools": flat, "tool_choice": TOOL_CHOICES[constraint.mode]}
@@ -69,9 +77,11 @@ def _items(message: Message) -> Iterator[JsonObject]:
         yield {"type": "message", "role": role, "content": message.content}
 
 
-def _ending(response: Response) -> Iterator[Piece]:
-    if response.status == "incomplete":
-        yield OutOfTokens()
+def _ending(response: Response, refusal: str, most_tokens: int) -> Iterator[Piece]:
+    reason = getattr(response.incomplete_details, "reason", None) or response.status or "completed"
+    # llama-server calls a reply that it cut complete.
+    is_at_limit = (getattr(response.usage, "output_tokens", 0) or 0) >= most_tokens
+    yield from ending("length" if reason == "completed" and is_at_limit else reason, refusal)
     if usage := response.usage:
         cached = getattr(usage.input_tokens_details, "cached_tokens", 0)
         yield Usage(usage.input_tokens or 0, cached or 0, usage.output_tokens or 0)

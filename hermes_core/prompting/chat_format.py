@@ -95,7 +95,7 @@ class ChatFormat:
 
     def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
-        turns: list[ChatTurn] = []
+        turns: list[tuple[str, list[str]]] = []
         query = ""
         for index, message in enumerate(messages):
             role, text = self._spelled(message)
@@ -104,11 +104,11 @@ class ChatFormat:
             next_message = messages[index + 1] if index + 1 < len(messages) else None
             if isinstance(message, ToolResult) and isinstance(next_message, Assistant | None):
                 text = f"{text}\n{self._advice(messages, index, self.escape.text(query))}".rstrip()
-            if turns and (turns[-1]["role"] == role or (follows_result and role == "user")):
-                turns[-1]["content"] += ("\n" if follows_result else "\n\n") + text
+            if turns and (turns[-1][0] == role or (follows_result and role == "user")):
+                turns[-1][1].extend(["\n" if follows_result else "\n\n", text])
             else:
-                turns.append({"role": role, "content": text})
-        return turns
+                turns.append((role, [text]))
+        return [{"role": role, "content": "".join(parts)} for role, parts in turns]
 
     def escaped(self, message: Message) -> Message:
         if isinstance(message, ToolResult):

@@ -9,6 +9,7 @@ from hermes_core.record.database import Database
 from hermes_core.record.recorder import last_turn
 
 EXPORT_FORMAT = 1
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
 
 
 def list_sessions(database: Database, limit: int) -> list[sqlite3.Row]:
@@ -30,6 +31,17 @@ def search(database: Database, text: str, limit: int) -> list[sqlite3.Row]:
     words = re.findall(r'[^\s"\x00\ud800-\udfff]+', text)
     if not (phrases := [f'"{word}"*' for word in words if re.search(r"[^\W_]", word)]):
         return []
+    if _UNSPACED.search(text):  # The index takes a whole run of such text for one word.
+        return database.rows(
+            """SELECT session_id, role, timestamp,
+                substr(text, max(instr(text, ?3) - 30, 1), 100) AS text
+            FROM message_text JOIN messages USING (id) WHERE NOT EXISTS
+                (SELECT 1 FROM json_each(?1) WHERE NOT instr(lower(text), lower(value)))
+            ORDER BY id DESC LIMIT ?2""",
+            json.dumps(words),
+            limit,
+            words[0],
+        )
     return database.rows(
         """SELECT session_id, role, timestamp, snippet(message_words, 0, '', '', '...', 16) AS text
         FROM message_words JOIN messages ON messages.id = message_words.rowid
@@ -62,6 +74,8 @@ def delete_sessions(database: Database, session_ids: list[str]) -> None:
     """All of them, or none if one is unknown."""
     for session_id in session_ids:
         last_turn(database, session_id)
+    for session_id in set(session_ids):
+        database.claim(session_id)
     with database.transaction() as db:
         db.executemany("DELETE FROM sessions WHERE id = ?", [(each,) for each in session_ids])
         # Until it is merged, the search index still holds the deleted words.
@@ -69,4 +83,11 @@ def delete_sessions(database: Database, session_ids: list[str]) -> None:
 
 
 def _decoded(row: sqlite3.Row, *json_columns: str) -> JsonObject:
-    return dict(row) | {name: json.loads(row[name] or "null") for name in json_columns}
+    """What is no longer JSON is kept as text, under `damaged`."""
+    decoded = dict(row)
+    for name in json_columns:
+        try:
+            decoded[name] = json.loads(row[name] or "null")
+        except ValueError:
+            decoded[name], decoded.setdefault("damaged", {})[name] = None, str(row[name])
+    return decoded

@@ -1,10 +1,14 @@
 """Opening the record, and turning SQLite's failures into errors that name the file."""
 
+import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
 from urllib.parse import quote
 
 from hermes_core.errors import RunError, UsageError
@@ -18,7 +22,7 @@ _BUSY_SECONDS = 30
 
 class Database:
     def __init__(self, path: Path | None) -> None:
-        self.path = (path or data_dir() / "sessions.db").expanduser()
+        self.path = _located(path)
         self._claims = ExitStack()
         try:
             if self.path != IN_MEMORY and not self.path.exists():
@@ -38,6 +42,26 @@ class Database:
                 f"cannot open the record {self.path}: {error}; choose another with --db"
             ) from error
 
+    @classmethod
+    @contextmanager
+    def for_reading(cls, path: Path | None) -> Iterator[Self]:
+        """Even to read, SQLite writes beside the file. Where it may not, a copy is read."""
+        file = _located(path)
+        is_read_only = file.is_file() and not all(
+            os.access(p, os.W_OK) for p in (file, file.parent)
+        )
+        with TemporaryDirectory() as folder:
+            for end in ("", "-wal") if is_read_only else ():
+                try:
+                    shutil.copyfile(f"{file}{end}", Path(folder, f"copy{end}"))
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    raise UsageError(f"cannot read the record {file}: {error.strerror}") from error
+            with closing(cls(Path(folder, "copy") if is_read_only else file)) as database:
+                database.path = file
+                yield database
+
     def close(self) -> None:
         self._db.close()
         self._claims.close()
@@ -46,7 +70,7 @@ class Database:
         """Be the session's only writer, until `close`."""
         if self.path != IN_MEMORY:
             lock_file = Path(f"{self.path.resolve()}-{quote(session_id, safe='')}.lock")
-            refusal = f"session {session_id} is still running; resume it when its turn has ended"
+            refusal = f"session {session_id} is still running; wait until its turn has ended"
             self._claims.enter_context(only_writer(lock_file, refusal))
 
     def rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
@@ -75,3 +99,7 @@ class Database:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
                     raise
                 time.sleep(0.02)
+
+
+def _located(path: Path | None) -> Path:
+    return (path or data_dir() / "sessions.db").expanduser()

@@ -116,17 +116,27 @@ def read_session(database: Database, session_id: str) -> list[Message]:
     messages: list[Message] = []
     calls: dict[str, ToolCall] = {}
     for row in database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", session_id):
-        content, by_runner = row["content"], bool(row["by_runner"])
-        if row["role"] == "user":
-            messages.append(User(content, by_runner))
-        elif row["role"] == "assistant":
-            made = tuple(ToolCall(**call) for call in json.loads(row["tool_calls"] or "[]"))
-            calls |= {call.id: call for call in made}
-            messages.append(Assistant(content, made, row["reasoning"] or "", by_runner))
-        else:
-            call, seconds = calls[row["tool_call_id"]], row["duration_seconds"]
-            messages.append(ToolResult(call, json.loads(content), row["status"], seconds))
+        try:
+            messages.append(_message(row, calls))
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"message {row['id']} in {database.path} is damaged; "
+                f"hermes-fc sessions show {session_id} prints what is left"
+            ) from error
     return messages
+
+
+def _message(row: sqlite3.Row, calls: dict[str, ToolCall]) -> Message:
+    """`calls` gathers those that have been made, by id."""
+    content, by_runner = row["content"], bool(row["by_runner"])
+    if row["role"] == "user":
+        return User(content, by_runner)
+    if row["role"] == "assistant":
+        made = tuple(ToolCall(**call) for call in json.loads(row["tool_calls"] or "[]"))
+        calls |= {call.id: call for call in made}
+        return Assistant(content, made, row["reasoning"] or "", by_runner)
+    call = calls[row["tool_call_id"]]
+    return ToolResult(call, json.loads(content), row["status"], row["duration_seconds"])
 
 
 def _columns(message: Message) -> dict[str, Any]:

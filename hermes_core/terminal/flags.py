@@ -10,9 +10,17 @@ from pydantic.fields import FieldInfo
 from hermes_core.settings import Settings
 
 _OTHER_SPELLINGS = {"load_in_4bit": ["load_in4bit"]}
+_FIRST_SCREEN = ("model_path", "load_in_4bit", "keep_alive", "num_fewshot", "max_depth")
+# Each group of --help runs from this setting to the next group's.
+_GROUPS = {
+    "adapter": "the local model",
+    "base_url": "a remote model",
+    "profile": "the prompt, its examples and its tools",
+    "grammar": "generation, limits and the record",
+}
 
 
-def add_flag(parser: argparse.ArgumentParser, name: str, **options: Any) -> None:
+def add_flag(parser: argparse._ActionsContainer, name: str, **options: Any) -> None:
     """Add --some_name, and its spelling with hyphens, which --help leaves out."""
     options.setdefault("dest", name)
     parser.add_argument(f"--{name}", **options)
@@ -38,7 +46,10 @@ def add_settings(
         about = "settings and examples, as hermes-fc tune writes them; flags win"
         options: dict[str, Any] = {"default": argparse.SUPPRESS, "nargs": "+" if several else None}
         add_flag(parser, "config", metavar="FILE", help=about, **options)
+    parser.usage = "%(prog)s [options]"
+    group: argparse._ActionsContainer = parser
     for name, field in Settings.model_fields.items():
+        group = parser.add_argument_group(_GROUPS[name]) if name in _GROUPS else group
         if name in leave_out:
             continue
         is_switch = field.annotation in (bool, bool | None)
@@ -52,10 +63,10 @@ def add_settings(
             options["nargs"] = "*" if is_switch else "+"
         elif is_switch:
             options |= {"nargs": "?", "const": True}
-        add_flag(parser, name, **options)
+        add_flag(parser if name in _FIRST_SCREEN else group, name, **options)
         if field.default is True:
             off = {"action": "store_const", "const": False, "default": argparse.SUPPRESS}
-            add_flag(parser, f"no_{name}", dest=name, help=f"the same as --{name} false", **off)
+            add_flag(group, f"no_{name}", dest=name, help=f"the same as --{name} false", **off)
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

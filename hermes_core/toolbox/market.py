@@ -13,6 +13,9 @@ from hermes_core.toolbox import indicators
 
 # Yahoo gives these as fractions, though dividendYield and debtToEquity are already in percent.
 _FRACTIONS = {"profitMargins", "operatingMargins", "returnOnEquity", "payoutRatio"}
+# Where prices are in pence, cents or agorot, these are still in the whole currency.
+_WHOLE_CURRENCIES = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
+_IN_WHOLE_CURRENCY = {"marketCap", "trailingEps", "dividendRate"}
 _STATEMENTS = {
     "income": ("financials", ["Total Revenue", "Gross Profit", "Operating Income", "Net Income"]),
     "balance_sheet": (
@@ -29,7 +32,8 @@ def yahoo_symbol(typed: str) -> str:
     if not re.fullmatch(r"\^?[A-Z0-9][A-Z0-9.&=/-]{0,19}", symbol):
         raise ToolError(f"{typed!r} is not a ticker symbol. Give one symbol, not a company name.")
     # Yahoo writes a share class with a hyphen (BRK-B), and keeps the dot for exchanges (7203.T).
-    return re.sub(r"(?<=[A-Z])\.(?=[ABC](?:\.|$))|/", "-", symbol)
+    symbol = re.sub(r"\.PR\.([A-Z])\b", r"-P\1", symbol)  # Toronto's preferred shares
+    return re.sub(r"\.(?=\w+\.)|(?<=[A-Z])\.(?=(?:[ABC]|UN)$)|/", "-", symbol)
 
 
 def quote(symbol: str, **fields: str) -> JsonObject:
@@ -74,7 +78,10 @@ def dividends(symbol: str) -> JsonObject:
     with _ticker(symbol) as ticker:
         summary = _from_info(ticker, fields, required=False)
         paid = ticker.dividends.tail(_LATEST).iloc[::-1]
-        payments = {f"{day:%Y-%m-%d}": round(amount, 4) for day, amount in paid.items()}
+        rows = paid.to_frame() if paid.ndim == 1 else paid
+        payments = {
+            f"{day:%Y-%m-%d}": _payment(row, summary["currency"]) for day, row in rows.iterrows()
+        }
         return summary | {"per_share_by_ex_date": payments or "no dividends on record"}
 
 
@@ -110,7 +117,7 @@ def technical_indicators(symbol: str) -> JsonObject:
 
 
 @contextmanager
-def _ticker(typed: str) -> Iterator[Any]:
+def _ticker(typed: str, *, may_lack_data: bool = True) -> Iterator[Any]:
     """A fresh Ticker, since one that has failed answers None from then on."""
     symbol = yahoo_symbol(typed)
     import yfinance
@@ -122,12 +129,13 @@ def _ticker(typed: str) -> Iterator[Any]:
         yield yfinance.Ticker(symbol)
     except YFRateLimitError as error:
         raise ToolError("Could not fetch the data: Yahoo Finance's rate limit was hit.") from error
-    except YFTickerMissingError as error:
-        raise _unknown(symbol) from error
     except (OSError, YFException) as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
-        if status == 404:
-            raise _unknown(symbol) from error
+        if status == 404 or isinstance(error, YFTickerMissingError):
+            if may_lack_data:  # Yahoo says the same of a fund's ratings as of an unknown symbol.
+                with _ticker(symbol, may_lack_data=False) as ticker:
+                    _info(ticker)
+            raise (_no_data if may_lack_data else _unknown)(symbol) from error
         if status or isinstance(error, YFException):
             raise ToolError("Could not fetch the data: Yahoo Finance gave an error.") from error
         raise ToolError("Could not fetch the data: no network connection to Yahoo.") from error
@@ -137,11 +145,28 @@ def _unknown(symbol: str) -> ToolError:
     return ToolError(f"Unknown symbol: Yahoo Finance has no {symbol}.")
 
 
+def _no_data(symbol: str) -> ToolError:
+    return ToolError(f"Yahoo Finance has no such data for {symbol}.")
+
+
+def _payment(row: Any, usual_currency: str) -> float | str:
+    """Yahoo sometimes names a payment's currency, which need not be the price's."""
+    amount, currency = round(float(row["Dividends"]), 4), row.get("currency")
+    is_other = isinstance(currency, str) and currency not in ("", usual_currency)
+    return f"{amount} {currency}" if is_other else amount
+
+
 def _info(ticker: Any) -> JsonObject:
     info: JsonObject = dict(ticker.info or {})
     if not info.get("quoteType"):
         raise _unknown(ticker.ticker)
     info.setdefault("regularMarketPrice", info.get("currentPrice"))
+    if info.get("currency") in _WHOLE_CURRENCIES and isinstance(
+        info.get("priceToBook"), int | float
+    ):
+        # Yahoo divides a price in pence by a book value in pounds.
+        price, book = info["regularMarketPrice"], info.get("bookValue")
+        info["priceToBook"] = (price / book if price and book else info["priceToBook"]) / 100
     return info
 
 
@@ -153,7 +178,9 @@ def _from_info(ticker: Any, fields: dict[str, str], *, required: bool = True) ->
         if (value := info.get(field)) not in (None, "Infinity")
     }
     if required and not values:
-        raise ToolError(f"Yahoo Finance has no such data for {ticker.ticker}.")
+        raise _no_data(ticker.ticker)
+    if whole := _WHOLE_CURRENCIES.get(info.get("currency", "")):
+        values |= {f"{key}_currency": whole for key in values if fields[key] in _IN_WHOLE_CURRENCY}
     return {"symbol": ticker.ticker, **values, "currency": info.get("currency")}
 
 

@@ -109,7 +109,7 @@ class Dispatcher:
 
     def _after(self, result: ToolResult) -> ToolResult:
         try:
-            changed = self.after_call and settled(self.after_call(result))
+            changed: ToolResult | None = self.after_call and settled(self.after_call(result))
             if not changed:
                 return result
             return replace(changed, call=result.call, content=as_json_data(changed.content))

@@ -72,9 +72,10 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
 
     found: JsonObject = map_schema(schema, standard)
     patterns = jsonschema.FormatChecker(())
-    patterns.checks("regex", ValueError)(lambda text: not isinstance(text, str) or searcher(text))
+    patterns.checks("regex", ValueError)(lambda text: type(text) is not str or bool(searcher(text)))
+    validator: Any = jsonschema.validators.validator_for(found)
     try:
-        jsonschema.validators.validator_for(found).check_schema(found, format_checker=patterns)
+        validator.check_schema(found, format_checker=patterns)
     except jsonschema.SchemaError as error:
         raise UsageError(
             f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"

@@ -24,6 +24,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--only", metavar="ID", help="watch one task run again, and save nothing")
     add_task_flags(parser)
     add_settings(parser, leave_out=["db"], several=True)
+    parser.usage = "%(prog)s [experiment] [options]"
 
 
 def run(flags: argparse.Namespace) -> int:
@@ -54,7 +55,7 @@ def run(flags: argparse.Namespace) -> int:
         write_report(flags.out, tasks, results)
     print_table(summary_table(pooled(rows)))
     print(f"Report: {flags.out / 'report.html'}")
-    return int(any(row["status"] == "error" for row in rows))
+    return int(any(row["verdict"] == "error" for row in rows))
 
 
 def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Task]) -> int:
@@ -68,4 +69,4 @@ def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Tas
         print_answer("; ".join([f"{cell.label}: {rows[-1]['verdict']}", *rows[-1]["why"]]))
     wanted = {"calls", "other_calls", "facts", "expected", "then"}
     print_answer(f"expected: {to_json(task.model_dump(include=wanted, exclude_defaults=True))}")
-    return int(any(row["status"] == "error" for row in rows))
+    return int(any(row["verdict"] == "error" for row in rows))

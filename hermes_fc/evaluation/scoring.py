@@ -35,7 +35,7 @@ def score(
 ) -> Verdict:
     """`tools` are the schemas that the model saw. `turn` is one that follows the task's first."""
     turn = turn or task
-    if result.status in ("error", "timeout"):
+    if result.status in ("error", "timeout") and not result.answer:  # A cut answer is scored.
         return "error"
     if result.status == "loop":
         return "loop"

@@ -14,12 +14,12 @@ from starlette.requests import ClientDisconnect
 from hermes_core.backends.api import PARSES_TAGS_HEADER
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.files.reading import parse_json
-from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS
+from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS, MAX_UPLOAD_SECONDS
 from hermes_core.messages import JsonObject
 from hermes_fc.server.chat import ChatExchange
 from hermes_fc.server.completer import Completed, Completer
+from hermes_fc.server.conversation import BadRequestError
 from hermes_fc.server.jobs import Jobs, Progress
-from hermes_fc.server.question import BadRequestError
 from hermes_fc.server.responses import ResponsesExchange
 
 Exchange = ChatExchange | ResponsesExchange
@@ -28,6 +28,7 @@ _CODES = {401: "invalid_api_key", 413: "request_too_large", 429: "rate_limit_exc
 
 def create_app(completer: Completer, api_key: str | None) -> FastAPI:
     jobs, model_name = Jobs(completer), completer.backend.model_name
+    arriving: set[int] = set()  # A request takes memory from its first byte, so these count too.
 
     async def check_key(request: Request) -> None:
         given = request.headers.get("authorization", "").partition(" ")[2]
@@ -37,9 +38,13 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
     async def answer(request: Request, kind: type[Exchange]) -> Response:
         if PARSES_TAGS_HEADER in request.headers:
             raise UsageError("this server makes the calls itself: add --api_mode chat_completions")
-        exchange = await asyncio.to_thread(_read, kind, await _body(request), model_name)
-        if len(jobs) >= MAX_OPEN_REQUESTS:
-            raise HTTPException(429, f"{len(jobs)} requests are waiting", {"retry-after": "5"})
+        if (count := len(jobs) + len(arriving)) >= MAX_OPEN_REQUESTS:
+            raise HTTPException(429, f"{count} requests are waiting", {"retry-after": "5"})
+        arriving.add(id(request))
+        try:
+            exchange = await asyncio.to_thread(_read, kind, await _body(request), model_name)
+        finally:
+            arriving.remove(id(request))
         # With the body read, the only message that can still come is that the client left.
         progress = jobs.submit(exchange.question, client_left=request.receive())
         latest = await progress.get()
@@ -63,15 +68,18 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
 
     @routes.get("/models")
     async def models() -> JsonObject:
-        model = {"id": model_name, "object": "model", "created": 0, "owned_by": "hermes-fc"}
-        return {"object": "list", "data": [model]}
+        return {"object": "list", "data": [await model(model_name)]}
+
+    @routes.get("/models/{name:path}")
+    async def model(name: str) -> JsonObject:  # The one model answers to any name.
+        return {"id": name, "object": "model", "created": 0, "owned_by": "hermes-fc"}
 
     app = FastAPI(openapi_url=None)
     app.include_router(routes)
 
     @app.get("/health")
     async def health() -> JsonObject:
-        return {"status": "ok", "open_requests": len(jobs)}
+        return {"status": "ok", "open_requests": len(jobs) + len(arriving)}
 
     for expected in (HTTPException, UsageError, ClientDisconnect, Exception):
         app.add_exception_handler(expected, _error_response)
@@ -80,10 +88,16 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
 
 async def _body(request: Request) -> bytes:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")
+    try:
+        async with asyncio.timeout(MAX_UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    cause = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes"
+                    raise HTTPException(413, cause)
+    except TimeoutError as error:
+        cause = f"the body did not arrive in {MAX_UPLOAD_SECONDS} s"
+        raise HTTPException(408, cause, {"connection": "close"}) from error
     return bytes(body)
 
 

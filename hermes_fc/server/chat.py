@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.question import Body, Content, Conversation, read_format
+from hermes_fc.server.conversation import Content, Conversation
+from hermes_fc.server.question import Body, read_format
 
 
 class _Function(BaseModel):
@@ -35,7 +36,6 @@ class _ChatBody(Body):
     messages: list[_Message]
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
-    stop: str | list[str] | None = None
     response_format: JsonObject | None = None
     stream_options: JsonObject | None = None
 
@@ -55,7 +55,6 @@ class ChatExchange:
             conversation,
             body.max_completion_tokens or body.max_tokens,
             read_format(body.response_format, "response_format"),
-            [body.stop] if isinstance(body.stop, str) else body.stop or [],
         )
         self.is_streamed = bool(body.stream)
         self._streams_usage = (body.stream_options or {}).get("include_usage")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 from hermes_core.cancel import Cancel
@@ -17,7 +18,8 @@ from hermes_core.protocol import Backend, Mode, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.schemas import call_faults, schema_faults
-from hermes_fc.server.question import BadRequestError, Question
+from hermes_fc.server.conversation import BadRequestError
+from hermes_fc.server.question import Question
 from prompter import Prompter, open_model
 
 RETRIES = 2
@@ -40,13 +42,22 @@ class Completer:
         self.settings = settings
         # A client's instructions and tools are written to disk only if that was asked for.
         self._may_store_prompts = "prefix_cache" in settings.model_fields_set
-        self.backend, self._tool_prompter = open_model(settings, emit, backend)
+        self.backend, prompter = open_model(settings, emit, backend)
         for_tools = ["prompt", "scratch_pad"]
-        shown_to_json = self._tool_prompter.examples_for("", json_schema={})
+        shown_to_json = prompter.examples_for("", json_schema={})
         if not any(example.only_with == JSON_MODE for example in shown_to_json):
             for_tools += ["num_fewshot", "fewshot_file"]
         for_json = settings.model_copy(update=dict.fromkeys(for_tools))
-        self._json_prompter = Prompter(for_json, self.backend, json_mode=True)
+
+        @cache
+        def prompter_for(is_json: bool, think: bool) -> Prompter:
+            if not is_json and think == bool(settings.think):
+                return prompter
+            chosen = (for_json if is_json else settings).model_copy(update={"think": think})
+            return Prompter(chosen, self.backend, json_mode=is_json)
+
+        self._prompter_for = prompter_for
+        prompter_for(True, bool(settings.think))  # Meet a bad file now.
 
     def complete(
         self, question: Question, cancel: Cancel, send: Callable[[str], None]
@@ -69,16 +80,17 @@ class Completer:
         return Completed(listener.sent, calls, "tool_calls" if calls else "stop", listener.usage)
 
     def _request(self, question: Question, cancel: Cancel) -> Request:
-        conversation, schema = question.conversation, question.constraint.json_schema
-        query = next((m.content for m in conversation.messages if is_query(m)), "")
-        prompter = self._tool_prompter if question.tools or not schema else self._json_prompter
+        schema = question.constraint.json_schema
+        query = next((m.content for m in question.messages if is_query(m)), "")
+        think = question.sampling.get("think", bool(self.settings.think))
+        prompter = self._prompter_for(bool(schema and not question.tools), think)
         base = prompter.request(query, question.tools, schema)
         opening = list(base.messages) if question.tools or schema else []
-        if instructions := "\n\n".join(filter(None, conversation.instructions)):
+        if instructions := "\n\n".join(filter(None, question.instructions)):
             opening.insert(1, System(prompter.format.escape.text(instructions)))
         return replace(
             base,
-            messages=[*opening, *conversation.messages],
+            messages=[*opening, *question.messages],
             constraint=replace(question.constraint, enforced=self.settings.grammar),
             sampling=replace(base.sampling, **question.sampling),
             static_messages=len(opening) if self._may_store_prompts else 0,

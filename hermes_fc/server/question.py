@@ -1,101 +1,55 @@
 """What a client asks, in our terms, and the parts of a request that both routes share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from hermes_core.errors import UsageError
-from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
-from hermes_core.parser.completion import read_arguments
-from hermes_core.parser.literals import json_or_text
+from hermes_core.messages import JsonObject, Message
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
+from hermes_fc.server.conversation import BadRequestError, Conversation
 
+_NO_EFFECT = (0, "", [], {})
 # Parameters that we cannot honour, each with the values at which it changes nothing.
 _UNSUPPORTED: dict[str, Sequence[object]] = {
     **dict.fromkeys(("n", "best_of", "repetition_penalty", "repeat_penalty"), (1,)),
-    **dict.fromkeys(("presence_penalty", "frequency_penalty", "min_p", "min_tokens"), (0,)),
-    **dict.fromkeys(("logprobs", "top_logprobs", "background", "echo"), (0,)),
-    **dict.fromkeys(("previous_response_id", "conversation", "prompt", "audio"), ()),
-    **dict.fromkeys(("web_search_options", "grammar", "guided_json", "structured_outputs"), ()),
-    "functions": ([],),
+    **dict.fromkeys(("length_penalty", "typical_p", "add_generation_prompt"), (1,)),
+    **dict.fromkeys(
+        (
+            *("presence_penalty", "frequency_penalty", "min_p", "min_tokens", "logit_bias"),
+            *("mirostat", "dry_multiplier", "xtc_probability", "dynatemp_range", "use_beam_search"),
+            *("ignore_eos", "stop_token_ids", "include_stop_str_in_output", "bad_words"),
+            *("logprobs", "top_logprobs", "prompt_logprobs", "n_probs", "background", "echo"),
+            *("previous_response_id", "conversation", "prompt", "audio", "functions", "documents"),
+            *("grammar", "guided_grammar", "guided_json", "guided_choice", "guided_regex"),
+            *("regex", "ebnf", "structured_outputs", "structural_tag", "allowed_token_ids"),
+            *("continue_final_message", "chat_template", "truncate_prompt_tokens", "lora"),
+            # These have a meaning on the other route only.
+            *("max_tokens", "max_completion_tokens", "response_format", "messages"),
+            *("max_output_tokens", "text", "instructions", "input"),
+        ),
+        _NO_EFFECT,
+    ),
+    **dict.fromkeys(("top_k", "top_n_sigma"), (0, -1)),
+    "n_predict": (-1,),
+    "web_search_options": (),
     "function_call": ("none",),
-    "logit_bias": ({},),
     "modalities": (["text"],),
-    "top_k": (0, -1),
     "truncation": ("disabled",),
 }
 _MODES: dict[str, Mode] = {"auto": "may_call", "required": "must_call", "none": "no_call"}
-
-Content = str | list[JsonObject] | None
-
-
-class BadRequestError(UsageError):
-    def __init__(self, parameter: str, cause: str, code: str | None = None) -> None:
-        super().__init__(f"{parameter}: {cause}")
-        self.parameter, self.code = parameter, code
-
-
-@dataclass
-class Conversation:
-    parameter: str
-    instructions: list[str] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    _unanswered: list[ToolCall] = field(default_factory=list)
-
-    def say(self, role: str, content: Content) -> None:
-        if role in ("system", "developer"):
-            self.instructions.append(self._text(content))
-        elif role in ("user", "assistant"):
-            self.messages.append((User if role == "user" else Assistant)(self._text(content)))
-        else:
-            raise BadRequestError(self.parameter, f"the role {role!r} is not supported")
-
-    def call(self, call_id: str, name: str, arguments: Any) -> None:
-        try:
-            call = ToolCall(name, read_arguments(arguments), call_id)
-        except ValueError as error:
-            raise BadRequestError(self.parameter, f"cannot read call {call_id}: {error}") from error
-        is_same_reply = self.messages and isinstance(self.messages[-1], Assistant)
-        reply = self.messages.pop() if is_same_reply else Assistant()
-        assert isinstance(reply, Assistant)
-        self.messages.append(replace(reply, calls=(*reply.calls, call)))
-        self._unanswered.append(call)
-
-    def answer(self, call_id: str | None, content: Content) -> None:
-        call = next((call for call in self._unanswered if call.id == call_id), None)
-        if call is None:
-            raise BadRequestError(self.parameter, f"no earlier call awaits the result {call_id!r}")
-        self._unanswered = [other for other in self._unanswered if other is not call]
-        # The model pairs results with calls by position, and clients send them in any order.
-        place = len(self.messages)
-        while isinstance(self.messages[place - 1], ToolResult):
-            place -= 1
-        order = [made.id for made in getattr(self.messages[place - 1], "calls", ())]
-        later = order[order.index(call.id) + 1 :] if call.id in order else []
-        earlier = [m for m in self.messages[place:] if isinstance(m, ToolResult)]
-        place += sum(result.call.id not in later for result in earlier)
-        self.messages.insert(place, ToolResult(call, json_or_text(self._text(content))))
-
-    def _text(self, content: Content) -> str:
-        if not isinstance(content, list):
-            return content or ""
-        texts = [part.get("text", part.get("refusal")) for part in content]
-        for part, text in zip(content, texts, strict=True):
-            if not isinstance(text, str):
-                kind = part.get("type")
-                raise BadRequestError(self.parameter, f"only text is supported, not {kind!r}")
-        return "\n".join(map(str, texts))
 
 
 @dataclass(frozen=True)
 class Question:
     """`sampling` holds only what the client chose; the rest comes from the server's flags."""
 
-    conversation: Conversation
+    instructions: list[str]
+    messages: list[Message]
     tools: list[JsonObject]
     constraint: Constraint
     sampling: JsonObject
@@ -113,26 +67,50 @@ class Body(BaseModel):
     temperature: float | None = Field(None, ge=0, le=2)
     top_p: float | None = Field(None, ge=0, le=1)
     seed: int | None = Field(None, ge=-(2**63), lt=2**64)
+    stop: str | list[str] | None = None
+    json_schema: JsonObject | None = None
+    reasoning_effort: str | None = None
+    reasoning: JsonObject | None = None
+    chat_template_kwargs: JsonObject | None = None
+    thinking_token_budget: int | None = Field(None, ge=0)
 
     def question_for(
         self,
         conversation: Conversation,
         max_new_tokens: int | None,
         json_schema: JsonObject | None,
-        stop: Sequence[str] = (),
     ) -> Question:
         for name, value in (self.model_extra or {}).items():
             if name in _UNSUPPORTED and value is not None and value not in _UNSUPPORTED[name]:
                 raise BadRequestError(name, "this server cannot honour it", "unsupported_parameter")
-        if not conversation.messages:
+        if not (messages := conversation.messages()):
             raise BadRequestError(conversation.parameter, "there is no user message")
-        tools = self._tools()
-        mode, only_tool = self._choice([tool["function"]["name"] for tool in tools])
+        if json_schema is None and self.json_schema is not None:
+            json_schema = read_format({"schema": self.json_schema}, "json_schema")
+        tools, choice = self._tools(), self.tool_choice or "auto"
+        if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+            tools, choice = _allowed(tools, choice.get("allowed_tools", choice))
+        mode, only_tool = _choice(choice, [tool["function"]["name"] for tool in tools])
         parallel_calls = self.parallel_tool_calls is not False and only_tool is None
         sampling = self.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
-        sampling |= {"max_new_tokens": max_new_tokens} if max_new_tokens else {}
+        more = {"max_new_tokens": max_new_tokens, "think": self._thinks()}
+        more["think_tokens"] = self.thinking_token_budget
+        sampling |= {name: value for name, value in more.items() if value is not None}
+        stop = [self.stop] if isinstance(self.stop, str) else self.stop or []
         constraint = Constraint(mode, json_schema, only_tool, parallel_calls)
-        return Question(conversation, tools, constraint, sampling, stop)
+        return Question(conversation.instructions, messages, tools, constraint, sampling, stop)
+
+    def _thinks(self) -> bool | None:
+        switches = dict(self.chat_template_kwargs or {})
+        think = switches.pop("enable_thinking", None)
+        if switches:
+            cause = "this server honours only enable_thinking"
+            raise BadRequestError("chat_template_kwargs", cause, "unsupported_parameter")
+        if think is None and (
+            effort := self.reasoning_effort or (self.reasoning or {}).get("effort")
+        ):
+            return effort not in ("none", "minimal")
+        return None if think is None else bool(think)
 
     def _tools(self) -> list[JsonObject]:
         for tool in self.tools or []:
@@ -143,16 +121,31 @@ class Body(BaseModel):
         except UsageError as error:
             raise BadRequestError("tools", str(error)) from error
 
-    def _choice(self, names: list[str]) -> tuple[Mode, str | None]:
-        choice = self.tool_choice or "auto"
-        if isinstance(choice, str):
-            if choice == "required" and not names:
-                raise BadRequestError("tool_choice", "a call is required, but there are no tools")
-            return _MODES[choice], None
-        function = choice.get("function", choice)
-        if not isinstance(function, dict) or function.get("name") not in names:
-            raise BadRequestError("tool_choice", "it must name one of the function tools")
-        return "must_call", function["name"]
+
+def _choice(choice: str | JsonObject, names: list[str]) -> tuple[Mode, str | None]:
+    if isinstance(choice, str):
+        if choice == "required" and not names:
+            raise BadRequestError("tool_choice", "a call is required, but there are no tools")
+        return _MODES[choice], None
+    if (name := _name_in(choice)) not in names:
+        raise BadRequestError("tool_choice", "it must name one of the function tools")
+    return "must_call", name
+
+
+def _allowed(tools: list[JsonObject], given: Any) -> tuple[list[JsonObject], str]:
+    by_name = {tool["function"]["name"]: tool for tool in tools}
+    match given:
+        case {"mode": "auto" | "required" as mode, "tools": list(named)}:
+            if (names := set(map(_name_in, named))) <= by_name.keys():
+                return [tool for name, tool in by_name.items() if name in names], mode
+    raise BadRequestError("tool_choice", "allowed_tools needs a mode, and some of the tools")
+
+
+def _name_in(choice: Any) -> str | None:
+    match choice:
+        case {"function": {"name": str(name)}} | {"name": str(name)}:
+            return name
+    return None
 
 
 def read_format(given: JsonObject | None, parameter: str) -> JsonObject | None:

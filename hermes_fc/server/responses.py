@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject, ToolCall, to_json
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.question import BadRequestError, Body, Content, Conversation, read_format
+from hermes_fc.server.conversation import BadRequestError, Content, Conversation
+from hermes_fc.server.question import Body, read_format
 
 
 class _Item(BaseModel):
@@ -20,6 +21,7 @@ class _Item(BaseModel):
     content: Content = None
     call_id: str = ""
     name: str = ""
+    namespace: str | None = None
     arguments: Any = None
     output: Content = None
 
@@ -34,17 +36,20 @@ class _ResponsesBody(Body):
 class ResponsesExchange:
     def __init__(self, given: Any, default_model: str) -> None:
         body = _ResponsesBody.model_validate(given)
-        conversation = Conversation("input", [body.instructions or ""])
+        conversation = Conversation("input", body.instructions or "")
         for item in [_Item(content=body.input)] if isinstance(body.input, str) else body.input:
             if item.type == "message":
                 conversation.say(item.role, item.content)
             elif item.type == "function_call":
-                conversation.call(item.call_id, item.name, item.arguments)
+                name = ".".join(filter(None, [item.namespace, item.name]))
+                conversation.call(item.call_id, name, item.arguments)
             elif item.type == "function_call_output":
                 conversation.answer(item.call_id, item.output)
             elif item.type != "reasoning":
                 raise BadRequestError("input", f"items of type {item.type!r} are not supported")
         schema = read_format((body.text or {}).get("format"), "text.format")
+        given_tools, self._namespaces = body.tools or [], dict[str, JsonObject]()
+        body.tools = [function for tool in given_tools for function in self._functions(tool)]
         self.question = body.question_for(conversation, body.max_output_tokens, schema)
         self.is_streamed = bool(body.stream)
         self._message_id = f"msg_{secrets.token_hex(12)}"
@@ -58,7 +63,7 @@ class ResponsesExchange:
             "model": body.model or default_model,
             "status": "in_progress",
             "output": [],
-            "tools": body.tools or [],
+            "tools": given_tools,
             "tool_choice": body.tool_choice or "auto",
             "parallel_tool_calls": body.parallel_tool_calls is not False,
             "store": False,
@@ -71,10 +76,13 @@ class ResponsesExchange:
         return self._response | {
             "status": status,
             "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
-            "output": [*said, *map(_call_item, done.calls)],
+            "output": [*said, *map(self._call_item, done.calls)],
             "usage": {
                 "input_tokens": usage.prompt_tokens,
-                "input_tokens_details": {"cached_tokens": usage.cached_tokens},
+                "input_tokens_details": {
+                    "cached_tokens": usage.cached_tokens,
+                    "cache_write_tokens": 0,
+                },
                 "output_tokens": usage.completion_tokens,
                 "output_tokens_details": {"reasoning_tokens": 0},
                 "total_tokens": usage.prompt_tokens + usage.completion_tokens,
@@ -114,6 +122,24 @@ class ResponsesExchange:
         cause = {"code": "server_error", "message": error["message"]}
         yield self._event("failed", response=self._response | {"status": "failed", "error": cause})
 
+    def _functions(self, tool: JsonObject) -> Iterator[JsonObject]:
+        match tool:
+            case {"type": "namespace", "name": str(namespace), "tools": list(members)}:
+                for member in members:
+                    if not (isinstance(member, dict) and "name" in member):
+                        raise BadRequestError("tools", f"a tool of {namespace} has no name")
+                    name = f"{namespace}.{member['name']}"
+                    self._namespaces[name] = {"namespace": namespace, "name": member["name"]}
+                    yield member | {"name": name}
+            # Some clients always offer OpenAI's own search. The model is not shown it.
+            case _ if not str(tool.get("type")).startswith("web_search"):
+                yield tool
+
+    def _call_item(self, call: ToolCall) -> JsonObject:
+        head = {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id}
+        named = self._namespaces.get(call.name, {"name": call.name})
+        return {**head, **named, "arguments": to_json(call.arguments), "status": "completed"}
+
     def _message(self, status: str, content: list[JsonObject]) -> JsonObject:
         head = {"type": "message", "id": self._message_id, "role": "assistant"}
         return {**head, "status": status, "content": content}
@@ -125,8 +151,3 @@ class ResponsesExchange:
 
 def _text_part(text: str) -> JsonObject:
     return {"type": "output_text", "text": text, "annotations": []}
-
-
-def _call_item(call: ToolCall) -> JsonObject:
-    head = {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id}
-    return {**head, "name": call.name, "arguments": to_json(call.arguments), "status": "completed"}

@@ -93,7 +93,7 @@ def _split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
 
 def _paired(*runs: list[JsonObject]) -> list[list[bool]]:
     """Which tasks each run got right. An error says nothing of the examples, so it is left out."""
-    sound = [n for n in range(len(runs[0])) if all(run[n]["status"] != "error" for run in runs)]
+    sound = [n for n in range(len(runs[0])) if all(run[n]["verdict"] != "error" for run in runs)]
     if not sound:
         raise RunError("every task that was set aside ended in an error, so no gain can be told")
     return [[run[n]["verdict"] == "right" for n in sound] for run in runs]
