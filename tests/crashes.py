@@ -1,4 +1,4 @@
-"""Killing writers, and filling their disk. The full-size run: python tests/crashes.py 200 8"""
+"""Killing writers, and filling their disk. The full-size run: python tests/crashes.py 1000 8"""
 
 import multiprocessing
 import random

@@ -1,6 +1,7 @@
-"""The number and narration checks, on model-labelled answers that were written before them."""
+"""The number and narration checks, on the model-labelled answers that tuned them, and on others."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,28 @@ def test_most_narration_is_found_and_few_sound_answers_flagged():
 def test_a_figure_may_be_respelled_but_not_changed(answer, flagged):
     result = {"price": 251.37, "cap": 1.234e12, "margin": 0.2431, "date": "2025-12-19"}
     assert unsupported_numbers(answer, ["What do 10 shares cost?"], [result]) == flagged
+
+
+def test_any_figure_passes_as_given_or_rounded_and_is_flagged_when_changed():
+    rng = random.Random(0)
+    for _ in range(300):
+        value = round(rng.uniform(1000, 9999) * 10 ** rng.randint(1, 3), 2)
+        result = rng.choice([value, {"total": [value]}, f"The total is {value:,}."])
+        for text in (f"{value}", f"${value:,.2f}", f"{value:,.0f}"):
+            assert unsupported_numbers(f"It is {text}.", ["How much?"], [result]) == []
+        changed = f"{value * rng.uniform(1.2, 1.9):,.2f}"
+        assert unsupported_numbers(f"It is {changed}.", ["How much?"], [result]) == [changed]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_a_claim"),
+    [
+        ("I called the count_hives tool and there are 12.", True),
+        ("I will now call count_hives.", True),
+        ("You could call count_hives for that.", False),
+        ("I did not call count_hives.", False),
+        ("A hive holds one queen.", False),
+    ],
+)
+def test_a_claim_is_told_from_a_mention_for_a_tool_that_no_set_has(answer, is_a_claim):
+    assert bool(claims_of_a_run(answer, [{"function": {"name": "count_hives"}}])) is is_a_claim

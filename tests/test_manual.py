@@ -1,10 +1,14 @@
 """The examples and the manual's code run, and its links lead somewhere."""
 
+import argparse
 import json
+import os
 import re
 import runpy
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -62,23 +66,51 @@ def test_an_example_runs(script, capsys, name, printed):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_code_runs_and_its_links_hold(page, script, write, yahoo):
-    script(obliging)
+def test_a_pages_code_runs(page, script, write, yahoo, monkeypatch, capsys):
+    backend = script(obliging)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copytree(ROOT / SUITE, SUITE)
-    text = page.read_text("utf-8")
-    for name, language, code in BLOCK.findall(text):
+    for name, language, code in BLOCK.findall(page.read_text("utf-8")):
         if name:
             write(name, code)
         elif language == "python":
+            backend.requests = []
             exec(code, {"__name__": "__main__"})
+            assert backend.requests, code
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 for start in filter(line.startswith, COMMANDS):
+                    capsys.readouterr()
                     flags = shlex.split(line.removeprefix(start), comments=True)
                     assert COMMANDS[start](flags) == 0, line
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+                    out, err = capsys.readouterr()
+                    assert out or "--output" in flags, line
+                    if start == "python functioncall.py" and {"--tools", "--mcp"} & set(flags):
+                        assert "done: 1 call ran" in err, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_to_files_and_headings(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        assert (file := page.parent / target if target else page).exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]
+
+
+def test_every_flag_in_the_manual_exists(monkeypatch):
+    known, add = {"--attn_implementation"}, argparse._ActionsContainer.add_argument
+    monkeypatch.setattr(
+        argparse._ActionsContainer,
+        "add_argument",
+        lambda self, *names, **options: known.update(names) or add(self, *names, **options),
+    )
+    for main in (functioncall.main, jsonmode.main, cli.main):
+        with pytest.raises(SystemExit):
+            main(["--help"])
+    inline = re.findall(r"`(--\w+)", "".join(page.read_text("utf-8") for page in PAGES))
+    assert set(inline) <= known
 
 
 def test_every_setting_and_limit_is_in_the_manual():
