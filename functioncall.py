@@ -151,9 +151,11 @@ class Agent:
         settings, given = self._settings, read_history(history)
         with closing(Database(settings.db)) as database:
             base = self._base(query, read_session(database, resume) if resume else given)
-            files = self._tool_files
+            more, files = MoreTools(self._schemas, base, self._prompter.format), self._tool_files
+            if resume:
+                before = parse_json(last_turn(database, resume)["tools"], f"session {resume}")
+                base = replace(base, later_tools=more.still_shown(before))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
-            more = MoreTools(self._schemas, base, self._prompter.format)
             turn = Turn(self.backend, base, settings, record, emit)
             return turn.run(query, partial(self._loop, more))
 

@@ -38,8 +38,9 @@ PIECES = [
     "${",
 ]
 VALUES = [None, True, 0, -1, 1.5, "", "a", "#", "(", "http://[", [], [None], [[]], {}, {"a": {}}]
+DRAFT = "http://json-schema.org/draft-07/schema#"
 PROPERTIES = {"a": {"pattern": r"\p{L}", "enum": ["x"]}, "b": {"$ref": "#/$defs/b"}}
-SCHEMA = {"type": "object", "properties": PROPERTIES, "required": ["a"], "$schema": "x"}
+SCHEMA = {"type": "object", "properties": PROPERTIES, "required": ["a"], "$schema": DRAFT}
 SCHEMA["$defs"] = {"b": {"minimum": 0, "exclusiveMinimum": True, "patternProperties": {"a": {}}}}
 TOOL = {"type": "function", "name": "f", "description": "Do.", "parameters": SCHEMA}
 CALL = {"id": "1", "function": {"name": "f", "arguments": '{"a": 1}'}}
@@ -142,6 +143,7 @@ def refusals(folder, name, seed, tries):
     return count
 
 
+@pytest.mark.filterwarnings("ignore:The metaschema")
 @pytest.mark.parametrize("name", READERS)
 def test_damaged_input_is_read_or_refused(tmp_path, name):
     assert refusals(tmp_path, name, seed=0, tries=150) < 150

@@ -138,7 +138,7 @@ def test_a_file_past_the_size_limit_is_refused(write):
 
 def test_too_many_tools_are_refused():
     with pytest.raises(UsageError, match=f"over the limit of {limits.MAX_TOOLS}"):
-        shown(tools=[shown] * (limits.MAX_TOOLS + 1))
+        shown(tools=[lambda: None] * (limits.MAX_TOOLS + 1))
 
 
 @pytest.mark.parametrize(

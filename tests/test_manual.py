@@ -93,7 +93,8 @@ def test_a_pages_code_runs(page, script, write, yahoo, monkeypatch, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        assert (file := page.parent / target if target else page).exists(), target
+        file = page.parent / target if target else page
+        assert file.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]

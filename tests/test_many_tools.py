@@ -61,4 +61,4 @@ def test_results_and_later_queries_add_tools_and_the_prompt_only_grows(sql):
     assert prompts[3] == predicted
     assert "escalate_dispute" in backend.requests[1].format.grammar(backend.requests[1])
     recorded = [names(json.loads(tools))[2:] for (tools,) in sql("SELECT tools FROM turns")]
-    assert (recorded[0], recorded[1][0]) == (["escalate_dispute"], "weather")
+    assert recorded == [["escalate_dispute"], ["escalate_dispute", "weather"]]

@@ -67,7 +67,7 @@ REPLY = dict(zip(NATIVE_MODES, [chat_completions, responses, messages], strict=T
 
 @pytest.fixture
 def server(serve_http):
-    """Each reply is a list of events, a status code, the text of a 400, or SILENCE. The last one repeats."""
+    """A reply is events, a status code, the text of a 400, or SILENCE. The last one repeats."""
     over = threading.Event()
 
     def start(*replies):

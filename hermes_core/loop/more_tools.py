@@ -18,11 +18,16 @@ class MoreTools:
         self._tools = tools if len(base.tools) < len(tools) else []
         self._opening, self._format = list(base.tools), format
 
+    def still_shown(self, before: Sequence[JsonObject]) -> list[JsonObject]:
+        """What the model was told of in earlier turns, it may go on calling."""
+        names = {tool["function"]["name"] for tool in before}
+        return [t for t in self._tools if t["function"]["name"] in names and t not in self._opening]
+
     def begin(self, turn: Turn) -> None:
         if self._tools:
             counts = f"{len(self._opening)} of {len(self._tools)}"
             turn.emit(
-                Notice(f"Showing the {counts} tools that suit the query: {_names(turn.tools)}")
+                Notice(f"Showing the {counts} tools that suit the query: {_names(self._opening)}")
             )
         if new := self._for_later_query(turn.history):
             turn.show(new, self._telling(new))
@@ -37,15 +42,13 @@ class MoreTools:
         text = to_json([query, *(result.content for result in turn.results[-count:])])
         best = ranked(self._tools, text)[: max(len(self._opening) // 4, 1)]
         if new := [tool for tool in best if tool not in turn.tools]:
-            turn.show(new, f"{self._telling(new)}\n{say('use_them_if_needed')}")
+            turn.show(new, self._telling(new) + "\n" + say("use_them_if_needed"))
 
     def _for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
         """An earlier turn may be dropped to make room, so its tools are told of again."""
         _, *later = [message.content for message in history if is_query(message)]
-        # A follow-up such as "And in Oslo?" needs the tools of the query before it.
-        share = max(len(self._opening) // 2, 1)
-        best = [tool for query in later[-2:] for tool in ranked(self._tools, query)[:share]]
-        return [t for n, t in enumerate(best) if t not in self._opening and t not in best[:n]]
+        best = ranked(self._tools, later[-1])[: max(len(self._opening) // 2, 1)] if later else []
+        return [tool for tool in best if tool not in self._opening]
 
     def _telling(self, tools: list[JsonObject]) -> str:
         return say("more_tools", tools=to_json(self._format.listed(tools)))

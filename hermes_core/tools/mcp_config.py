@@ -51,6 +51,8 @@ class Server(BaseModel):
     def _is_one_kind(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("it needs either a command or a url")
+        if self.url and urlsplit(self.url).scheme not in ("http", "https"):
+            raise ValueError("url must look like http://localhost:8000/mcp")
         return self
 
     def without_secrets(self, value: Any) -> Any:

@@ -1,8 +1,8 @@
 """The `@tool` decorator, and making a Tool of each thing that can be one."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from types import MethodType
 from typing import Any, TypeVar, overload
 
 from hermes_core.errors import UsageError
@@ -47,7 +47,9 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     """
 
     def mark(function: Any) -> Any:
-        if inspect.ismethod(function) or _is_from_langchain(function):  # These take no mark.
+        if isinstance(function, MethodType | str | dict) or is_made(
+            function
+        ):  # These take no mark.
             return as_tool(function, **options)
         setattr(function, _MARK, replace(_inner_options(function), **options))
         return function

@@ -55,7 +55,7 @@ def run(flags: argparse.Namespace) -> int:
         write_report(flags.out, tasks, results)
     print_table(summary_table(pooled(rows)))
     print(f"Report: {flags.out / 'report.html'}")
-    return int(any(row["verdict"] == "error" for row in rows))
+    return int(any(row["verdict"] == row["status"] == "error" for row in rows))
 
 
 def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Task]) -> int:
@@ -69,4 +69,4 @@ def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Tas
         print_answer("; ".join([f"{cell.label}: {rows[-1]['verdict']}", *rows[-1]["why"]]))
     wanted = {"calls", "other_calls", "facts", "expected", "then"}
     print_answer(f"expected: {to_json(task.model_dump(include=wanted, exclude_defaults=True))}")
-    return int(any(row["verdict"] == "error" for row in rows))
+    return int(any(row["verdict"] == row["status"] == "error" for row in rows))

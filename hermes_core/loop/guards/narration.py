@@ -20,7 +20,7 @@ _PROMISE = re.compile(
     re.I,
 )
 _CLAIM = re.compile(
-    rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?=(?:ran|did|got|found|[\w-]+[^e\W]ed)\b)"
+    rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}(?=(?:ran|did(?! not)|got|found|[\w-]+[^e\W]ed)\b)"
     r"|\bI(?:'ve| have) (?=run\b)"
     r"|^(?:just )?(?=ran|executed|searched|fetched|checked|(?:calls|runs|calling) \w+_)"
     r"|^(?:after (?=\w+ing\b(?!.*\byou\b))|having (?=\w+ed\b|run\b))",
