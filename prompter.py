@@ -79,7 +79,9 @@ class Prompter:
         is_plain_text = any(isinstance(e, Example) and e.example is not None for e in self._entries)
         if is_plain_text and settings.fewshot_style == "turns":
             raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
-        self._examples_in_system = is_plain_text or profile.fewshot_style == "system"
+        if json_mode and profile.fewshot_style == "notes":  # It has no calls to take notes of.
+            profile = profile.model_copy(update={"fewshot_style": "turns"})
+        self._examples_in_system = is_plain_text or profile.fewshot_style != "turns"
         if settings.num_fewshot is None and (settings.fewshot_file or examples is not None):
             profile = profile.model_copy(update={"num_fewshot": len(self._entries)})
         if (count := profile.num_fewshot) > len(self._entries):
@@ -156,15 +158,16 @@ class Prompter:
         examples: Sequence[Example],
     ) -> str:
         sections = [text for name, text in self._sections.items() if examples or name != "Examples"]
+        are_notes = self._profile.fewshot_style == "notes"
         if examples and not self._mentions("{examples}"):
-            sections.append(self._parts["examples"])
+            sections.append(self._parts["notes" if are_notes else "examples"])
         if self._profile.scratch_pad and not self._mentions("<scratch_pad>"):
             sections.append(self._parts["scratch_pad"])
         escape = self.format.escape
         values = {
             "date": date.today(),
             "tools": escape.json(self.format.listed(tools)),
-            "examples": "\n\n".join(map(self._as_text, examples)),
+            "examples": ("\n" if are_notes else "\n\n").join(map(self._as_text, examples)),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
         texts = [section.strip().format(**values) for section in sections]
@@ -174,6 +177,8 @@ class Prompter:
     def _as_text(self, example: Example) -> str:
         if example.example is not None:
             return example.example
+        if self._profile.fewshot_style == "notes":
+            return self.format.escape.text(example.notes())
         messages = example.messages(scratch_pad=self._profile.scratch_pad)
         turns = self.format.turns(messages)
         return "\n".join(f"{turn['role'].title()}: {turn['content']}" for turn in turns)

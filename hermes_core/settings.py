@@ -96,8 +96,8 @@ class Settings(ModelSettings):
         None, ge=0, description="tokens of reasoning in one reply (default: half of the reply)"
     )
     num_fewshot: int | None = Field(None, ge=0, description="how many examples to show")
-    fewshot_style: Literal["turns", "system"] | None = Field(
-        None, description="examples as real turns, or as text in the system prompt"
+    fewshot_style: Literal["turns", "system", "notes"] | None = Field(
+        None, description="real turns; or in the system prompt, whole or as notes of their calls"
     )
     fewshot_file: Path | None = Field(None, description="your own examples, tasks or chats")
     fewshot_select: Literal["first", "random", "similar", "embedding", "cover"] = Field(

@@ -75,3 +75,8 @@ example_pad: "Goal: {goal}\nActions:{actions}\nObservation: {observation}\nRefle
 example_done: Done.
 example_ready_to_call: I have every argument that these calls need.
 example_ready_to_answer: I have what I need to answer.
+note: '- "{query}" needed {calls}.'
+note_call: "{name} with {arguments}"
+note_beside: " and "
+note_after: ", and then, using its result, "
+note_no_call: no function

@@ -12,4 +12,7 @@ scratch_pad: |
 examples: |
   These examples show the format:
   {examples}
+notes: |
+  Earlier requests show which functions to call, and how to write their values:
+  {examples}
 date: Today is {date}.

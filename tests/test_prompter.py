@@ -173,6 +173,17 @@ def test_the_users_own_examples_are_not_called_made_up(write, model):
     assert not re.search("made up|cannot call", text)
 
 
+def test_notes_give_the_calls_as_text_and_no_result():
+    first = [{"name": "find", "arguments": {"who": "<tool_call>"}, "result": 4471}, {"name": "now"}]
+    chain = {"query": "Ana?", "rounds": [first, [{"name": "pay"}]], "answer": "4471"}
+    text = prompt(examples=[chain, {"query": "Hi", "answer": "Hello."}], fewshot_style="notes")
+    assert "4471" not in text
+    assert (
+        '- "Ana?" needed find with who "&lt;tool_call>" and now, and then, using its result, pay.\n'
+        '- "Hi" needed no function.'
+    ) in text
+
+
 @pytest.mark.parametrize("profile", ["default", "hermes-3", "qwen", "smollm2", "smollm3"])
 def test_every_profile_shows_the_tools_where_the_template_does_not(profile):
     assert "Say it back." in prompt(profile=profile)

@@ -32,6 +32,10 @@ class ExampleCall(Row):
         outcome = {"result" if result.status == "ok" else "error": result.content}
         return cls(name=result.call.name, arguments=result.call.arguments, **outcome)
 
+    def note(self) -> str:
+        given = ", ".join(f"{name} {to_json(value)}" for name, value in self.arguments.items())
+        return say("note_call", name=self.name, arguments=given) if given else self.name
+
     def as_result(self) -> ToolResult:
         call = ToolCall(self.name, self.arguments)
         return (
@@ -96,6 +100,14 @@ class Example(Row):
         answer = self.answer if isinstance(self.answer, str) else to_json(self.answer)
         pad = self._pad((), seen, self.reflection or say("example_ready_to_answer"))
         return [*messages, Assistant(answer, (), pad * scratch_pad), *later]
+
+    def notes(self) -> str:
+        """Its calls in prose: short, with no tag to imitate and no result to copy."""
+        rounds = [say("note_beside").join(map(ExampleCall.note, calls)) for calls in self.rounds]
+        calls = say("note_after").join(rounds) or say("note_no_call")
+        return "\n".join(
+            [say("note", query=self.query, calls=calls), *map(Example.notes, self.then)]
+        )
 
     def _pad(self, calls: Sequence[ToolCall], seen: Sequence[ToolResult], reflection: str) -> str:
         actions = "".join(

@@ -44,7 +44,7 @@ class Profile(BaseModel):
     )
     fewshot_file: Path | None = None
     num_fewshot: int = Field(0, ge=0)
-    fewshot_style: Literal["turns", "system"] = "turns"
+    fewshot_style: Literal["turns", "system", "notes"] = "turns"
     scratch_pad: bool = False
     tell_date: bool = True
     wrap_tools: bool = True  # in OpenAI's {"type": "function", "function": ...}

@@ -17,7 +17,7 @@ from hermes_fc.evaluation.runner import CellResults, Runner
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.pool import Pool
 
-_FIXED_EXAMPLES, _CHOSEN_EXAMPLES = 6, 3  # to begin with, for each set of tools
+_NOTES, _FIXED_EXAMPLES, _CHOSEN_EXAMPLES = 24, 6, 3  # to begin with, for each set of tools
 _HEAT = 8  # tasks that are run before a candidate is judged again
 
 
@@ -94,7 +94,10 @@ class Search:
         margin = 1 + len(self._tasks) // 24  # Among many tasks, any change flips a few.
         failed_first = sorted(self._tasks, key=lambda task: task not in self._failed)
         method = self._given.get("fewshot_select")
+        has_calls = not all(task.is_json for task in self._tasks)
         if method not in BY_QUERY:
+            if has_calls and self._given.get("fewshot_style", "notes") == "notes":
+                yield Candidate({"fewshot_style": "notes"}, self._cover(failed_first, _NOTES)), 1
             yield Candidate(fixed=self._cover(failed_first, _FIXED_EXAMPLES)), 1
             # No task sees its own example, so what these teach is hidden, and a tie is enough.
             yield self.taught(self.best, self._failed), 0
@@ -107,7 +110,7 @@ class Search:
             yield self.best.changed(instructions=text), margin
         if self.examples(self.best):
             yield self.best.changed(fewshot_style="system"), margin
-        if not all(task.is_json for task in self._tasks):
+        if has_calls:
             has_pad = setup["prompt"]["profile"]["scratch_pad"]
             yield self.best.changed(scratch_pad=not has_pad), margin
         template = self._runner.backend(Settings.of(self._given)).template
