@@ -85,7 +85,7 @@ def test_sampled_calls_are_valid_and_repeat_under_a_seed(tiny, name, quant, monk
     messages = [User("Go.")] if name == "tiny" else [*shown, *shown, User("Now another.")]
     request = Request(None, messages, tools, Constraint("must_call", parallel_calls=False))
     replies = [
-        generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed)))
+        generate(backend, replace(request, sampling=Sampling(130, 1.5, seed=seed, think_tokens=8)))
         for seed in (*range(7), 6)
     ]
     assert replies[-2][0] == replies[-1][0]
