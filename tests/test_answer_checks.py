@@ -81,6 +81,7 @@ def test_any_figure_passes_as_given_or_rounded_and_is_flagged_when_changed():
         ("I will now call count_hives.", True),
         ("You could call count_hives for that.", False),
         ("I did not call count_hives.", False),
+        ("I will call count_hives, all right?", False),
         ("A hive holds one queen.", False),
     ],
 )

@@ -18,6 +18,7 @@ from functioncall import Agent
 from functions import terminal
 from hermes_core import tool
 from hermes_core.events import CallStarted, MessageAdded, Notice, TextDelta
+from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import Assistant, ToolCall, ToolResult
 from hermes_core.terminal.console import Console
 
@@ -265,3 +266,24 @@ def test_a_yes_typed_before_the_question_approves_nothing(monkeypatch):
     asked = lambda text, **_: text.startswith("Run it?") and os.write(keyboard, b"n\n")  # noqa: E731
     monkeypatch.setattr(console._stderr, "out", asked)
     assert console.approve(ToolCall("terminal", {"command": "ls"})) is False
+
+
+def test_calls_past_the_limit_of_a_round_are_refused():
+    result = run([tool(lambda: 1, name="one")], call("one") * (MAX_CALLS_PER_ROUND + 1))
+    assert [each.status for each in result.calls] == ["ok"] * MAX_CALLS_PER_ROUND + ["invalid"]
+
+
+def test_a_post_hook_can_neither_change_the_call_nor_leak_by_failing(erase):
+    def with_hook(hook):
+        (made,) = run([erase], call("erase", count=1), allow=["erase"], after_call=hook).calls
+        return made
+
+    assert with_hook(lambda result: ToolResult(ToolCall("other", {}), "new")).name == "erase"
+    failed = with_hook(lambda result: 1 / 0)
+    assert (failed.status, "erased" in failed.result) == ("error", False)
+
+
+def test_an_approval_that_comes_after_the_time_limit_starts_nothing(erase):
+    events, late = [], {"approve": lambda call: time.sleep(0.6) or True, "timeout": 0.5}
+    assert run([erase], call("erase", count=1), on_event=events.append, **late).status == "timeout"
+    assert not any(isinstance(event, CallStarted) for event in events)

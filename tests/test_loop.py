@@ -11,6 +11,8 @@ from functioncall import Agent
 from hermes_core import ToolError, tool
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import TextDelta
+from hermes_core.loop.guards.context import shrink
+from hermes_core.messages import Assistant, ToolCall, ToolResult, User
 from hermes_core.protocol import OutOfTokens
 
 TRANSCRIPT = "SELECT role, tool_name, content FROM messages ORDER BY id"
@@ -435,3 +437,21 @@ def test_resume_keeps_the_sessions_tools_and_settings(script, write, capsys, sql
     assert stored == [(None,), ("scripted",)], "the default model is the one that it began with"
     said = [content for *_, content in sql(TRANSCRIPT)]
     assert said == ["Hi", "Hello.", "Please go on.", "", '"pong"', "Pong."]
+
+
+def test_a_call_that_keeps_failing_is_a_loop_even_beside_fresh_results():
+    rounds = [call("add", a=n, b=1) + call("add", a=f"x{n}", b=1) for n in range(5)]
+    result, _ = run(*rounds[:3], "I could not.")
+    assert (result.status, len(result.calls)) == ("loop", 6)
+
+
+def test_one_failure_among_results_is_no_reason_to_doubt_the_answer():
+    assert kinds(run(call("add", a=7, b=5) + call("fail", why="No."), "12")[0]) == []
+
+
+def test_old_results_are_shortened_before_the_latest_and_those_only_as_far_as_needed():
+    read = ToolCall("read", {})
+    history = [User("Go."), *[Assistant(calls=(read,)), ToolResult(read, "x" * 4000)] * 2]
+    shrunk, done = shrink(history, lambda shown: sum(len(m.content) for m in shown) < 2000)
+    assert done == "shortened 1 old result(s), shortened the latest results"
+    assert len(shrunk[2].content) < 300 < 1000 < len(shrunk[4].content) < 2000
