@@ -81,6 +81,8 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
     validator: Any = jsonschema.validators.validator_for(found)
     try:
         validator.check_schema(found, format_checker=patterns)
+        # Older drafts do not look inside $defs, though a $ref leads there all the same.
+        validator.check_schema({"definitions": found.get("$defs", {})}, format_checker=patterns)
     except jsonschema.SchemaError as error:
         raise UsageError(
             f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"
