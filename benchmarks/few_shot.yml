@@ -1,4 +1,5 @@
-# What `tune` adds. First: hermes-fc tune --data train --out benchmarks/train.yml
+# What `tune` adds. It needs train.yml, from:
+# hermes-fc tune --data train --budget 162 --max_new_tokens 400 --out benchmarks/train.yml
 data: test
 grid: {model_path: HuggingFaceTB/SmolLM3-3B, max_new_tokens: 200}
 cells:

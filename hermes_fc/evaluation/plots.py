@@ -43,12 +43,12 @@ def _plot(curves: dict[str, Curve], **x_axis: Any) -> bytes:
             [[100 * abs(p.value - getattr(p, end)) for p in points] for end in ("low", "high")],
             marker="o",
             capsize=4,
-            label=label.replace("$", r"\$")[:70],
+            label=label.replace("$", r"\$")[:80],
         )
     axes.set(ylabel="accuracy, % (95% interval)", ylim=(0, 102), **x_axis)
     axes.grid(alpha=0.3)
     if any(curves):
-        axes.legend(fontsize="small")
+        figure.legend(fontsize="small", loc="outside lower left")
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=120)
     return image.getvalue()
