@@ -162,3 +162,8 @@ def test_a_wrong_flag_is_one_line_before_any_weights(script, capsys, flags, caus
     assert (functioncall.main(flags), backend.loads) == (2, 0)
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+def test_json_that_is_no_yaml_still_gets_its_error(write):
+    with pytest.raises(UsageError, match=r"c\.json: there is no setting oops"):
+        shown(config=write("c.json", '{"oops"\n: 1}'))

@@ -44,7 +44,10 @@ class YamlFile(Generic[Shape]):
     def error(self, keys: Sequence[str | int], cause: str) -> UsageError:
         """An error about the value that the keys lead to."""
         if self._is_json:  # JSON may hold tabs, and escaped surrogate pairs, which libyaml refuses.
-            node = yaml.compose(self._text.expandtabs(), yaml.SafeLoader)
+            try:
+                node = yaml.compose(self._text.expandtabs(), yaml.SafeLoader)
+            except yaml.YAMLError:  # Not all JSON is YAML, and then the line is not known.
+                return UsageError(f"{self.path}: {cause}")
         else:
             node = yaml.compose(self._text, _Loader)
         for key in keys:
