@@ -133,7 +133,7 @@ class JsonWriter:
     def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
         """One JSON line for each row. Returns how many failed."""
         many = ManyRows(rows, [self._schema, self._backend.model_name])
-        place = many.resuming(output) if output else nullcontext(([], print_answer))
+        place: Any = many.resuming(output) if output else nullcontext(([], print_answer))
         with place as (done, write), progress_bar() as progress:
             bar = progress.add_task("Rows", total=len(rows), completed=len(done))
             failed = sum("error" in line for line in done)

@@ -13,7 +13,7 @@ from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
 from hermes_fc.server.conversation import BadRequestError, Conversation
 
-_NO_EFFECT = (0, "", [], {})
+_NO_EFFECT: Sequence[object] = (0, "", [], {})
 # Parameters that we cannot honour, each with the values at which it changes nothing.
 _UNSUPPORTED: dict[str, Sequence[object]] = {
     **dict.fromkeys(("n", "best_of", "repetition_penalty", "repeat_penalty"), (1,)),
@@ -87,7 +87,8 @@ class Body(BaseModel):
             raise BadRequestError(conversation.parameter, "there is no user message")
         if json_schema is None and self.json_schema is not None:
             json_schema = read_format({"schema": self.json_schema}, "json_schema")
-        tools, choice = self._tools(), self.tool_choice or "auto"
+        tools = self._tools()
+        choice: str | JsonObject = self.tool_choice or "auto"
         if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
             tools, choice = _allowed(tools, choice.get("allowed_tools", choice))
         mode, only_tool = _choice(choice, [tool["function"]["name"] for tool in tools])
