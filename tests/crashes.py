@@ -90,7 +90,8 @@ def kill_at_random(folder, kills, processes, seed):
             time.sleep(0.01)
         time.sleep(random.Random(f"{seed} {number}").uniform(0, 0.3))
         writer.kill()
-        writer.join()
+        while writer.exitcode is None:  # `join` may return early if another thread reaps it.
+            time.sleep(0.01)
         return writer.exitcode
 
     with ThreadPoolExecutor(processes) as pool:
