@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
-from hermes_core.loop.awaiting import awaited, streamed
+from hermes_core.loop.awaiting import TurnThreads
 from hermes_core.loop.guards.answers import check_answer, judge_reply
 from hermes_core.loop.guards.loops import LoopGuard
 from hermes_core.loop.guards.sources import advice_on_rejected_values
@@ -35,7 +35,7 @@ from hermes_core.terminal.process import given_query, leave, run_command, stdout
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
 from hermes_core.tools.loading import ToolSet, gathered, listed
 from hermes_core.tools.mcp_config import McpSource
-from prompter import Examples, open_model
+from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Agent"]
 
@@ -75,13 +75,11 @@ class Agent:
         on_event: Listener = ignore,
         backend: Backend | None = None,
         examples: Examples | None = None,
-        prompt: Mapping[str, str] | Path | str | None = None,
+        prompt: Prompt | None = None,
         config: Path | str | None = None,
         **settings: Any,
     ) -> None:
-        sections = prompt if isinstance(prompt, Mapping) else None
-        settings |= {"prompt": prompt} if prompt and not sections else {}
-        self._settings = Settings.of(with_config({"config": config, **settings}))
+        self._settings, sections = settings_and_sections({"config": config, **settings}, prompt)
         if tools is DEFAULT_TOOLS:
             tools = [] if mcp else config_tools(config) or DEFAULT_TOOLS
         sources, servers = listed(tools), listed(mcp)
@@ -101,7 +99,7 @@ class Agent:
             before_call,
             after_call,
         )
-        self._on_event = on_event
+        self._on_event, self._threads = on_event, TurnThreads()
         shown = {"examples": examples, "run": self._dispatcher.run_one, "sections": sections}
         self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
@@ -111,13 +109,13 @@ class Agent:
 
     async def arun(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
         """`run`, awaited. Cancelling it stops the model and the tools."""
-        return await awaited(partial(self.run, query, resume=resume, history=history))
+        return await self._threads.awaited(partial(self._run, query, resume, history, ignore))
 
     def astream(
         self, query: str, *, resume: str | None = None, history: History = ()
     ) -> AsyncIterator[Event]:
         """`arun` as its events. The last is `TurnEnded`, which holds the result."""
-        return streamed(partial(self._run, query, resume, history))
+        return self._threads.streamed(partial(self._run, query, resume, history))
 
     def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
@@ -126,9 +124,11 @@ class Agent:
             with Database.for_reading(self._settings.db) as database:
                 earlier = read_session(database, resume)
         base = self._base(query, earlier)
-        told = MoreTools(self._schemas, base, self._prompter.format).with_query(query, earlier)
-        messages = [*base.messages, *earlier, *closing_messages(earlier), User(query), *told]
-        return self.backend.render(replace(base, messages=messages))
+        history = [*earlier, *closing_messages(earlier), User(query)]
+        more = MoreTools(self._schemas, base, self._prompter.format)
+        if new := more.for_later_query(history):
+            history.append(User(more.telling(new), by_runner=True))
+        return self.backend.render(replace(base, messages=[*base.messages, *history]))
 
     def close(self) -> None:
         """End the MCP servers."""

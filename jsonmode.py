@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapte
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.files.config import config_schema, with_config
+from hermes_core.files.config import config_schema
 from hermes_core.files.queries import RowQuery, row_queries
 from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
 from hermes_core.files.wording import say
@@ -29,7 +29,6 @@ from hermes_core.protocol import Backend, Mode, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
-from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer, progress_bar
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_core.terminal.process import (
@@ -40,7 +39,7 @@ from hermes_core.terminal.process import (
     stdout_kept_clean,
 )
 from hermes_core.tools.schemas import read_schema_data, schema_faults
-from prompter import Examples, open_model
+from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
@@ -93,12 +92,11 @@ class JsonWriter:
         on_event: Listener = ignore,
         backend: Backend | None = None,
         examples: Examples | None = None,
-        prompt: Mapping[str, str] | Path | str | None = None,
+        prompt: Prompt | None = None,
         **settings: Any,
     ) -> None:
-        sections = prompt if isinstance(prompt, Mapping) else None
-        settings |= {"prompt": prompt} if prompt and not sections else {}
-        self._settings, self._on_event = Settings.of(with_config(settings)), on_event
+        self._settings, sections = settings_and_sections(settings, prompt)
+        self._on_event = on_event
         self._schema, self._validate = _validator(schema)
         self._backend, self._prompter = open_model(
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections

@@ -12,6 +12,7 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
+from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
@@ -25,6 +26,7 @@ from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
 
 Examples = Sequence[JsonObject | Example]
+Prompt = Mapping[str, str] | Path | str  # sections, or a file of them
 SECTION_ORDER = ("Role", "Objective", "Tools", "Examples", "Schema", "Instructions")
 PLACEHOLDERS = ("date", "tools", "examples", "schema")
 CALL_SCHEMA = {
@@ -188,6 +190,15 @@ class Prompter:
 
     def _warn(self, text: str) -> None:
         self._emit(Notice(text, is_warning=True))
+
+
+def settings_and_sections(
+    given: JsonObject, prompt: Prompt | None
+) -> tuple[Settings, Mapping[str, str] | None]:
+    """A caller's settings on top of their config. A prompt that is a file is one of them."""
+    if isinstance(prompt, Mapping):
+        return Settings.of(with_config(given)), prompt
+    return Settings.of(with_config(given | {"prompt": prompt} if prompt else given)), None
 
 
 def open_model(

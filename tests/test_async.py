@@ -42,7 +42,9 @@ def test_many_conversations_reach_the_model_together_and_keep_apart():
         assert isinstance(events[-1], TurnEnded)
 
 
-def test_cancelling_stops_a_tool(sql):
+def test_cancelling_stops_a_tool(sql, monkeypatch):
+    monkeypatch.setattr("hermes_core.tools.execution.POLL_SECONDS", 0.5)  # The tool looks first.
+
     async def main():
         started, stopped = asyncio.Event(), asyncio.Event()
 
@@ -117,3 +119,36 @@ def test_history_and_a_prompt_in_memory(sql):
     assert sql("SELECT model FROM turns") == [("(history given by the caller)",), ("scripted",)]
     with pytest.raises(UsageError, match="list of OpenAI messages"):
         agent.run("Hi", history=["Hello"])
+
+
+def test_turns_past_a_batch_wait_and_can_be_cancelled_unstarted(monkeypatch, sql):
+    monkeypatch.setattr("hermes_core.loop.awaiting.MAX_AWAITED_TURNS", 2)
+
+    async def main():
+        started, go_on = asyncio.Queue(), asyncio.Event()
+
+        async def echo(text: str) -> str:
+            started.put_nowait(text)
+            await go_on.wait()
+            return text
+
+        agent = Agent(tools=[echo], backend=Scripted(echoing))
+        *kept, cancelled = (asyncio.create_task(agent.arun(query)) for query in "abcd")
+        assert {await started.get(), await started.get()} == {"a", "b"}
+        cancelled.cancel()
+        await asyncio.wait([cancelled])
+        go_on.set()
+        return [result.answer for result in await asyncio.gather(*kept)]
+
+    assert asyncio.run(main()) == ["a", "b", "c"]
+    assert sql("SELECT status FROM turns") == [("done",)] * 3
+
+
+def test_a_tool_may_await_its_own_agent_when_no_place_is_free(monkeypatch):
+    monkeypatch.setattr("hermes_core.loop.awaiting.MAX_AWAITED_TURNS", 1)
+
+    async def echo(text: str) -> str:
+        return (await agent.arun(text[1:])).answer if text[1:] else text
+
+    agent = Agent(tools=[echo], backend=Scripted(echoing))
+    assert asyncio.run(agent.arun("abc")).answer == "c"

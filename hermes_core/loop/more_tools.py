@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hermes_core.events import Notice
 from hermes_core.files.wording import say
 from hermes_core.loop.turn import Turn
-from hermes_core.messages import JsonObject, Message, User, is_query, to_json
+from hermes_core.messages import JsonObject, Message, is_query, to_json
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.shortlist import ranked
 from hermes_core.protocol import Request
@@ -29,28 +29,23 @@ class MoreTools:
             turn.emit(
                 Notice(f"Showing the {counts} tools that suit the query: {_names(self._opening)}")
             )
-        if new := self._for_later_query(turn.history):
-            turn.show(new, self._telling(new))
-
-    def with_query(self, query: str, earlier: Sequence[Message]) -> list[Message]:
-        """What `begin` would say."""
-        new = self._for_later_query([*earlier, User(query)])
-        return [User(self._telling(new), by_runner=True)] if new else []
+        if new := self.for_later_query(turn.history):
+            turn.show(new, self.telling(new))
 
     def after_results(self, turn: Turn, count: int) -> None:
         query = next(m.content for m in reversed(turn.history) if is_query(m))
         text = to_json([query, *(result.content for result in turn.results[-count:])])
         best = ranked(self._tools, text)[: max(len(self._opening) // 4, 1)]
         if new := [tool for tool in best if tool not in turn.tools]:
-            turn.show(new, self._telling(new) + "\n" + say("use_them_if_needed"))
+            turn.show(new, self.telling(new) + "\n" + say("use_them_if_needed"))
 
-    def _for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
+    def for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
         """An earlier turn may be dropped to make room, so its tools are told of again."""
         _, *later = [message.content for message in history if is_query(message)]
         best = ranked(self._tools, later[-1])[: max(len(self._opening) // 2, 1)] if later else []
         return [tool for tool in best if tool not in self._opening]
 
-    def _telling(self, tools: list[JsonObject]) -> str:
+    def telling(self, tools: list[JsonObject]) -> str:
         return say("more_tools", tools=to_json(self._format.listed(tools)))
 
 

@@ -10,7 +10,7 @@ from contextvars import copy_context
 from typing import Any
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
-from hermes_core.errors import ToolError
+from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
@@ -30,7 +30,7 @@ class RunningCall:
 
     def __init__(self, tool: Tool, call: ToolCall, keywords: dict[str, Any]) -> None:
         self._tool, self._call, self._keywords = tool, call, keywords
-        self._started, self._unwanted = time.monotonic(), Cancel()
+        self._started = time.monotonic()
         self._result: ToolResult | None = None
         self._returned: Any = None
         self._thread = threading.Thread(target=copy_context().run, args=(self._run,), daemon=True)
@@ -61,19 +61,22 @@ class RunningCall:
 
     def _abandon(self, status: CallStatus, text: str) -> ToolResult:
         self.left_behind = held_by(self._thread, self._returned)
-        self._unwanted.cancel()
         any_was_abandoned.set()
         return self._ended(status, text)
 
     def _run(self) -> None:
         try:
             self._returned = self._tool.handler(**self._keywords)
-            value = settled(self._returned, self._unwanted.check)
+            value = settled(self._returned, self._check_it_is_wanted)
             self._result = self._ended("ok", as_json_data(value))
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
             if self._runs_here and isinstance(error, KeyboardInterrupt | _Overrun):
                 raise
             self._result = self._ended("error", error_text(error))
+
+    def _check_it_is_wanted(self) -> None:
+        if self.left_behind is not None:
+            raise CancelledError
 
     def _ended(self, status: CallStatus, content: Any) -> ToolResult:
         return ToolResult(self._call, content, status, time.monotonic() - self._started)
