@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Any, TypeVar
 
 from hermes_core.cancel import POLL_SECONDS, Cancel, interrupted_by
@@ -40,12 +41,18 @@ class Workers:
             return
         stopping = threading.Event()
         pool = ThreadPoolExecutor(width, initializer=interrupted_by, initargs=(stopping,))
-        try:
-            for item in items:
+        waiting = iter(items)
+
+        def start(count: int) -> None:
+            for item in islice(waiting, count):
                 pool.submit(run, item).add_done_callback(self._news.put)
+
+        try:
+            start(2 * width)  # Enough that no thread is idle while an outcome is being used.
             for _ in items:
                 while callable(news := self._news.get()):
                     news()
+                start(1)
                 yield news.result()
         finally:
             stopping.set()
