@@ -50,9 +50,7 @@ class Request:
     static_messages: int = 0
     cancel: Cancel = field(default_factory=Cancel)
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
-    later_tools: Sequence[
-        JsonObject
-    ] = ()  # Messages tell of these, so the opening need not change.
+    later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
 
     @property
     def callable_tools(self) -> list[JsonObject]:

@@ -16,12 +16,7 @@ from hermes_core.backends.api import (
     read_call,
 )
 from hermes_core.backends.concessions import Concessions
-from hermes_core.messages import (
-    Assistant,
-    Message,
-    System,
-    ToolResult,
-)
+from hermes_core.messages import Assistant, Message, System, ToolResult
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
 
@@ -102,8 +97,7 @@ def _message(message: Message) -> Any:
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
     if isinstance(message, Assistant):
-        calls = (
-            {"tool_calls": [call.for_openai() for call in message.calls]} if message.calls else {}
-        )
-        return {"role": "assistant", "content": message.content, **calls}
+        said = {"role": "assistant", "content": message.content}
+        calls = [call.for_openai() for call in message.calls]
+        return {**said, "tool_calls": calls} if calls else said
     return {"role": "system" if isinstance(message, System) else "user", "content": message.content}

@@ -36,16 +36,14 @@ class Loader:
     def identity(self) -> list[object]:
         """All that decides the model's numbers, for keying what is cached on disk."""
         plan = self.plan
-        return [
+        identity: list[object] = [
             fingerprint(self.checkpoint.folder),
             [plan.device.type, plan.quant, str(plan.dtype), quantise.REVISION],
             [torch.__version__, transformers.__version__, torch.backends.cpu.get_cpu_capability()],
-            *(
-                [kernels.int8_layout(), kernels.largest_int8_weight()]
-                if plan.quant == "int8"
-                else []
-            ),
         ]
+        if plan.quant == "int8":
+            identity += [kernels.int8_layout(), kernels.largest_int8_weight()]
+        return identity
 
     def load(self, emit: Listener) -> PreTrainedModel:
         plan = self.plan

@@ -61,10 +61,8 @@ class Matcher:
         masked = logits.masked_fill(allowed == 0, -torch.inf)
         if self._matcher.is_accepting():
             # A model that is denied a remark after its call would otherwise make the call again.
-            end, best_denied = (
-                self._vocabulary.eos_token,
-                logits.masked_fill(allowed == 1, -torch.inf).max(),
-            )
+            end = self._vocabulary.eos_token
+            best_denied = logits.masked_fill(allowed == 1, -torch.inf).max()
             masked[end] = masked[end].maximum(best_denied)
         return masked
 

@@ -67,11 +67,9 @@ def _filled(template: str, row: JsonObject) -> RowQuery:
     by_name = {_plain(name): text for name, text in texts.items()} | texts
 
     def value(found: re.Match[str]) -> str:
-        return (
-            by_name[found[1] if found[1] in texts else _plain(found[1])]
-            if found[1]
-            else found[0][0]
-        )
+        if not (name := found[1]):
+            return found[0][0]  # a doubled brace
+        return by_name[name if name in texts else _plain(name)]
 
     try:
         query = _PLACEHOLDER.sub(value, template)

@@ -52,10 +52,8 @@ def parse_completion(text: str) -> Completion:
     reply = read_reply(text)
     said = reply.message
     calls = [call for call in said.calls if not call.fault]
-    faults = [call.fault for call in said.calls if call.fault]
-    faults = [
-        fault for fault in faults if fault != say("after_invented_result")
-    ]  # It was readable.
+    only_unrun = say("after_invented_result")  # Such a call was readable.
+    faults = [call.fault for call in said.calls if call.fault and call.fault != only_unrun]
     verdict: Verdict = "malformed" if faults else "calls" if calls else "answer"
     verdict = "narrated" if reply.has_untagged_call else verdict
     return Completion(verdict, calls, said.content, said.reasoning, faults)

@@ -39,9 +39,7 @@ class Profile(BaseModel):
     match: re.Pattern[str] | None = None
     match_template: re.Pattern[str] | None = None
     prompt: Path | None = None
-    native_prompt: Path | None = (
-        None  # where the template shows the tools, and there is no `prompt`
-    )
+    native_prompt: Path | None = None  # where the template shows the tools, if there is no `prompt`
     fewshot_file: Path | None = None
     num_fewshot: int = Field(0, ge=0)
     fewshot_style: Literal["turns", "system", "notes"] = "turns"

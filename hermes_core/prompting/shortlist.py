@@ -46,10 +46,8 @@ def ranked(tools: Sequence[JsonObject], text: str) -> list[JsonObject]:
     functions, asked = [tool["function"] for tool in tools], _stems(text)
     heads = [_stems(f"{function['name']} {function['description']}") for function in functions]
     wholes = [f"{head} {_parameters(f)}" for head, f in zip(heads, functions, strict=True)]
-    scores = list(
-        map(sum, zip(shared_words(asked, heads), shared_words(asked, wholes), strict=True))
-    )
-    return [tools[n] for n in sorted(range(len(tools)), key=lambda n: -scores[n])]
+    in_head, in_whole = shared_words(asked, heads), shared_words(asked, wholes)
+    return [tools[n] for n in sorted(range(len(tools)), key=lambda n: -in_head[n] - in_whole[n])]
 
 
 def _parameters(function: JsonObject) -> str:

@@ -37,11 +37,8 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
     messages: list[Message] = []
     unanswered: list[ToolCall] = []
     for turn in turns:
-        role, text = (
-            turn.get("role") or turn["from"],
-            turn.get("content") or turn.get("value") or "",
-        )
-        role = _ROLES.get(role, role)
+        role = turn.get("role") or turn["from"]
+        role, text = _ROLES.get(role, role), turn.get("content") or turn.get("value") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text)
         if role == "assistant":
@@ -75,11 +72,9 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
     def renewed(message: Message) -> Message:
         if isinstance(message, Assistant):
             return replace(message, calls=tuple(new[id(call)] for call in message.calls))
-        return (
-            replace(message, call=new[id(message.call)])
-            if isinstance(message, ToolResult)
-            else message
-        )
+        if isinstance(message, ToolResult):
+            return replace(message, call=new[id(message.call)])
+        return message
 
     return list(map(renewed, messages))
 

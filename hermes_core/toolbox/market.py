@@ -161,9 +161,8 @@ def _info(ticker: Any) -> JsonObject:
     if not info.get("quoteType"):
         raise _unknown(ticker.ticker)
     info.setdefault("regularMarketPrice", info.get("currentPrice"))
-    if info.get("currency") in _WHOLE_CURRENCIES and isinstance(
-        info.get("priceToBook"), int | float
-    ):
+    has_ratio = isinstance(info.get("priceToBook"), int | float)
+    if has_ratio and info.get("currency") in _WHOLE_CURRENCIES:
         # Yahoo divides a price in pence by a book value in pounds.
         price, book = info["regularMarketPrice"], info.get("bookValue")
         info["priceToBook"] = (price / book if price and book else info["priceToBook"]) / 100

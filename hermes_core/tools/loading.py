@@ -103,7 +103,7 @@ def gathered(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]
 
 def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:
     """Tools that come as data, with nothing to call."""
-    _check_count(len(given))
+    _check_count(len(given))  # before the slow reading of each
     schemas = list(map(read_tool_schema, given))
     _check_names([(each["function"]["name"], f"tool {n}") for n, each in enumerate(schemas, 1)])
     return schemas

@@ -65,9 +65,8 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         node = {k: v for k, v in node.items() if v is not None or k in ("const", "default")}
         if not str(node.get("$ref", "#")).startswith("#"):
             raise UsageError(f"{source}: $ref {node['$ref']} points outside the schema; inline it")
-        if type(draft := node.get("$schema", "")) is not str or not re.fullmatch(
-            r"[\w:/.#-]*", draft, re.A
-        ):
+        draft = node.get("$schema", "")
+        if type(draft) is not str or not re.fullmatch(r"[\w:/.#-]*", draft, re.A):
             raise UsageError(f"{source}: $schema must be the address of a draft")
         for bound in () if has_switches else ("minimum", "maximum"):
             if isinstance(node.get(switch := f"exclusive{bound.title()}"), bool):

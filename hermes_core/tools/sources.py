@@ -47,9 +47,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     """
 
     def mark(function: Any) -> Any:
-        if isinstance(function, MethodType | str | dict) or is_made(
-            function
-        ):  # These take no mark.
+        takes_no_mark = isinstance(function, MethodType | str | dict) or is_made(function)
+        if takes_no_mark:
             return as_tool(function, **options)
         setattr(function, _MARK, replace(_inner_options(function), **options))
         return function

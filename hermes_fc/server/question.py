@@ -107,9 +107,8 @@ class Body(BaseModel):
         if switches:
             cause = "this server honours only enable_thinking"
             raise BadRequestError("chat_template_kwargs", cause, "unsupported_parameter")
-        if think is None and (
-            effort := self.reasoning_effort or (self.reasoning or {}).get("effort")
-        ):
+        effort = self.reasoning_effort or (self.reasoning or {}).get("effort")
+        if think is None and effort:
             return effort not in ("none", "minimal")
         return None if think is None else bool(think)
 
