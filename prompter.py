@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import date
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from string import Formatter
 from typing import Any
@@ -34,6 +35,7 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
+_MOST_CHARS_A_TOKEN = 16
 _JSON_MODE: JsonObject = {
     "prompt": PROMPTS / "json_prompt.yml",
     "fewshot_file": PROMPTS / "json_examples.yml",
@@ -111,6 +113,7 @@ class Prompter:
         """The request up to the first user message. `query` only guides the choice of examples."""
         settings, profile = self._settings, self._profile
         examples = self.examples_for(query, tools, json_schema)
+        self._refuse_if_hopeless(examples)
         messages: list[Message] = []
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
@@ -152,6 +155,16 @@ class Prompter:
             "feedback": feedback().value,
             "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._entries],
         }
+
+    def _refuse_if_hopeless(self, examples: Sequence[Example]) -> None:
+        """A whole training set would take minutes just to count in tokens."""
+        context = self._settings.max_context
+        sizes = accumulate(len(self._as_text(example)) for example in examples)
+        if any(size > _MOST_CHARS_A_TOKEN * context for size in sizes):
+            raise UsageError(
+                f"{len(examples):,} examples cannot fit a --max_context of {context}: "
+                "choose a few with --num_fewshot"
+            )
 
     def _system(
         self,

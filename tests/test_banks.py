@@ -136,3 +136,12 @@ def test_a_config_brings_its_tools_and_examples_and_flags_win(script, write, cap
 def test_a_bad_config_names_its_fault(write, text, cause):
     with pytest.raises(UsageError, match=cause):
         Agent(config=write("c.yml", text), backend=Scripted(""))
+
+
+def test_a_whole_training_set_is_refused_before_its_tokens_are_counted():
+    examples = [{"query": f"Question {n}", "answer": "word " * 100} for n in range(500)]
+    backend = Scripted("Hi.")
+    assert Agent(tools=[], backend=backend, examples=examples, num_fewshot=2).run("Hi").answer
+    backend.count_tokens = None
+    with pytest.raises(UsageError, match=r"500 examples cannot fit .* --num_fewshot"):
+        Agent(tools=[], backend=backend, examples=examples).run("Hi")

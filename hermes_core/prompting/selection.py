@@ -19,7 +19,7 @@ def select_examples(
     if method == "random":
         # The whole bank is shuffled, so that a larger count adds to a smaller one's choice.
         others = random.Random(seed or 0).sample(others, len(others))
-    elif method == "cover":
+    elif method == "cover" and count < len(others):
         others = covering(others, count)
     elif method in BY_QUERY and query and count:
         scores = BY_QUERY[method](query, [example.example or example.query for example in others])

@@ -32,12 +32,12 @@ def opening_request(
     if len(tools) < 2 or (not is_too_many and room_after(whole) >= least):
         return whole
     best = ranked(tools, query)[: settings.max_tools or USUAL_COUNT]
+    if (most := room_after(request_for(query, best[:1]))) < least and not is_too_many:
+        return whole  # The tools are not what fills the context.
     # A long list is cut until it leaves room for a conversation, not just for one reply.
-    wanted = max(least, room_after(request_for(query, best[:1])) // 2)
+    wanted = max(least, most // 2)
     while room_after(request := request_for(query, best)) < wanted and len(best) > 1:
         best = best[: len(best) * 3 // 4]
-    if room_after(request) < least and not is_too_many:
-        return whole  # The tools are not what fills the context.
     return replace(request, static_messages=0)  # Few other queries would share this start.
 
 
