@@ -113,3 +113,18 @@ def test_eval_tune_and_doctor_take_it_and_keep_no_secret(script, write, capsys):
     assert "MCP server shop: stock, restock (needs approval)" in capsys.readouterr().out
     config.unlink()
     assert b"hunter-22" not in everything_written()
+
+
+@pytest.mark.parametrize(
+    ("args", "old", "new"), [(["shop.py"], "41", "42"), (["-m", "shop"], "Count an", "Count one")]
+)
+def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, args, old, new):
+    source = Path(COMMAND[1]).read_text()
+    write("mcp.json", json.dumps({"shop": {"command": sys.executable, "args": args}}))
+    write("t.csv", "query,facts\nNails?,41")
+    backend, asked = script("41"), []
+    for text in (source, source, source.replace(old, new)):
+        write("shop.py", text)
+        assert main(["eval", "--data", "t.csv", "--mcp", "mcp.json"]) == 0
+        asked.append(len(backend.requests))
+    assert asked == [1, 1, 2]

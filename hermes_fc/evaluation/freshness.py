@@ -13,11 +13,14 @@ from pathlib import Path
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.settings import Settings
+from hermes_core.tools.mcp_config import is_mcp_file, read_servers
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
 
 _ROOT = Path(__file__).parents[2]
 _OWN_CODE = ("functioncall.py", "jsonmode.py", "prompter.py", "hermes_core/**/*.py")
+# A server's other arguments may be its data, such as a database, which every run changes.
+_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 
 class Keys:
@@ -27,6 +30,7 @@ class Keys:
         recording = toolbox.recording and toolbox.recording.identity
         self._run = digest([[path.read_text("utf-8") for path in own], toolbox.allowed, recording])
         self._file = cache(lambda path: digest(list(map(_contents, _with_imports(path)))))
+        self._servers = cache(lambda files: self._of_servers(toolbox, files))
 
     def of_cell(self, backend: Backend, settings: Settings, setup: JsonObject) -> str:
         folders = [
@@ -39,7 +43,16 @@ class Keys:
         return digest([self._run, setup, backend.template and backend.template.source, weights])
 
     def of_item(self, cell_key: str, task: Task) -> str:
-        return digest([cell_key, task.model_dump(mode="json"), *map(self._file, task.files)])
+        files = [*map(self._file, task.files), self._servers(task.tool_files)]
+        return digest([cell_key, task.model_dump(mode="json"), *files])
+
+    def _of_servers(self, toolbox: Toolbox, files: tuple[Path, ...]) -> str:
+        """What can be seen of MCP servers: their tools, and the scripts that they are run from."""
+        servers = [s for file in filter(is_mcp_file, files) for s in read_servers(file).values()]
+        named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
+        scripts = [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
+        schemas = [tool.schema for tool in toolbox.tools(files) if tool.server]
+        return digest([schemas, *map(self._file, scripts)])
 
 
 def digest(value: object) -> str:
