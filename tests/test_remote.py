@@ -67,7 +67,10 @@ REPLY = dict(zip(NATIVE_MODES, [chat_completions, responses, messages], strict=T
 
 @pytest.fixture
 def server(serve_http):
-    """A reply is events, a status code, the text of a 400, or SILENCE. The last one repeats."""
+    """A reply is events, a status code, the text of a 400, SILENCE, or a function of the body.
+
+    The last one repeats.
+    """
     over = threading.Event()
 
     def start(*replies):
@@ -78,6 +81,7 @@ def server(serve_http):
                 body = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 seen.append(body | {"key": self.headers["authorization"]})
                 reply = replies[min(len(seen), len(replies)) - 1]
+                reply = reply(body) if callable(reply) else reply
                 if reply is SILENCE:
                     over.wait()
                     return
@@ -300,3 +304,23 @@ def test_a_server_that_read_too_little_is_suspected(server, tokens, is_suspect):
         on_event=events.append,
     )
     assert any("may have dropped" in getattr(event, "text", "") for event in events) is is_suspect
+
+
+@pytest.mark.parametrize("mode", ["hermes", "chat_completions"])
+def test_tune_works_over_a_server_and_its_config_leads_back_there(server, write, mode):
+    def learner(body):
+        """Knows only from an example that the number must be negated."""
+        *earlier, last = (str(message["content"]) for message in body["messages"])
+        if not (asked := re.search(r"Task (\d+)$", last)):
+            return chat_completions(f"It is {re.findall(r'-?[0-9]+', last)[0]}.")
+        number = int(asked[1]) * (-1 if "number -" in "".join(earlier) else 1)
+        if mode == "hermes":
+            return chat_completions(call("double", number=number))
+        return chat_completions("", json.dumps({"number": number}))
+
+    url, _ = server(learner)
+    write("t.py", "from hermes_core import tool\n@tool\ndef double(number: int): return 2 * number")
+    rows = "".join(f"Task {n},double(number={-n}),{-2 * n}\n" for n in range(1, 10))
+    flags = ["--data", str(write("t.csv", "query,calls,facts\n" + rows)), "--tools", "t.py"]
+    assert main(["tune", *flags, "--base_url", url, "--api_mode", mode, "--concurrency=4"]) == 0
+    assert Agent(config="best.yml").run("Task 21").answer == "It is -42."

@@ -9,7 +9,9 @@ import yaml
 from scripted import call, query_of, results_at_end
 
 from functioncall import Agent
+from hermes_core.errors import RunError
 from hermes_core.messages import Assistant
+from hermes_core.prompting.selection import BY_QUERY
 from hermes_fc.cli import main
 from hermes_fc.evaluation.tasks import load_tasks
 
@@ -72,6 +74,17 @@ def test_with_no_gain_it_keeps_to_its_budget_and_writes_the_baseline(script, cap
     assert budget - 20 < len(backend.requests) <= budget
     assert "Nothing beat that" in capsys.readouterr().out
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+
+
+def test_a_search_goes_on_without_an_encoder_that_cannot_be_fetched(script, capsys, monkeypatch):
+    def offline(query, texts):
+        raise RunError("cannot download it")
+
+    monkeypatch.setitem(BY_QUERY, "embedding", offline)
+    script("No idea.")
+    assert main([*TUNE, "--budget", "200"]) == 0
+    said = capsys.readouterr().err
+    assert said.index("embedding is not tried: cannot download it") < said.index("instructions=")
 
 
 def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
+from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Notice
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
@@ -102,7 +103,7 @@ class Search:
             # No task sees its own example, so what these teach is hidden, and a tie is enough.
             yield self.taught(self.best, self._failed), 0
         for each in BY_QUERY if self.pool.examples else ():
-            if method in (None, each):
+            if method == each or (method is None and self._can_choose_by(each)):
                 yield Candidate({"fewshot_select": each, "num_fewshot": _CHOSEN_EXAMPLES}), margin
         if self.best.is_by_query:
             yield self.best.changed(num_fewshot=2 * _CHOSEN_EXAMPLES), margin
@@ -116,6 +117,15 @@ class Search:
         template = self._runner.backend(Settings.of(self._given)).template
         if template is None or "<think>" in template.source:
             yield self.best.changed(think=True), margin
+
+    def _can_choose_by(self, method: str) -> bool:
+        """The encoder is a download, and a machine without it should still finish the search."""
+        try:
+            BY_QUERY[method]("a query", ["an example"])
+        except (RunError, UsageError) as error:
+            self._runner.emit(Notice(f"{method} is not tried: {error}", is_warning=True))
+            return False
+        return True
 
     def _race(self, candidate: Candidate, margin: int) -> None:
         """The failures come first, since a candidate that mends none of them needs no more runs."""
