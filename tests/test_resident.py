@@ -14,12 +14,14 @@ import pytest
 from conftest import ROOT
 from engines import ECHO, engine, generate, in_its_format
 
+from functioncall import Agent
 from hermes_core.backends import resident_control
 from hermes_core.backends.opening import open_backend
 from hermes_core.backends.resident import ResidentEngine
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import ignore
 from hermes_core.protocol import Sampling
+from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings, Settings
 from hermes_fc.cli import main
 from prompter import template_file
@@ -77,6 +79,22 @@ def test_one_that_dies_in_mid_reply_gives_an_error_and_is_replaced(tiny):
     with pytest.raises(RunError, match="background model process ended"):
         list(pieces)
     assert generate(backend)[0] == text
+
+
+def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):
+    def kill_once(event):
+        if isinstance(event, Usage) and event.completion_tokens and not killed:
+            killed.extend(processes())
+            killed[0].kill()
+
+    killed, backend = [], kept(tiny)
+    options = {"tools": [], "backend": backend, "temperature": 1, "seed": 0}
+    first = Agent(**options, on_event=kill_once, max_new_tokens=4000).run("Talk.")
+    assert (first.status, first.warnings[-1].message) == ("error", resident_control.GONE)
+    second = Agent(**options, max_new_tokens=5).run("Again.", resume=first.session_id)
+    assert second.usage.completion_tokens > 0
+    queries = sql("SELECT session_id, content FROM messages WHERE role = 'user' AND NOT by_runner")
+    assert queries == [(first.session_id, "Talk."), (first.session_id, "Again.")]
 
 
 def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):
