@@ -32,6 +32,7 @@ no_answer: (This turn ended without an answer.)
 
 # As the result of a call
 unknown_tool: "There is no tool {name}. Tools: {tools}."
+no_such_parameter: there is no parameter {name}
 invalid_arguments: "Invalid arguments: {fault}"
 unreadable_call: >-
   This call was not run, because {fault}. Write each call as {{"name": "...", "arguments": {{...}}}}.

@@ -110,6 +110,55 @@ def test_a_partial_or_a_new_name_leaves_a_dangerous_tool_dangerous():
     assert convert_to_openai_tool(erase)["function"]["name"] == "erase"
 
 
+@pytest.mark.parametrize("options", [{}, {"timeout": 5}, {"description": "Wipe."}])
+def test_marking_a_tool_again_leaves_it_dangerous(options):
+    marked = tool(dangerous=True)(lambda: "gone")
+    made = tool(lambda: "gone", name="made", dangerous=True)
+    tools = [tool(marked, **options), tool(made, **options)]
+    assert [status for status, _ in outcomes(tools, call("<lambda>") + call("made"))] == [
+        "denied"
+    ] * 2
+
+
+def test_a_frozen_object_is_a_tool_too():
+    @dataclass(frozen=True)
+    class Bell:
+        def __call__(self) -> str:
+            return "ding"
+
+    assert outcomes([tool(Bell(), description="Ring.")], call("Bell")) == [("ok", "ding")]
+
+
+@pytest.mark.parametrize("key", ["parameters", "input_schema", "inputSchema"])
+def test_a_schema_in_any_usual_form_is_enforced_and_cannot_undo_a_partial(key):
+    bound = tool(functools.partial(stock, warehouse="north"), schema={"name": "stock", key: ITEM})
+    calls = call("stock", item="a") + call("stock", item=1) + call("stock", item="a", warehouse="x")
+    assert [status for status, _ in outcomes([bound], calls)] == ["ok", "invalid", "invalid"]
+    assert read_schema_data({"name": "stock", key: ITEM}, "it") == ITEM
+
+
+@pytest.mark.parametrize("name", ["count", "tally"])
+def test_a_langchain_tool_that_a_file_guards_is_not_also_given_bare(write, name):
+    guard = f"import hermes_core\nsafe = hermes_core.tool(count, dangerous=True, name='{name}')"
+    calls = call(name, item="a") + call("count", item="a")
+    first, second = outcomes(write("theirs.py", LANGCHAIN + guard), calls)
+    assert (first[0], second[0]) == ("denied", "denied" if name == "count" else "invalid")
+
+
+def test_a_langchain_class_that_is_only_async():
+    from langchain_core.tools import BaseTool
+
+    class Later(BaseTool):
+        def _run(self, item: str):
+            raise NotImplementedError
+
+        async def _arun(self, item: str):
+            return item
+
+    later = Later(name="later", description="Wait.")
+    assert outcomes([later], call("later", item="x")) == [("ok", "x")]
+
+
 def test_a_file_written_for_langchain_runs_unchanged(write):
     backend = Scripted(
         call("count", item="nails")

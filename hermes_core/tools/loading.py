@@ -59,11 +59,13 @@ def marked_tools(module: ModuleType) -> list[Tool]:
     """Those of one namespace, in the order in which they appear."""
     values = list(vars(module).values())
     values += [x for value in values if type(value) in (list, tuple) for x in value if is_made(x)]
-    marked = {id(value): value for value in values if is_marked(value)}.values()
+    replaced = {id(old) for value in values if isinstance(value, Tool) for old in value.replaces}
+    marked = {id(v): v for v in values if is_marked(v) and id(v) not in replaced}.values()
     tools = [as_tool(value) for value in marked if not is_toolkit(value)]
+    picked = {t.name for t in tools} | {old.name for t in tools for old in t.replaces}
     for kit in map(as_tools, filter(is_toolkit, marked)):
         # A file that picks among a toolkit's tools does not want the rest.
-        if {tool.name for tool in kit}.isdisjoint(tool.name for tool in tools):
+        if picked.isdisjoint(tool.name for tool in kit):
             tools += kit
     return tools
 

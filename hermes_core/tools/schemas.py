@@ -6,7 +6,7 @@ from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject, ToolCall
+from hermes_core.messages import JsonObject, ToolCall, to_json
 from hermes_core.tools.patterns import searcher, with_javascript_patterns
 
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
@@ -14,6 +14,8 @@ _HOLD_SCHEMAS = {
     *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
+_HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
+_WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
 
 
 def map_schema(schema: Any, change: Callable[[JsonObject], JsonObject]) -> Any:
@@ -56,7 +58,11 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
 
     if not isinstance(schema, dict):
         raise UsageError(f"{source}: a JSON Schema must be an object")
-    for wrapper in ("json_schema", "schema"):  # OpenAI's, which as a schema would allow anything
+    try:
+        to_json(schema)
+    except TypeError as error:
+        raise UsageError(f"{source}: a JSON Schema must be plain data ({error})") from error
+    for wrapper in _WRAPPERS:  # Read as a schema, one would allow anything.
         if isinstance(schema.get(wrapper), dict) and "properties" not in schema:
             schema = schema[wrapper]
     has_switches = "draft-04" in str(schema.get("$schema"))
@@ -89,12 +95,21 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
     return found
 
 
+def is_only_a_sketch(schema: JsonObject) -> bool:
+    """As in {"title": "string", "year": "integer"}, which as a schema allows anything."""
+    import jsonschema
+
+    keywords = jsonschema.validators.validator_for(schema).VALIDATORS.keys()
+    return keywords.isdisjoint(schema) and bool(schema.keys() - {"$schema", "title", "description"})
+
+
 def read_tool_schema(given: JsonObject) -> JsonObject:
     """With or without OpenAI's wrapper."""
     function = given.get("function", given)
     if not (isinstance(function, dict) and isinstance(name := function.get("name"), str)):
         raise UsageError("every tool must be a function with a name")
-    parameters = function.get("parameters") or {"type": "object", "properties": {}}
+    given_ones = filter(None, map(function.get, _HOLD_PARAMETERS))
+    parameters = next(given_ones, {"type": "object", "properties": {}})
     parameters = read_schema_data(parameters, f"the parameters of {name}")
     described = {"name": name, "description": function.get("description") or ""}
     return {"type": "function", "function": described | {"parameters": parameters}}

@@ -29,6 +29,11 @@ def layers(function: Any) -> Iterator[Any]:
         yield function.__call__
 
 
+def bound_names(function: Any) -> set[str]:
+    partials = [each for each in layers(function) if isinstance(each, partial)]
+    return {name for each in partials for name in each.keywords}
+
+
 def tool_from_signature(function: Callable[..., Any], options: ToolOptions) -> Tool:
     name = options.name or _name(function)
     try:
@@ -70,8 +75,7 @@ def _arguments(
     function: Callable[..., Any], tool: str, hidden: str | None
 ) -> tuple[dict[str, Any], type[BaseModel]]:
     """The hints of the parameters that the model fills in, and what validates them."""
-    *_, innermost = stack = list(layers(function))
-    bound = {name for each in stack if isinstance(each, partial) for name in each.keywords}
+    (*_, innermost), bound = layers(function), bound_names(function)
     # `signature` looks through a partial that has been given its function's name, but not a copy.
     outer = inspect.unwrap(function, stop=lambda each: isinstance(each, partial))
     if isinstance(outer, partial):

@@ -1,15 +1,16 @@
 """The `@tool` decorator, and making a Tool of each thing that can be one."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from types import MethodType
 from typing import Any, TypeVar, overload
 
 from hermes_core.errors import UsageError
+from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.schemas import read_tool_schema, schema_faults
-from hermes_core.tools.signatures import layers, place_of, tool_from_signature
+from hermes_core.tools.signatures import bound_names, layers, place_of, tool_from_signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _MARK = "__tool_options__"
@@ -47,11 +48,11 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     """
 
     def mark(function: Any) -> Any:
-        takes_no_mark = isinstance(function, MethodType | str | dict) or is_made(function)
-        if takes_no_mark:
-            return as_tool(function, **options)
-        setattr(function, _MARK, replace(_inner_options(function), **options))
-        return function
+        if callable(function) and not is_made(function):
+            with suppress(AttributeError, ValueError):  # A method or a frozen object takes no mark.
+                setattr(function, _MARK, replace(_options(function), **options))
+                return function
+        return as_tool(function, **options)
 
     if function is None:
         return mark
@@ -60,14 +61,14 @@ def tool(function: Any = None, /, **options: Any) -> Any:
 
 
 def as_tool(given: Any, /, **changes: Any) -> Tool:
-    if isinstance(given, Tool) and not changes:
-        return given
+    if isinstance(given, Tool):
+        return _changed(given, changes) if changes else given
     if _is_from_langchain(given):
         return _from_langchain(given, ToolOptions(**changes))
     if not callable(given):
         fix = ": write tool(handler, schema=...)" if isinstance(given, dict | tuple) else ""
         raise UsageError(f"a {type(given).__name__} cannot be called, so it is no tool{fix}")
-    options = replace(getattr(given, _MARK, None) or _inner_options(given), **changes)
+    options = replace(_options(given), **changes)
     if options.schema is None:
         return tool_from_signature(given, options)
     return tool_from_schema(options.schema, given, place_of(given), options)
@@ -99,6 +100,8 @@ def tool_from_schema(
     name, parameters = options.name or function["name"], function["parameters"]
 
     def validate(arguments: JsonObject) -> JsonObject:
+        if bound := sorted(bound_names(handler) & arguments.keys()):
+            raise ValueError(say("no_such_parameter", name=bound[0]))
         if faults := schema_faults(arguments, parameters):
             raise ValueError("; ".join(faults))
         return arguments
@@ -107,10 +110,20 @@ def tool_from_schema(
     return Tool(name, description, parameters, handler, validate, source, options)
 
 
-def _inner_options(function: Any) -> ToolOptions:
-    """A partial of a dangerous tool is dangerous too."""
+def _options(function: Any) -> ToolOptions:
+    """A dangerous tool stays so when it is marked again, wrapped or given arguments."""
     marks = [getattr(each, _MARK, None) for each in layers(function)]
-    return next(filter(None, marks[1:]), ToolOptions())
+    return next(filter(None, marks), ToolOptions())
+
+
+def _changed(tool: Tool, changes: JsonObject) -> Tool:
+    options = replace(tool.options, **changes)
+    if "schema" in changes:
+        made = tool_from_schema(changes["schema"], tool.handler, tool.source, options)
+    else:
+        name, description = options.name or tool.name, options.description or tool.description
+        made = replace(tool, name=name, description=description, options=options)
+    return replace(made, replaces=(tool, *tool.replaces))
 
 
 def _is_a(value: object, class_name: str) -> bool:
@@ -130,11 +143,16 @@ def _from_langchain(given: Any, options: ToolOptions) -> Tool:
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
     def handler(**arguments: Any) -> Any:
-        is_async = getattr(given, "coroutine", None) and not given.func
-        return given.ainvoke(arguments) if is_async else given.invoke(arguments)
+        try:
+            return given.invoke(arguments)
+        except NotImplementedError:  # This is how one that is only async says so.
+            has_own_arun = not type(given)._arun.__module__.startswith("langchain_core")
+            if has_own_arun or getattr(given, "coroutine", None):
+                return given.ainvoke(arguments)
+            raise
 
     function = convert_to_openai_tool(given)["function"]
     if function.get("parameters", {}).get("properties"):  # It would drop a misspelt one unseen.
         function["parameters"] = {"additionalProperties": False} | function["parameters"]
     source = f"LangChain's {type(given).__name__}"
-    return tool_from_schema(function, handler, source, options)
+    return replace(tool_from_schema(function, handler, source, options), replaces=(given,))
