@@ -21,7 +21,7 @@ from hermes_core.loop.guards.sources import advice_on_rejected_values
 from hermes_core.loop.more_tools import MoreTools
 from hermes_core.loop.retry import Objection, ask_until_sound
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
-from hermes_core.messages import JsonObject, Message, User, is_query
+from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
 from hermes_core.prompting.shortlist import opening_request
 from hermes_core.prompting.transcripts import read_history
 from hermes_core.protocol import Backend, Reply, Request
@@ -88,7 +88,8 @@ class Agent:
         self._tool_set = ToolSet(sources, servers, lambda text: on_event(Notice(text, True)))
         by_name = {t.name: t for t in gathered(self._tool_set.tools, self._settings.only_tools)}
         allowed = {allow} if isinstance(allow, str) else set(allow)
-        if unknown := sorted(allowed - by_name.keys()):
+        # It may be a tool of a server that did not start.
+        if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
             raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
         self._schemas = [tool.schema for tool in by_name.values()]
         self._dispatcher = Dispatcher(
@@ -148,13 +149,16 @@ class Agent:
         check_query(query)
         if resume and history:
             raise UsageError("give either resume or history")
-        settings, given = self._settings, read_history(history)
+        settings, given = self._settings, read_history(list(history))
         with closing(Database(settings.db)) as database:
             base = self._base(query, read_session(database, resume) if resume else given)
             more, files = MoreTools(self._schemas, base, self._prompter.format), self._tool_files
             if resume:
                 before = parse_json(last_turn(database, resume)["tools"], f"session {resume}")
-                base = replace(base, later_tools=more.still_shown(before))
+                known = [tool["function"]["name"] for tool in before]
+            else:
+                known = [call.name for m in given if isinstance(m, Assistant) for call in m.calls]
+            base = replace(base, later_tools=more.still_shown(known))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
             turn = Turn(self.backend, base, settings, record, emit)
             return turn.run(query, partial(self._loop, more))

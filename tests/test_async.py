@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import signal
 import threading
 from contextlib import aclosing
 
@@ -152,3 +153,29 @@ def test_a_tool_may_await_its_own_agent_when_no_place_is_free(monkeypatch):
 
     agent = Agent(tools=[echo], backend=Scripted(echoing))
     assert asyncio.run(agent.arun("abc")).answer == "c"
+
+
+def test_cancelling_ends_a_calls_process_and_spares_the_programs_own():
+    async def main():
+        started = asyncio.Queue()
+
+        async def hang() -> None:
+            child = await asyncio.create_subprocess_exec("sleep", "600")
+            started.put_nowait(child)
+            await child.wait()
+
+        task = asyncio.create_task(Agent(tools=[hang], backend=Scripted(call("hang"))).arun("Go."))
+        child, own = await started.get(), await asyncio.create_subprocess_exec("sleep", "600")
+        task.cancel()
+        await asyncio.wait([task])
+        own.terminate()
+        return await asyncio.wait_for(asyncio.gather(child.wait(), own.wait()), 10)
+
+    assert asyncio.run(main()) == [-signal.SIGKILL, -signal.SIGTERM]
+
+
+def test_history_may_be_a_generator_and_may_speak_of_a_tag():
+    said = {"user": "How do you call?", "assistant": "I write <tool_call> and then JSON."}
+    backend, history = Scripted("Hm."), ({"role": r, "content": t} for r, t in said.items())
+    Agent(tools=[], backend=backend).run("Why?", history=history)
+    assert "I write &lt;tool_call> and then JSON." in backend.render(backend.requests[0])

@@ -62,3 +62,15 @@ def test_results_and_later_queries_add_tools_and_the_prompt_only_grows(sql):
     assert "escalate_dispute" in backend.requests[1].format.grammar(backend.requests[1])
     recorded = [names(json.loads(tools))[2:] for (tools,) in sql("SELECT tools FROM turns")]
     assert recorded == [["escalate_dispute"], ["escalate_dispute", "weather"]]
+
+
+def test_a_tool_that_a_given_history_called_may_be_called_again():
+    made = {"id": "1", "function": {"name": "weather", "arguments": "{}"}}
+    history = [
+        {"role": "user", "content": "My invoices?"},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "1", "content": "Rain."},
+        {"role": "assistant", "content": "It rains."},
+    ]
+    agent = Agent(tools=many(20), backend=Scripted(call("weather"), "Ok."), max_tools=2)
+    assert agent.run("Again.", history=history).calls[0].status == "ok"

@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -16,6 +19,7 @@ import functioncall
 from functioncall import Agent
 from hermes_core.errors import UsageError
 from hermes_core.events import Notice
+from hermes_core.tools.mcp_config import read_servers
 from hermes_fc.cli import main
 
 COMMAND = [sys.executable, str(ROOT / "tests/shop_server.py")]
@@ -80,7 +84,7 @@ def test_a_server_over_http_gets_its_headers():
         backend = Scripted(call("restock", item="nails"), "Done.")
         with Agent(mcp=keyed, backend=backend, allow=["restock"]) as agent:
             assert agent.run("Go.").calls[0].result == "ordered"
-        with pytest.raises(UsageError, match="MCP server shop did not start"):
+        with pytest.raises(UsageError, match=r"MCP server shop did not start.*HTTP 401"):
             Agent(mcp={"shop": shop}, backend=backend)
     finally:
         server.kill()
@@ -128,3 +132,42 @@ def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, a
         assert main(["eval", "--data", "t.csv", "--mcp", "mcp.json"]) == 0
         asked.append(len(backend.requests))
     assert asked == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("server", "sent", "shown"),
+    [
+        ({"env": {"PIN_KEY": "88331199"}}, {"pin": 88331199}, {"pin": "[secret]"}),
+        ({"args": ["--api-key", "${MY_KEY}"]}, "bad hunter-22", "bad [secret]"),
+        ({"args": ["--token=hunter-22", "--mode", "fast"]}, "hunter-22 fast", "[secret] fast"),
+        ({"command": None, "url": "http://h/?key=a%2Bb+c"}, "at ?key=a%2Bb+c", "at ?key=[secret]"),
+        ({"env": {"MAX_TOKENS": "1000", "AUTH_ON": "true"}}, "210000 true", "210000 true"),
+        ({"env": {"TZ": "Europe/London"}}, "Europe/London", "Europe/London"),
+    ],
+)
+def test_secrets_are_hidden_in_every_spelling_and_settings_are_not(server, sent, shown):
+    assert read_servers({"a": {"command": "x"} | server})["a"].without_secrets(sent) == shown
+
+
+def test_a_switch_and_a_default_mean_what_they_do_elsewhere(monkeypatch):
+    monkeypatch.setenv("EMPTY", "")
+    servers = read_servers({"a": {"command": "${EMPTY:-sh}"}, "b": SHOP | {"enabled": False}})
+    assert {name: server.command for name, server in servers.items()} == {"a": "sh"}
+
+
+def test_a_server_that_crashes_is_quoted_by_its_error_and_its_tools_may_be_allowed():
+    crash = "printf 'Error: no module\\n  at main\\nNode.js v20' >&2"
+    events, servers = [], {"a": {"command": "sh", "args": ["-c", crash]}}
+    options = {"allow": ["restock"], "on_event": events.append, "backend": Scripted("")}
+    Agent(tools=[lambda: 1], mcp=servers, **options).close()
+    assert events[0].text.endswith("it said: Error: no module")
+
+
+def test_a_second_ctrl_c_still_waits_for_the_server_to_end():
+    agent = Agent(mcp={"shop": SHOP}, backend=Scripted(call("stock", item="x"), "Done."))
+    server = psutil.Process(agent.run("Go.").calls[0].result["pid"])
+    server.suspend()  # It is now as slow to end as a busy one.
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        agent.close()
+    assert not server.is_running()

@@ -18,9 +18,8 @@ class MoreTools:
         self._tools = tools if len(base.tools) < len(tools) else []
         self._opening, self._format = list(base.tools), format
 
-    def still_shown(self, before: Sequence[JsonObject]) -> list[JsonObject]:
-        """What the model was told of in earlier turns, it may go on calling."""
-        names = {tool["function"]["name"] for tool in before}
+    def still_shown(self, names: Sequence[str]) -> list[JsonObject]:
+        """What the model knows from earlier turns, it may go on calling."""
         return [t for t in self._tools if t["function"]["name"] in names and t not in self._opening]
 
     def begin(self, turn: Turn) -> None:

@@ -42,7 +42,8 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
         if isinstance(text, list):
             text = "".join(part["text"] for part in text)
         if role == "assistant":
-            messages.append(reply := _reply(text, turn.get("tool_calls") or []))
+            listed = (turn.get("tool_calls") or []) if "role" in turn else None
+            messages.append(reply := _reply(text, listed))
             unanswered = list(reply.calls)
         elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
             for name, content in _results(text):
@@ -79,13 +80,16 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
     return list(map(renewed, messages))
 
 
-def _reply(text: str, listed: list[JsonObject]) -> Assistant:
+def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
+    """`listed` is None in the form whose calls are all in the text."""
     (reader := StreamParser(is_opened=None)).feed(text)
     reply = reader.finish()[1].message
     if fault := next(filter(None, (call.fault for call in reply.calls)), None):
-        raise ValueError(f"a call cannot be read: {fault}")
+        if listed is None or CALL_CLOSE in text:
+            raise ValueError(f"a call cannot be read: {fault}")
+        reply = Assistant(text)  # It only speaks of the tag.
     calls = list(reply.calls)
-    for call in listed:
+    for call in listed or ():
         name, given = call["function"]["name"], call["function"].get("arguments") or {}
         arguments = read_arguments(given) if isinstance(given, str) else given
         calls.append(ToolCall(name, arguments, call.get("id", "")))
@@ -108,7 +112,7 @@ def _data(text: str) -> Any:
 
 
 def _result(call: ToolCall, content: Any) -> ToolResult:
-    is_error = isinstance(content, dict) and content.keys() == {"error"}
+    is_error = isinstance(content, dict) and content.keys() == {"error"} and content["error"]
     return (
         ToolResult(call, str(content["error"]), "error") if is_error else ToolResult(call, content)
     )

@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -16,15 +17,18 @@ from hermes_core.messages import JsonObject
 
 McpSource = Path | str | JsonObject
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_SOUNDS_SECRET = re.compile("key|token|secret|pass|auth|credential|cookie", re.I)
+_SOUNDS_SECRET = re.compile("key|token(?!s)|secret|pass|auth|credential|cookie", re.I)
+_SOUNDS_PLAIN = re.compile("(^|[-_])(tz|timezone|lang|locale|region|repo|model|name|type)$", re.I)
+_SCHEME = re.compile("^(bearer|basic|token) +", re.I)
 _SHORTEST_SECRET, _SHORTEST_UNNAMED_SECRET = 4, 12
 
 
 def _expanded(text: str) -> str:
     def value(variable: re.Match[str]) -> str:
-        if (found := os.environ.get(variable[1], variable[2])) is None:
-            raise ValueError(f"set {variable[1]} in the environment")
-        return found
+        name, default = variable.groups()
+        if default is None and name not in os.environ:
+            raise ValueError(f"set {name} in the environment")
+        return os.environ.get(name) or default or ""
 
     return _VARIABLE.sub(value, text)
 
@@ -61,21 +65,33 @@ class Server(BaseModel):
             return {self.without_secrets(k): self.without_secrets(v) for k, v in value.items()}
         if isinstance(value, list):
             return list(map(self.without_secrets, value))
+        if type(value) is int and str(value) in self._secrets:
+            return "[secret]"
         for secret in self._secrets if isinstance(value, str) else ():
             value = value.replace(secret, "[secret]")
         return value
 
     @cached_property
     def _secrets(self) -> list[str]:
-        url, found = urlsplit(self.url or ""), set()
-        in_url = [*parse_qsl(url.query), ("password", url.password or "")]
-        for name, value in [*self.env.items(), *self.headers.items(), *in_url]:
-            least = _SHORTEST_SECRET if _SOUNDS_SECRET.search(name) else _SHORTEST_UNNAMED_SECRET
-            # A tool's answers are no use without the folder that it was given.
-            if not (os.path.isabs(value) and os.path.exists(value)):  # noqa: PTH110, PTH117
-                token = re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()
-                found |= {token} if len(token) >= least else set()
+        url = urlsplit(self.url or "")
+        as_typed = [pair.partition("=")[::2] for pair in url.query.split("&")]
+        in_url = [*parse_qsl(url.query), *as_typed, ("password", url.password or "")]
+        words = [part for arg in self.args for part in arg.split("=", 1)]
+        flags = [(a, b) for a, b in pairwise(words) if a[:1] == "-" and _SOUNDS_SECRET.search(a)]
+        named = [*self.env.items(), *self.headers.items(), *in_url, *flags]
+        tokens = [(name, _SCHEME.sub("", value).strip()) for name, value in named]
+        found = {token for name, token in tokens if _is_secret(name, token)}
         return sorted(found, key=len, reverse=True)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    # A tool's answers are no use without the folder that it was given.
+    is_a_path = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117
+    if is_a_path or value.lower() in ("true", "false", "none"):
+        return False
+    if _SOUNDS_SECRET.search(name):
+        return len(value) >= _SHORTEST_SECRET
+    return len(value) >= _SHORTEST_UNNAMED_SECRET and not _SOUNDS_PLAIN.search(name)
 
 
 def is_mcp_file(path: Path) -> bool:
@@ -90,5 +106,9 @@ def read_servers(source: McpSource) -> dict[str, Server]:
     listed = data.get("mcpServers", data.get("servers", data)) if isinstance(data, dict) else None
     if not (listed and isinstance(listed, dict) and all(type(v) is dict for v in listed.values())):
         raise UsageError(f'{place} needs {{"mcpServers": {{"NAME": {{"command": ...}}}}}}')
-    wanted = {name: each for name, each in listed.items() if each and not each.get("disabled")}
+    wanted = {name: each for name, each in listed.items() if each and _is_on(each)}
     return dict(zip(wanted, validated(f"{place}, server", wanted, Server), strict=True))
+
+
+def _is_on(server: JsonObject) -> bool:
+    return not server.get("disabled") and server.get("enabled") is not False

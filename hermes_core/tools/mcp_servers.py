@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import re
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -42,6 +44,9 @@ class McpServers:
                     self.tools += connection.tools(warn)
                 except UsageError as error:
                     self.faults.append(str(error))
+                except KeyboardInterrupt:
+                    self.close()
+                    raise
 
 
 def _close(connections: list["_Connection"]) -> None:
@@ -49,8 +54,16 @@ def _close(connections: list["_Connection"]) -> None:
         connection.running.cancel()
     # The collector may run on the loop's own thread, which must not wait for itself.
     if asyncio._get_running_loop() is not shared_loop():
+        _wait_until_closed(connections, time.monotonic() + _CLOSING_SECONDS)
+
+
+def _wait_until_closed(connections: list["_Connection"], deadline: float) -> None:
+    try:
         for connection in connections:
-            connection.closed.wait(_CLOSING_SECONDS)
+            connection.closed.wait(deadline - time.monotonic())
+    except KeyboardInterrupt:  # Leaving now would leave a busy server running.
+        _wait_until_closed(connections, deadline)
+        raise
 
 
 class _Connection:
@@ -104,8 +117,14 @@ class _Connection:
         if not server.url:
             given = server.model_dump(include={"command", "args", "env", "cwd"})
             return stdio_client(StdioServerParameters(**given), complaints)  # type: ignore[arg-type]
+
+        async def note_a_refusal(response: httpx2.Response) -> None:
+            if response.status_code in (401, 403, 404):  # The client's own error has no status.
+                print(f"HTTP {response.status_code}; check its url and headers", file=complaints)
+
         # The dispatcher limits each call.
-        client = httpx2.AsyncClient(headers=server.headers, timeout=None)
+        hooks = {"response": [note_a_refusal]}
+        client = httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks=hooks)
         http_client = await stack.enter_async_context(client)
         return streamable_http_client(
             server.url, http_client=http_client, keep_open_on_network_error=True
@@ -122,7 +141,9 @@ class _Connection:
         if isinstance(error, TimeoutError):
             cause = f"no answer in {self._server.startup_timeout_sec:g} s (startup_timeout_sec)"
         complaints.seek(0)
-        said = self._server.without_secrets(complaints.read()).strip().rpartition("\n")[2][:300]
+        lines = self._server.without_secrets(complaints.read()).strip().split("\n")
+        errors = [line for line in lines if re.match(r"\S*(Error|Exception)\b", line)]
+        said = (errors or lines)[-1][:300]
         cause = self._server.without_secrets(cause) + f"; it said: {said}" * bool(said)
         return UsageError(f"MCP server {self.name} did not start: {cause}")
 

@@ -13,6 +13,8 @@ from typing import ClassVar, Self
 
 import psutil
 
+from hermes_core.tools.event_loop import callers_loop
+
 
 class NewChildren:
     """The processes that start during a `with`. No system tells which thread started one."""
@@ -26,7 +28,8 @@ class NewChildren:
         with self._lock:
             self._open.add(self)
             for each in self._open:
-                each._is_alone = len(self._open) == 1
+                # A program that awaits us goes on meanwhile, and may start processes of its own.
+                each._is_alone = len(self._open) == 1 and not callers_loop.get()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -34,7 +37,7 @@ class NewChildren:
             self._open.remove(self)
 
     def end(self, held: set[int]) -> None:
-        """All of them. Or, if another conversation ran tools meanwhile, those that we `held`."""
+        """All of them. Or, if others may have started some meanwhile, those that we `held`."""
         new = _children() - self._before
         end_process_trees(child for child in new if self._is_alone or child.pid in held)
 
