@@ -4,7 +4,7 @@ import argparse
 import json
 import re
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_origin, overload
@@ -38,7 +38,7 @@ from hermes_core.terminal.process import (
     run_command,
     stdout_kept_clean,
 )
-from hermes_core.tools.schemas import read_schema_data, schema_faults
+from hermes_core.tools.schemas import is_only_a_sketch, read_schema_data, schema_faults
 from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
@@ -97,7 +97,7 @@ class JsonWriter:
     ) -> None:
         self._settings, sections = settings_and_sections(settings, prompt)
         self._on_event = on_event
-        self._schema, self._validate = _validator(schema)
+        self._schema, self._validate = validator_for(schema)
         self._backend, self._prompter = open_model(
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
         )
@@ -130,17 +130,23 @@ class JsonWriter:
 
     def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
         """One JSON line for each row. Returns how many failed."""
-        many = ManyRows(rows, [self._schema, self._backend.model_name])
-        place: Any = many.resuming(output) if output else nullcontext(([], print_answer))
-        with place as (done, write), progress_bar() as progress:
-            bar = progress.add_task("Rows", total=len(rows), completed=len(done))
-            failed = sum("error" in line for line in done)
-            if len(done) < len(rows):
-                self._backend.load()
-            width = width or batch_width(self._backend, self._settings)
-            for line in many.lines(lambda query: self.run(query)[0], len(done), width):
-                write(to_json(line))
+        opening = self._prompter.request("", json_schema=self._schema).messages
+        setup = [self._schema, self._backend.model_name, [message.content for message in opening]]
+        width = width or batch_width(self._backend, self._settings)
+        many, failed = ManyRows(rows, setup, lambda query: self.run(query)[0], width), 0
+        progress = progress_bar()
+        bar = progress.add_task("Rows", total=len(rows))
+
+        def begin(kept: int) -> None:
+            progress.reset(bar, completed=kept)
+            if kept < len(rows):
+                self._backend.load()  # Here, Ctrl-C can end a download.
+
+        with progress, closing(many.answers(output, begin)) as lines:
+            for line in lines:
                 failed += "error" in line
+                if not output:
+                    print_answer(to_json(line))
                 progress.advance(bar)
         return failed
 
@@ -149,10 +155,14 @@ class JsonWriter:
         return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
 
 
-def _validator(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, str]]]:
+def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, str]]]:
     """The JSON Schema, and a function from text to the valid value and its JSON."""
+    if isinstance(schema, str):
+        raise UsageError("the schema must be a type or a dict, not text")
     if isinstance(schema, dict):
         schema = read_schema_data(schema, "the schema")
+        if is_only_a_sketch(schema):
+            raise UsageError('the schema has no rule: write {"type": "object", "properties": ...}')
 
         def validate_data(text: str) -> tuple[Any, str]:
             value = load_strictly(text)

@@ -115,7 +115,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
             "- query: a\n  answer: b\n- query: c",
             "line 3: .*needs a query and an answer",
         ),
-        ("tasks.yml", "- query: a\n  fact: [b]", "line 2: 0.fact: Extra inputs"),
+        ("tasks.yml", "- query: a\n  fact: [b]", "line 2: 0.fact: not one of query"),
         ("tasks.jsonl", '{"query": "a", "calls": []}\n\n{"query": }', "line 3: Expecting value"),
         ("schema.json", '{"a": ' * 99 + "1" + "}" * 99, "nested more than"),
         ("schema.json", "[" * 100_000, "nested more than"),

@@ -34,7 +34,13 @@ def said(text):
 @pytest.mark.parametrize("from_stdin", [False, True])
 @pytest.mark.parametrize(
     "text",
-    ['\ufeffname;n\r\nZoë;1\r\n;\r\n"{n}";2\r\n', '{"name": "Zoë"}\n\n{"name": "{n}", "n": 2}'],
+    [
+        '\ufeffname;n\r\nZoë;1\r\n;\r\n"{n}";2\r\n',
+        ",name\n0,Zoë\n1,{n}\n",
+        "name\tborn, or married, in\nZoë\t1\n{n}\t2\n",
+        '{"name": "Zoë"}\n\n{"name": "{n}", "n": 2}',
+        '[\n{"name": "Zoë"},\n{"name": "{n}"}\n]',
+    ],
 )
 def test_each_form_gives_the_same_lines(script, write, capsys, monkeypatch, text, from_stdin):
     script(saying)
@@ -72,6 +78,31 @@ def test_rows_that_a_dead_server_failed_are_tried_again(script, write):
     script(saying)
     assert jsonmode.main(flags) == 0
     assert said(Path("out.jsonl").read_text()) == ["Say a{.}", "Say b{.}", "Say c{.}"]
+
+
+def test_a_row_that_failed_among_sound_ones_is_mended_in_its_place(script, write):
+    backend, flags = script(saying), [*FLAGS, "--input", "in.csv", "--output", "out.jsonl"]
+    write("in.csv", "name\na\nbad\nc")
+    assert jsonmode.main(flags) == jsonmode.main(flags) == 3
+    write("in.csv", "name\na\nb\nc\nd")
+    assert jsonmode.main(flags) == 0
+    assert said(Path("out.jsonl").read_text()) == [f"Say {name}{{.}}" for name in "abcd"]
+    assert len(backend.requests) == 3 + 1 + 2
+
+
+@pytest.mark.parametrize(("number", "more"), [(2, []), (1, ["--instructions", "In French."])])
+def test_an_output_for_other_fields_or_another_prompt_is_refused(script, write, number, more):
+    script(saying)
+    flags = [*FLAGS, "--input", str(write("in.csv", "id,name\n1,a")), "--output", "out.jsonl"]
+    assert jsonmode.main(flags) == 0
+    write("in.csv", f"id,name\n{number},a")
+    assert jsonmode.main([*flags, *more]) == 2
+
+
+def test_plain_lines_are_not_taken_for_a_table(script, write, capsys):
+    script(saying)
+    assert jsonmode.main([*FLAGS, "--input", str(write("in", "One.\nTwo.")), "--query=Read"]) == 2
+    assert "is 'One.' a heading or the first row?" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("other", ["My notes", "My notes\n", '{"row": 1, "key": "other"}\n'])

@@ -92,3 +92,16 @@ def test_any_type_that_pydantic_can_validate():
     assert generate_json("Numbers", list[Even], backend=backend) == [Even(number=4)]
     with pytest.raises(UsageError, match="has no JSON Schema"):
         generate_json("A model", Scripted, backend=backend)
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"title": "string", "year": "integer"}, "has no rule"),
+        ({"name": str}, "must be plain data"),
+        ('{"type": "object"}', "not text"),
+    ],
+)
+def test_what_only_looks_like_a_schema_is_refused(schema, cause):
+    with pytest.raises(UsageError, match=cause):
+        generate_json("Dune", schema, backend=Scripted("{}"))

@@ -22,17 +22,16 @@ class RowQuery:
 
 
 def row_queries(path: Path, text: str, template: str) -> list[RowQuery]:
-    """`text` is JSON Lines or a spreadsheet. A template with no fields gets the whole row."""
-    rows: list[JsonObject | UsageError]
-    if path.suffix.lower() in (".csv", ".tsv") or not _is_json_lines(path, text):
-        rows = [row for _, row in spreadsheet(path, text) if any(row.values())]
-    else:
-        lines = enumerate(text.split("\n"), start=1)
-        rows = [_json_row(path, number, line) for number, line in lines if line.strip()]
+    """`text` is JSON or a spreadsheet. A template with no fields gets the whole row."""
+    rows, wanted = _rows(path, text), [name for name in _PLACEHOLDER.findall(template) if name]
     known = {name: None for row in rows if isinstance(row, dict) for name in row}
     if not known:
         raise next((row for row in rows if isinstance(row, UsageError)), _no_rows(path))
-    wanted = [name for name in _PLACEHOLDER.findall(template) if name]
+    if len(known) == 1 and not (wanted or _is_a_table(path) or _is_json(path, text)):
+        raise UsageError(
+            f"is {next(iter(known))[:40]!r} a heading or the first row? "
+            "Start with a heading, and name it in --query, as in {text}"
+        )
     if unknown := [name for name in wanted if _plain(name) not in map(_plain, known)]:
         raise UsageError(
             f"--query has {{{unknown[0]}}}, but the fields are {', '.join([*known][:30])}; "
@@ -48,18 +47,34 @@ def _no_rows(path: Path) -> UsageError:
     return UsageError(f"{path} has no rows; a spreadsheet needs a line of headings first")
 
 
-def _is_json_lines(path: Path, text: str) -> bool:
-    if path.suffix.lower() == ".json" and text.lstrip().startswith("["):
-        raise UsageError(f"{path} is one JSON list; write one object to a line")
-    return path.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{")
+def _is_a_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
+def _is_json(path: Path, text: str) -> bool:
+    looks_it = re.match(r"\s*(\[\s*)?\{", text) and not _is_a_table(path)
+    return bool(looks_it) or path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+
+
+def _rows(path: Path, text: str) -> list[JsonObject | UsageError]:
+    if not _is_json(path, text):
+        return [row for _, row in spreadsheet(path, text) if any(row.values())]
+    if text.lstrip().startswith("[") and path.suffix.lower() not in (".jsonl", ".ndjson"):
+        items = enumerate(parse_json(text, path), start=1)
+        return [_an_object(item, f"{path}, item {number}") for number, item in items]
+    lines = enumerate(text.split("\n"), start=1)
+    return [_json_row(path, number, line) for number, line in lines if line.strip()]
+
+
+def _an_object(row: object, place: str) -> JsonObject | UsageError:
+    return row if isinstance(row, dict) else UsageError(f"{place}: not an object")
 
 
 def _json_row(path: Path, number: int, line: str) -> JsonObject | UsageError:
     try:
-        row = parse_json(line, path, number)
+        return _an_object(parse_json(line, path, number), f"{path}, line {number}")
     except UsageError as error:
         return error
-    return row if isinstance(row, dict) else UsageError(f"{path}, line {number}: not an object")
 
 
 def _filled(template: str, row: JsonObject) -> RowQuery:

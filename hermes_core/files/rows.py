@@ -19,6 +19,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.files.reading import read_json_lines, read_text
@@ -45,7 +46,14 @@ class Row(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, row: Any) -> Any:
-        return tidied(row) if isinstance(row, dict) else row
+        if not isinstance(row, dict):
+            return row
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        if unknown := [key for key in tidied(row) if key not in keys]:
+            fault = PydanticCustomError("key", "not one of {keys}", {"keys": ", ".join(keys)})
+            place: Any = {"type": fault, "loc": (unknown[0],), "input": row}
+            raise ValidationError.from_exception_data(cls.__name__, [place])
+        return tidied(row)
 
 
 def tidied(row: JsonObject) -> JsonObject:
@@ -91,7 +99,9 @@ def validated(
 def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line, and its cells by their headings."""
     csv.field_size_limit(MAX_FILE_BYTES)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    first_line = text.lstrip("\r\n ").partition("\n")[0]
+    is_tabbed = "\t" in first_line and path.suffix.lower() != ".csv"  # Headings may hold commas.
+    delimiter = "\t" if is_tabbed else max(",;\t", key=first_line.count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     headings, line = list[str](), 1
     try:
@@ -101,8 +111,10 @@ def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
                 headings = [cell.strip() for cell in cells] if filled else []
                 if len(filled) > len(set(map(str.lower, headings)) - {""}):
                     raise csv.Error("two columns have the same heading")
-            elif any(column >= len(headings) or not headings[column] for column in filled):
-                raise csv.Error(f"a cell has no heading; quote text that holds {delimiter!r}")
+            # pandas and R leave the heading of their first column, the rows' numbers, empty.
+            elif any(not any(headings[n : n + 1]) for n in filled if n or not filled[0].isdigit()):
+                fix = f"put the headings first, and quote text that holds {delimiter!r}"
+                raise csv.Error(f"a cell has no heading; {fix}")
             else:
                 yield line, {name: filled.get(n, "") for n, name in enumerate(headings) if name}
             line = reader.line_num + 1

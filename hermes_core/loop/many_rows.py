@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 from hermes_core.errors import RunError, UsageError
@@ -13,68 +14,94 @@ from hermes_core.loop.workers import Workers
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import Result
 
+Lines = Generator[JsonObject, None, None]
+
 
 class ManyRows:
-    """`setup` is whatever, beside its query, decides a row's answer."""
+    """`setup` is whatever, beside the row and its query, decides an answer."""
 
-    def __init__(self, rows: Sequence[RowQuery], setup: object) -> None:
-        self._rows, self._setup = rows, to_json(setup)
+    def __init__(
+        self, rows: Sequence[RowQuery], setup: object, ask: Callable[[str], Result], width: int
+    ) -> None:
+        self._rows, self._setup, self._ask, self._width = rows, to_json(setup), ask, width
 
-    def lines(self, ask: Callable[[str], Result], first: int, width: int) -> Iterator[JsonObject]:
-        def line(index: int) -> JsonObject:
-            row = self._rows[index]
-            outcome = {"error": row.fault} if row.fault else _outcome(ask, row.query)
-            return {"row": index + 1, "input": row.fields, **outcome, "key": self._key(index)}
+    def answers(self, path: Path | None, begin: Callable[[int], None]) -> Lines:
+        """Each new line. With a file, it goes there too, and `begin` is told how many are kept."""
+        if path:
+            yield from self._lines_into(path, begin)
+        else:
+            begin(0)
+            yield from self._lines(range(len(self._rows)))
 
+    def _lines(self, indices: Sequence[int]) -> Lines:
         early: dict[int, JsonObject] = {}
-        due, workers = first + 1, Workers(lambda call: False)
-        with closing(workers.each(line, range(first, len(self._rows)), width)) as finished:
-            for each in finished:
-                early[each["row"]] = each
-                while due in early:
-                    yield early.pop(due)
-                    due += 1
+        workers = Workers(lambda call: False)
+        with closing(workers.each(self._line, indices, self._width)) as finished:
+            for index in indices:
+                while index not in early:
+                    line = next(finished)
+                    early[line["row"] - 1] = line
+                yield early.pop(index)
 
-    @contextmanager
-    def resuming(self, path: Path) -> Iterator[tuple[list[JsonObject], Callable[[str], None]]]:
-        """The lines that the file already has, and a way to add one."""
-        lock_file = path.with_name(f"{path.name}.lock")
+    def _lines_into(self, path: Path, begin: Callable[[int], None]) -> Lines:
+        """The lines that the file lacks or has as failed."""
         try:
-            with only_writer(lock_file, f"another run is writing {path}"), path.open("a+b") as file:
-
-                def add(text: str) -> None:
-                    file.write(f"{text}\n".encode())
-                    file.flush()
-
-                file.seek(0)
-                kept = self._finished(path, written := file.readlines())
-                file.truncate(sum(map(len, written[: len(kept)])))
-                yield kept, add
+            with only_writer(Path(f"{path}.lock"), f"another run is writing {path}"):
+                lines = self._written(path)
+                failed = [index for index, line in enumerate(lines) if "output" not in line]
+                begin(len(lines) - len(failed))
+                for line in self._lines(failed):
+                    lines[line["row"] - 1] = line
+                    yield line
+                if failed:  # The order is kept, so the file is replaced, and all at once.
+                    (new := Path(f"{path}.new")).write_bytes(b"".join(map(_as_bytes, lines)))
+                    new.replace(path)
+                with path.open("ab") as file:
+                    for line in self._lines(range(len(lines), len(self._rows))):
+                        file.write(_as_bytes(line))
+                        file.flush()
+                        yield line
         except OSError as error:
             raise RunError(f"cannot write {path}: {error.strerror}") from error
 
-    def _finished(self, path: Path, written: list[bytes]) -> list[JsonObject]:
-        refusal = UsageError(
-            f"{path} holds something other than these rows with this query, schema and model; "
-            "choose another --output"
-        )
-        if written and not written[-1].endswith(b"\n"):  # A kill may have cut it.
-            if not b'{"row": '.startswith(written[-1][:8]):
-                raise refusal
-            written = written[:-1]
-        try:
-            lines = list(map(json.loads, written))
-            if [line["key"] for line in lines] != list(map(self._key, range(len(lines)))):
-                raise refusal
-        except (ValueError, LookupError, TypeError) as error:
-            raise refusal from error
-        while lines and "error" in lines[-1]:  # A server that went down failed all that followed.
-            lines.pop()
+    def _line(self, index: int) -> JsonObject:
+        row = self._rows[index]
+        outcome = {"error": row.fault} if row.fault else _outcome(self._ask, row.query)
+        return {"row": index + 1, "input": row.fields, **outcome, "key": self._key(index)}
+
+    def _written(self, path: Path) -> list[JsonObject]:
+        """The file's lines. It loses its last ones, if they failed or were cut by a kill."""
+        with path.open("a+b") as file:
+            file.seek(0)
+            *whole, cut = file.read().split(b"\n")
+            try:
+                lines = list(map(json.loads, whole))
+                is_ours = all(map(self._is_ours, lines, count()))
+            except (ValueError, LookupError, TypeError):
+                is_ours = False
+            if not (is_ours and b'{"row": '.startswith(cut[:8])):
+                raise UsageError(
+                    f"{path} holds something other than these rows with this prompt, schema and "
+                    "model; choose another --output"
+                )
+            while lines and "output" not in lines[-1]:
+                lines.pop()
+            file.truncate(sum(len(text) + 1 for text in whole[: len(lines)]))
         return lines
 
+    def _is_ours(self, line: JsonObject, index: int) -> bool:
+        """A row that failed may have been mended since."""
+        has_failed = line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}
+        return line["key"] == self._key(index) or has_failed
+
     def _key(self, index: int) -> str:
-        text = json.dumps([index, self._rows[index].query, self._setup])
+        row = self._rows[index]
+        text = json.dumps([index, row.fields, row.query, self._setup])
         return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def _as_bytes(line: JsonObject) -> bytes:
+    return f"{to_json(line)}\n".encode()
 
 
 def _outcome(ask: Callable[[str], Result], query: str) -> JsonObject:
