@@ -209,3 +209,56 @@ def test_leaderboard_system_messages_relevance_and_dotted_names(script, write):
     assert (request.messages[1].content, query_of(request)) == ("Be brief.", "Go.")
     assert request.tools[0]["function"]["name"] == "hotel_book"
     assert (row["verdict"], row["calls"][0]["name"]) == ("right", "hotel.book")
+
+
+def test_a_repeat_keeps_its_labels_works_elsewhere_and_notices_new_examples(
+    script, run, write, capsys, monkeypatch
+):
+    script(obedient)
+    write("best.yml", "max_depth: 2\nexamples: [{query: Hi, answer: Hello}]")
+    run(COUNT, "--config", "none", "best.yml")
+    before = rows()
+    write("best.yml", "examples: [{query: Hi, answer: Bye}]")
+    monkeypatch.chdir("loose")
+    assert main(["eval", "../eval-results/experiment.json"]) == 0
+    assert [row["cell"] for row in rows()] == [row["cell"] for row in before]
+    assert "best.yml has changed" in capsys.readouterr().err
+    assert main(["eval", "../eval-results/experiment.json", "--limit", "1"]) == 2
+
+
+def test_configs_with_other_tools_are_not_run_on_the_first_ones(script, run, write, capsys):
+    script(obedient)
+    for name in "ab":
+        write(f"{name}/best.yml", "tools: tools.py")
+    flags = ["eval", "--data", str(write("t.yml", COUNT)), "--config", "a/best.yml", "b/best.yml"]
+    assert main(flags) == 2
+    assert "needs tools.py" in capsys.readouterr().err, "the working folder's is another file"
+    for name in "ab":
+        write(f"{name}/tools.py", TOOLS)
+    assert main(flags) == 2
+    assert "the configs differ in their tools" in capsys.readouterr().err
+
+
+def test_what_bears_on_a_score_beside_the_model_is_said(script, run, capsys):
+    script(obedient)
+    for _ in range(2):
+        run(COUNT + ERASE)
+    said = capsys.readouterr().err
+    assert "scores are affected, as the call of erase did not run" in said
+    assert said.count("1 runs were reused") == 1
+
+
+def test_an_argument_that_its_tool_lacks_is_pointed_out(script, run, write, capsys):
+    write("tools.py", "from hermes_core import tool\n@tool\ndef count(step: int = 1): return 1")
+    script(obedient)
+    assert run("- {query: count, calls: count(stpe=1)}") == ["wrong arguments"]
+    assert "stpe, which is no parameter of count" in capsys.readouterr().err
+
+
+def test_a_scorer_and_a_reset_may_be_async_and_a_pair_is_no_verdict(script, run, write):
+    write("tools.py", TOOLS + "async def before_each_task():\n    counted.clear()\n")
+    write("judge.py", "async def no(task, result): return False\ndef pair(*_): return False, 'why'")
+    script(obedient)
+    assert run(COUNT * 2) == ["right"] * 2
+    assert run(COUNT, "--scorer", "judge.py:no") == ["wrong answer"]
+    assert run(COUNT, "--scorer", "judge.py:pair", code=1) == ["error"]

@@ -41,6 +41,11 @@ def test_each_kind_of_outcome(outcome, verdict):
     assert score(Task(query="Weather?", calls=EXPECTED, facts=[4, 27]), outcome) == verdict
 
 
+def test_calls_are_paired_so_that_all_expectations_are_met_if_they_can_be():
+    task = Task(query="Echo.", calls="echo(a=1); echo(b=2)")
+    assert score(task, result([made("echo", a=1, b=2), made("echo", a=1, b=3)])) == "right"
+
+
 def test_a_call_where_none_is_wanted_is_needless():
     task = Task(query="Hello", calls=[])
     assert [score(task, result(calls)) for calls in ([], [OSLO])] == ["right", "needless call"]
@@ -52,6 +57,7 @@ def test_a_call_where_none_is_wanted_is_needless():
         ("It is $1,240.50.", "1240.5", True),
         ("23°C", "23", True),
         ("23.5 or 123", "23", False),
+        ("By _Austen_.", "Austen", True),
         ("Australia", "Au", False),
         ("I can’t.", ["cannot", "can't"], True),
     ],

@@ -109,7 +109,35 @@ def test_json_mode_is_tuned_in_the_same_way(script, write):
     assert (config["schema"], config["examples"][0]["answer"]) == ("s.json", {"unit": "g"})
 
 
-@pytest.mark.parametrize("flags", [["--budget", "35"], ["--limit", "5"], ["--out", "tasks.csv"]])
+def test_fields_that_a_task_leaves_open_come_from_the_models_own_json(script, write):
+    write("s.json", '{"type": "object", "required": ["name", "unit"]}')
+    rows = [json.dumps({"query": f"Item {n}", "expected": {"unit": "g"}}) for n in range(6)]
+    script(lambda r: json.dumps({"name": "nail", "unit": "g" if r.examples else "grams"}))
+    assert main(["tune", "--data", str(write("t.jsonl", "\n".join(rows))), "--schema=s.json"]) == 0
+    examples = yaml.safe_load(Path("best.yml").read_text())["examples"]
+    assert examples[0]["answer"] == {"name": "nail", "unit": "g"}
+
+
+def test_later_turns_are_taught_too_and_no_edited_config_is_lost(script, write):
+    turn = "query: Item {0}, calls: price(code='K-{0}')"
+    tasks = (f"- {{{turn.format(n)}, then: [{{{turn.format(n + 50)}}}]}}\n" for n in range(6))
+    flags = [*TUNE, "--data", str(write("t.yml", "".join(tasks)))]
+    script(learner)
+    for edit in ("# mine", "# mine too"):
+        write("best.yml", edit)
+        assert main(flags) == 0
+    assert [Path(f"best.yml.bak{n}").read_text() for n in ("", 1)] == ["# mine", "# mine too"]
+    (later,) = yaml.safe_load(Path("best.yml").read_text())["examples"][0]["then"]
+    assert later["rounds"][0][0]["result"] >= 350
+
+
+def test_a_gap_in_a_recording_makes_no_example(script, write):
+    script(learner)
+    assert main([*TUNE, "--replay", str(write("tape", ""))]) == 0
+    assert "recording" not in Path("best.yml").read_text()
+
+
+@pytest.mark.parametrize("flags", [["--budget", "35"], ["--limit", "5"], ["--out", "tools.py"]])
 def test_a_search_that_cannot_work_is_refused(script, flags):
     backend = script("")
     assert (main([*TUNE, *flags]), backend.requests) == (2, [])

@@ -44,7 +44,7 @@ def config_schema(config: Path | str | None) -> str | None:
 
 def _found(config: Path, key: str, name: object) -> str:
     file, model = split_model_name(str(name))
-    if not Path(found := beside(config, str(file))).is_file():
+    if not Path(found := str(config.parent / file)).is_file():
         raise UsageError(f"{config} needs {file}: put that beside it, or give --{key}")
     return f"{found}:{model}" if model else found
 
@@ -68,4 +68,6 @@ def _read(path: Path) -> JsonObject:
         raise file.error(unknown[:1], f"there is no setting {unknown[0]}")
     if not isinstance(examples := file.value.get("examples") or [], list):
         raise file.error(["examples"], "examples must be a list")
+    if examples and file.value.get("fewshot_file"):
+        raise file.error(["fewshot_file"], "give either examples or a fewshot_file")
     return file.value | {"examples": examples}

@@ -1,6 +1,7 @@
 """Examples from what the user has: a bank, a config, tasks, or data for fine-tuning."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.prompting.examples import Example, ExampleCall
 from hermes_core.prompting.selection import words
 from hermes_core.prompting.transcripts import read_transcript
-from hermes_core.prompting.worked_tasks import WrittenTask, read_cells
+from hermes_core.prompting.worked_tasks import Question, WrittenTask, read_cells
 
 Run = Callable[[ToolCall], ToolResult]
 Entry = Example | WrittenTask
@@ -66,21 +67,30 @@ def worked_task(task: WrittenTask, run: Run | None) -> Example:
             raise ValueError("it has no expected JSON")
         schema = task.json_schema if isinstance(task.json_schema, dict) else None
         return Example(query=task.query, answer=task.expected, schema=schema)
-    if task.calls is None:
-        raise ValueError("it has no calls; hermes-fc tune makes examples from facts")
-    calls = [ToolCall(call.name, call.arguments) for call in task.calls]
-    if calls and isinstance(task.tools, list):  # There is nothing to run.
-        made = [ExampleCall(name=call.name, arguments=call.arguments) for call in calls]
+    if task.calls and isinstance(task.tools, list):  # There is nothing to run.
+        made = [ExampleCall(name=call.name, arguments=call.arguments) for call in task.calls]
         return Example(query=task.query, rounds=[made], ends_at_calls=True)
+    example = _worked_turn(task, task.answer, run)
+    with suppress(ValueError):  # It ends before a later turn that cannot be shown.
+        for turn in task.then:
+            example.then.append(_worked_turn(turn, None, run))
+    return example
+
+
+def _worked_turn(turn: Question, answer: str | None, run: Run | None) -> Example:
+    if turn.calls is None:
+        raise ValueError("it has no calls; hermes-fc tune makes examples from facts")
+    calls = [ToolCall(call.name, call.arguments) for call in turn.calls]
     if calls and run is None:
         raise UsageError("no tool runs here: make examples of these tasks with hermes-fc tune")
-    facts = ", ".join(fact if isinstance(fact, str) else fact[0] for fact in task.facts)
-    if not (answer := task.answer or facts or (say("example_done") if calls else "")):
+    facts = ", ".join(fact if isinstance(fact, str) else fact[0] for fact in turn.facts)
+    if not (answer := answer or facts or (say("example_done") if calls else "")):
         raise ValueError("it has no answer and no facts")
     results = list(map(run, calls)) if run else []
-    if refused := [result for result in results if result.status not in ("ok", "error")]:
-        raise ValueError(f"{refused[0].call.name}: {refused[0].content}")
-    return Example(query=task.query, rounds=_rounds(task.query, results), answer=answer)
+    for result in results:
+        if result.status not in ("ok", "error") or result.content == say("not_recorded"):
+            raise ValueError(f"{result.call.name}: {result.content}")
+    return Example(query=turn.query, rounds=_rounds(turn.query, results), answer=answer)
 
 
 def _rounds(query: str, results: list[ToolResult]) -> list[list[ExampleCall]]:

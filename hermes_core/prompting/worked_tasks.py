@@ -56,6 +56,7 @@ class WrittenTask(Question):
     json_schema: str | JsonObject | None = Field(None, alias="schema")
     expected: Any = None
     answer: Text | None = None  # for an example to show; it is not scored
+    notes: Any = Field(None, exclude=True)  # the author's own
     then: list[Question] = Field(default_factory=list)
     scorer: str | None = None
     rules: Literal["plain", "bfcl"] = "plain"
@@ -65,7 +66,7 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
     """A spreadsheet's row. Facts are parted by ; or a new line, and their wordings by |."""
     row: JsonObject = dict(cells)
     for name, text in cells.items():
-        is_data = name not in ("query", "answer", "id", "category", "system", "calls")
+        is_data = name not in ("query", "answer", "id", "category", "system", "calls", "notes")
         if is_data and text.startswith(("[", "{")):
             row[name] = _json(text, name)
         elif name == "facts":
@@ -86,6 +87,7 @@ def _json(text: str, name: str) -> Any:
 def _read_calls(text: str) -> Any:
     """JSON, `none`, or calls as Python spells them. Nothing is run."""
     text = text.strip().translate(str.maketrans("\u201c\u201d", '""'))  # Spreadsheets curl them.
+    text = re.sub("(?<==)\u2018(.*?)\u2019(?=[,)])", lambda quoted: repr(quoted[1]), text)
     if text.lower() == "none":
         return []
     if text.startswith(("[", "{")):

@@ -15,6 +15,7 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.results import Result, TurnWarning, Usage
+from hermes_core.tools.event_loop import settled
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.first_reply import first_reply
 from hermes_fc.evaluation.scoring import Verdict, faults_of_answer, score
@@ -111,9 +112,12 @@ class Attempts:
         assert task.scorer
         try:
             described = task.model_dump(mode="json", by_alias=True)
-            return bool(self._toolbox.scorer(task.scorer)(described, result))
+            passes = settled(self._toolbox.scorer(task.scorer)(described, result))
         except Exception as error:
             raise UsageError(f"{task.scorer} raised {error!r}") from error
+        if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.
+            raise UsageError(f"{task.scorer} must return true or false, not {passes!r}")
+        return bool(passes)
 
 
 def _joined(turns: list[Result]) -> Result:
@@ -126,12 +130,17 @@ def _joined(turns: list[Result]) -> Result:
     )
 
 
+def hindered_call(row: JsonObject) -> JsonObject | None:
+    """One whose result tells of an approval, a time limit, a server or a recording."""
+    excuses = say("not_recorded"), say("server_gone")
+    for call in row["calls"]:
+        has_an_excuse = any(excuse in str(call["result"]) for excuse in excuses)
+        if has_an_excuse or call["status"] in ("denied", "timeout"):
+            return dict(call)
+    return None
+
+
 def is_settled(row: JsonObject) -> bool:
-    """Whether the row tells of the model, and not of a server, an approval or a recording."""
-    was_hindered = any(
-        call["status"] in ("denied", "timeout")
-        or any(say(key) in str(call["result"]) for key in ("not_recorded", "server_gone"))
-        for call in row["calls"]
-    )
+    """Whether the row tells of the model alone."""
     has_failed = any(warning["kind"] in ("error", "timeout") for warning in row["warnings"])
-    return not (was_hindered or has_failed)
+    return not (has_failed or hindered_call(row))

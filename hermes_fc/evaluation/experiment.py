@@ -1,6 +1,9 @@
 """What an experiment is: its data, and the grid of settings to try on it."""
 
+import os
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -59,6 +62,7 @@ class Experiment(BaseModel):
     grid: dict[str, Any] = {}
     cells: list[dict[str, Any]] = Field([{}], min_length=1)
     _tasks: list[Task] | None = None  # of a finished run, in place of `data`
+    _varied: dict[Settings, JsonObject] = {}  # what labelled that run's cells
 
     @field_validator("data", "tools", mode="before")
     @classmethod
@@ -87,16 +91,24 @@ class Experiment(BaseModel):
     def _repeating(cls, path: Path, manifest: JsonObject, emit: Listener) -> Self:
         if manifest["format"] != FORMAT or not manifest.keys() >= {"cells", "tasks", "files"}:
             raise UsageError(f"{path} is no experiment.json in format {FORMAT}")
+        folder = Path(os.path.relpath(path.parent / manifest.get("folder", Path.cwd())))
         for name, text in manifest["files"].items():
-            if read_text(Path(name)) != text:
+            if read_text(folder / name) != text:
                 emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
         found = cls(cells=[cell["settings"] | {"db": IN_MEMORY} for cell in manifest["cells"]])
         found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
+        for task in found._tasks:
+            task.find_files_in(folder)
+        for settings, cell in zip(found.cells, manifest["cells"], strict=True):
+            found._varied |= {Settings.of(settings): cell["varied"]} if "varied" in cell else {}
         return found
 
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
         given = {name: flags[name] for name in ("data", "tools", "scorer", "rows", "limit")}
         given["json_schema"] = flags["schema"]
+        if self._tasks and not flags["data"]:
+            for flag in filter(flags.get, ("tools", "schema", "rows", "limit")):
+                raise UsageError(f"a finished run's tasks are fixed: --{flag} needs --data too")
         changed = self.model_copy(update={name: value for name, value in given.items() if value})
         changed.grid = self.grid | grid
         changed.cells = [{k: v for k, v in cell.items() if k not in grid} for cell in self.cells]
@@ -104,15 +116,15 @@ class Experiment(BaseModel):
         return changed
 
     def all_tasks(self) -> list[Task]:
-        configs = (given["config"] for given in self._points() if given.get("config"))
-        config = next(configs, None)
+        configs = {str(given["config"]) for given in self._points() if given.get("config")}
+        agreed = cache(partial(_agreed, configs))
         tasks = self._tasks or load_tasks(self.data, self.rows, self.limit)
         for task in tasks:
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
-                task.json_schema = self.json_schema or config_schema(config)
+                task.json_schema = self.json_schema or agreed(config_schema, "schema")
             if task.tools is None and not task.is_json:
-                task.use_tools(self.tools or config_tools(config) or [DEFAULT_TOOLS])
+                task.use_tools(self.tools or agreed(config_tools, "tools") or [DEFAULT_TOOLS])
         return tasks
 
     def all_cells(self) -> list[Cell]:
@@ -122,6 +134,8 @@ class Experiment(BaseModel):
             values = {"config": given.get("config"), **settings.model_dump(mode="json")}
             varied = [name for name in given if any(c.get(name) != given[name] for c in chosen)]
             cells.setdefault(settings, Cell(settings, {name: values[name] for name in varied}))
+        if cells.keys() == self._varied.keys():
+            return [Cell(settings, varied) for settings, varied in self._varied.items()]
         return list(cells.values())
 
     def _points(self) -> list[dict[str, Any]]:
@@ -132,6 +146,14 @@ class Experiment(BaseModel):
             axes[name] = [None if value == "none" else value for value in axes[name]]
         points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
         return [point | cell for cell in self.cells for point in points]
+
+
+def _agreed(configs: Collection[str], read: Callable[[str], Any], key: str) -> Any:
+    """Cells are compared on the same tasks, so their configs must name the same files."""
+    named = list(filter(None, map(read, sorted(configs))))
+    if len({tuple(map(os.path.realpath, _as_list(files))) for files in named}) > 1:
+        raise UsageError(f"the configs differ in their {key}: choose by --{key}")
+    return next(iter(named), None)
 
 
 def _as_list(value: Any) -> list[Any]:

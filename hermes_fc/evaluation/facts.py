@@ -30,6 +30,7 @@ def _pattern(wording: str) -> str:
 
 def _normal(text: str) -> str:
     text = " ".join(text.casefold().translate(_PLAIN_MARKS).split())
+    text = re.sub(r"\b_+|_+\b", "", text) or text  # Markdown's emphasis
     text = re.sub(r"(?<!\w)-([$\u20ac\u00a3\u00a5])(?=\d)", r"\1-", text)
     text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
     return re.sub(r"(?<=\d)\.\d+", lambda decimals: decimals[0].rstrip("0").rstrip("."), text)

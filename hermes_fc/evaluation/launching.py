@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hermes_core.errors import RunError
+from hermes_core.events import Notice
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
 from hermes_core.terminal.flags import add_tool_flags, positive_number
@@ -41,6 +42,8 @@ def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Cons
     recording = Recording(recorded, may_run=not flags.replay) if recorded else None
     toolbox = Toolbox(flags.allow, console.approve, recording)
     toolbox.check(tasks)
+    for doubt in dict.fromkeys(toolbox.unknown_arguments(tasks)):
+        console(Notice(doubt, is_warning=True))
     return toolbox
 
 
@@ -51,6 +54,7 @@ def open_runner(
     console = Console()
     progress = progress_bar()
     bar = progress.add_task("Running", total=total)
+    reused = 0
 
     def approve(call: ToolCall) -> bool:
         if (flags.concurrency or 1) > 1:
@@ -62,6 +66,8 @@ def open_runner(
             progress.start()
 
     def on_item(was_saved: bool) -> None:
+        nonlocal reused
+        reused += was_saved
         if was_saved:  # These took no time, and would spoil the estimate of what is left.
             progress.reset(bar, completed=int(progress.tasks[0].completed) + 1)
         else:
@@ -73,6 +79,8 @@ def open_runner(
         journal.parent.mkdir(parents=True, exist_ok=True)
         with progress:
             yield Runner(toolbox, Journal(journal), console, on_item, flags.concurrency)
+    if reused:  # We cannot see all that may have changed, such as the model behind a server.
+        console(Notice(f"{reused} runs were reused from {journal}; remove it to run them anew."))
 
 
 @contextmanager

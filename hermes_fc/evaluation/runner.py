@@ -15,7 +15,7 @@ from hermes_core.loop.workers import Workers
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings, Settings
-from hermes_fc.evaluation.attempts import Attempts, is_settled
+from hermes_fc.evaluation.attempts import Attempts, hindered_call, is_settled
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.freshness import Keys
 from hermes_fc.evaluation.journal import FORMAT, Journal
@@ -103,6 +103,9 @@ class Runner:
                     if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
                         raise RunError(cause + "; the same command resumes" * bool(self._journal))
                     self.emit(Notice(f"task {row['task']}: {cause}", is_warning=True))
+                if call := hindered_call(row):
+                    cause = f"the call of {call['name']} did not run to its end: {call['result']}"
+                    self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))
                 if self._journal and is_settled(row):
                     self._saved[row["key"]] = row
                     self._journal.append(row)

@@ -100,13 +100,22 @@ class _Calls:
 
     def _pair_up(self, expected: list[ExpectedCall]) -> set[int]:
         """The calls that meet an expectation, each its own, in any order."""
-        paired: set[int] = set()
-        # The most exacting choose first, so that a loose expectation cannot take their call.
-        for wanted in sorted(expected, key=lambda call: -len(call.arguments)):
-            free = (n for n in range(len(self.made)) if n not in paired)
-            found = [n for n in free if self._meets(wanted, self.made[n])]
-            paired.update(sorted(found, key=lambda n: self.made[n].status != "ok")[:1])
-        return paired
+        sound_first = sorted(range(len(self.made)), key=lambda n: self.made[n].status != "ok")
+        paired: dict[int, ExpectedCall] = {}
+
+        def place(wanted: ExpectedCall, tried: set[int]) -> bool:
+            """It may take another's call, if that one can move to a third."""
+            for n in sound_first:
+                if n not in tried and self._meets(wanted, self.made[n]):
+                    tried.add(n)
+                    if n not in paired or place(paired[n], tried):
+                        paired[n] = wanted
+                        return True
+            return False
+
+        for wanted in expected:
+            place(wanted, set())
+        return set(paired)
 
     def _meets(self, wanted: ExpectedCall, call: CallOutcome) -> bool:
         if call.name != wanted.name:

@@ -61,6 +61,13 @@ class Task(WrittenTask):
     def use_tools(self, files: Sequence[Path]) -> None:
         self.tools = files[0] if len(files) == 1 else tuple(files)
 
+    def find_files_in(self, folder: Path) -> None:
+        if self.tool_files:
+            self.use_tools([folder / file for file in self.tool_files])
+        if isinstance(self.json_schema, str):
+            self.json_schema = str(folder / self.json_schema)
+        self.scorer = self.scorer and str(folder / self.scorer)
+
     @property
     def files(self) -> list[Path]:
         """Those that its outcome depends on."""
@@ -93,11 +100,7 @@ def _read(path: Path) -> list[Task]:
         tasks = read_rows(path, Task, read_cells)
     for number, task in enumerate(tasks):
         task.id = task.id or f"{path.stem}_{number}"
-        if task.tool_files:
-            task.use_tools([path.parent / file for file in task.tool_files])
-        if isinstance(task.json_schema, str):
-            task.json_schema = str(path.parent / task.json_schema)
-        task.scorer = task.scorer and str(path.parent / task.scorer)
+        task.find_files_in(path.parent)
     return tasks
 
 

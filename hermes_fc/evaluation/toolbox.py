@@ -1,6 +1,6 @@
 """The user's code that tasks run on: tools, schemas and scorers, each file imported once."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from hermes_core.files.reading import import_file
 from hermes_core.messages import ToolCall
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.event_loop import settled
 from hermes_core.tools.loading import ToolSet, named_apart
 from hermes_core.tools.mcp_config import is_mcp_file
 from hermes_fc.evaluation.replay import Recording
@@ -47,7 +48,7 @@ class Toolbox:
     def reset(self, task: Task) -> None:
         for file, reset in self._resets(task.tool_files).items():
             try:
-                reset()
+                settled(reset())
             except Exception as error:
                 raise UsageError(f"{file}: {_RESET} raised {error!r}") from error
 
@@ -72,6 +73,15 @@ class Toolbox:
                 raise UsageError(
                     f"task {task.id} expects {unknown[0]}, which is not among its tools"
                 )
+
+    def unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
+        """Those that tasks expect and their tools lack, which are likely misspelt."""
+        for task in (task for task in tasks if task.tool_files):
+            tools = named_apart(self._set(task.tool_files).tools)
+            known = {tool.name: tool.parameters.get("properties") for tool in tools}
+            for call in (call for turn in task.turns for call in turn.calls or []):
+                for name in call.arguments.keys() - (known[call.name] or call.arguments):
+                    yield f"a task expects {name}, which is no parameter of {call.name}"
 
     def names(self, task: Task) -> list[str]:
         if task.tool_files:

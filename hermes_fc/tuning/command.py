@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from random import Random
 
@@ -76,8 +77,9 @@ def run(flags: argparse.Namespace) -> int:
 def _tasks(flags: argparse.Namespace) -> list[Task]:
     if not flags.data:
         raise UsageError("name your tasks with --data; the shipped ones are --data train")
-    if flags.out.is_dir() or flags.out.resolve() in [Path(name).resolve() for name in flags.data]:
-        raise UsageError(f"--out {flags.out} must name a new file, such as best.yml")
+    is_taken = flags.out.is_dir() or flags.out.resolve() in [Path(n).resolve() for n in flags.data]
+    if is_taken or flags.out.suffix.lower() not in (".yml", ".yaml"):
+        raise UsageError(f"--out {flags.out} must name a YAML file of its own, such as best.yml")
     tasks = Experiment().overridden(vars(flags), {}).all_tasks()
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
@@ -120,5 +122,6 @@ def _write(
     data = {"format": config.FORMAT, **values, "examples": [e.as_data() for e in examples]}
     text = "".join(f"# {line}\n" for line in summary) + to_yaml(data)
     if path.exists() and path.read_bytes() != text.encode():  # It may have been edited.
-        path.replace(f"{path}.bak")
+        copies = (Path(f"{path}.bak{number or ''}") for number in count())
+        path.replace(next(copy for copy in copies if not copy.exists()))
     path.write_bytes(text.encode())

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from hermes_core.events import Notice, ignore
 from hermes_core.loop.step import step
-from hermes_core.messages import JsonObject, ToolCall, ToolResult
+from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.prompting.banks import worked_task
 from hermes_core.prompting.examples import JSON_MODE, Example, ExampleCall
 from hermes_core.prompting.shortlist import opening_request
@@ -16,10 +18,12 @@ from hermes_core.results import CallOutcome
 from hermes_core.settings import Settings
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.loading import gathered
+from hermes_fc.evaluation.attempts import hindered_call
 from hermes_fc.evaluation.facts import states
 from hermes_fc.evaluation.freshness import digest
 from hermes_fc.evaluation.runner import Runner
 from hermes_fc.evaluation.tasks import Task
+from jsonmode import validator_for
 from prompter import Prompter
 
 
@@ -31,21 +35,23 @@ class Pool:
         self.examples: dict[str, Example] = {}  # by the task's id
 
     def group(self, task: Task) -> str | None:
-        """Tasks that share examples, under the name that an example's `only_with` gives them."""
+        """Tasks that share examples, under a name that serves as an example's `only_with`."""
         if task.is_json:
             return JSON_MODE
         return self._runner.toolbox.names(task)[0] if task.tool_files else None
 
     def learn(self, tasks: Sequence[Task], rows: Sequence[JsonObject]) -> None:
         for task, row in zip(tasks, rows, strict=True):
-            is_whole = row["answer"] and not (task.then or row["warnings"])
+            is_whole = row["answer"] and not (task.then or row["warnings"] or hindered_call(row))
             if row["verdict"] == "right" and is_whole and not isinstance(task.tools, list):
                 self._add(task, _from_run(task, row))
+            elif task.expected is not None and (answer := self._whole_json(task, row["answer"])):
+                self._add(task, _from_run(task, {"answer": answer}))
 
     def work_out(self, tasks: Sequence[Task], setup: JsonObject) -> int:
         """Make the examples that are still missing. Returns how many runs that took."""
         missing = [task for task in tasks if task.id not in self.examples]
-        missing = [task for task in missing if task.calls is not None or task.expected is not None]
+        missing = [task for task in missing if task.calls is not None and not task.is_json]
         prompter = Prompter(self._settings, self._runner.backend(self._settings))
         make, key = partial(self._worked, prompter), digest(["example", setup])
         rows = self._runner.rows(self._settings, key, make, missing)
@@ -56,8 +62,22 @@ class Pool:
                 self._runner.emit(Notice(f"No example from {task.id}: {row['why']}"))
         return len(missing)
 
+    def _whole_json(self, task: Task, written: str | None) -> str | None:
+        """A task may expect only some fields. The model's own answer then gives the others."""
+        schema = task.json_schema
+        _, validate = validator_for(
+            self._runner.toolbox.schema(schema) if isinstance(schema, str) else schema
+        )
+        for value in (task.expected, _overlaid(json.loads(written or "null"), task.expected)):
+            with suppress(ValueError):
+                validate(text := to_json(value))
+                return text
+        self._runner.emit(Notice(f"No example from {task.id}: its JSON does not fit the schema"))
+        return None
+
     def _add(self, task: Task, example: Example) -> None:
-        example.only_with = self.group(task) if self._has_many_groups or task.is_json else None
+        if self._has_many_groups or task.is_json:
+            example.only_with = example.rounds[0][0].name if example.rounds else self.group(task)
         if not self._has_many_schemas:
             example.json_schema = None  # The prompt shows it already.
         self.examples.setdefault(task.id, example)
@@ -90,7 +110,8 @@ class Pool:
         """Shown bare facts as answers, a model would answer in bare facts."""
         backend = self._runner.backend(self._settings)
         base = opening_request(prompter.request, task.query, tools, backend, self._settings)
-        messages = [*base.messages, *example.messages(scratch_pad=False)[:-1]]
+        first_turn = example.model_copy(update={"then": []})
+        messages = [*base.messages, *first_turn.messages(scratch_pad=False)[:-1]]
         request = replace(
             base, messages=messages, constraint=replace(base.constraint, mode="no_call")
         )
@@ -100,6 +121,14 @@ class Pool:
         return (
             said if is_sound and all(states(said, f) for f in task.facts) else str(example.answer)
         )
+
+
+def _overlaid(written: Any, expected: Any) -> Any:
+    if isinstance(written, dict) and isinstance(expected, dict):
+        return written | {key: _overlaid(written.get(key), part) for key, part in expected.items()}
+    if isinstance(written, list) and isinstance(expected, list) and len(written) == len(expected):
+        return list(map(_overlaid, written, expected))
+    return expected
 
 
 def _from_run(task: Task, row: JsonObject) -> Example:
