@@ -322,3 +322,21 @@ def test_a_stalled_upload_counts_as_open_until_it_is_dropped(serve, monkeypatch)
             ask(client)
         assert stalled.recv(12) == b"HTTP/1.1 408"
     assert ask(client).choices[0].message.content == "Hi."
+
+
+@pytest.mark.parametrize(
+    ("content", "has_failed"),
+    [
+        ('{"error": "no city Olso"}', True),
+        ("ValueError: no city Olso", True),
+        ("No city Olso\n\nFix the errors and try again.", True),
+        ("Error rates are low in Olso.", False),
+        ('{"error": "", "city": "Olso"}', False),
+    ],
+)
+def test_a_result_that_rejects_a_value_gets_the_loops_advice(serve, content, has_failed):
+    client, backend = serve(call("weather.now", city="Olso"), "Hm.")
+    asked = ask(client, tools=TOOLS).choices[0].message
+    result = {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": content}
+    ask(client, [*HELLO, asked, result], tools=TOOLS)
+    assert ("gives the right city" in backend.render(backend.requests[1])) is has_failed

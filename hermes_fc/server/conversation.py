@@ -1,16 +1,24 @@
 """A client's history as our messages, in time that is linear in its length."""
 
+import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby
 from typing import Any
 
 from hermes_core.errors import UsageError
+from hermes_core.loop.guards.sources import advice_on_rejected_values
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User, to_json
 from hermes_core.parser.completion import read_arguments
 from hermes_core.parser.literals import json_or_text
 
 Content = str | list[JsonObject] | None
+# The protocol has no mark for a call that failed. This is how clients and their tools word one.
+_FAILURE = re.compile(
+    r"\A(\w*error:|an error occurred|error (executing|calling))|fix the errors and try again\.\Z",
+    re.I,
+)
+_MOST_ADVISED_RESULTS = 16  # Each advice rereads its turn.
 
 
 class BadRequestError(UsageError):
@@ -55,18 +63,23 @@ class Conversation:
         if not self._unanswered[call_id]:
             raise BadRequestError(self.parameter, f"no earlier call awaits the result {call_id!r}")
         number, call = self._unanswered[call_id].popleft()
-        self._said.append((number, ToolResult(call, json_or_text(self._text(content)))))
+        self._said.append((number, _result(call, self._text(content))))
 
     def messages(self) -> list[Message]:
+        """With the advice on rejected values that our own loop gives."""
         messages: list[Message] = []
+        results: list[ToolResult] = []
         run: Any
         for kind, run in groupby(self._said, type):
             if kind is _Reply:
                 messages += [Assistant(reply.text, tuple(reply.calls)) for reply in run]
             elif kind is User:
                 messages += run
+                results = []
             else:  # The model pairs results with calls by position, and clients send any order.
-                messages += [result for _, result in sorted(run)]
+                messages += (latest := [result for _, result in sorted(run)])
+                results += latest
+                messages += _advice(results, len(latest))
         return messages
 
     def _text(self, content: Content) -> str:
@@ -78,3 +91,17 @@ class Conversation:
                 kind = part.get("type")
                 raise BadRequestError(self.parameter, f"only text is supported, not {kind!r}")
         return "\n".join(map(str, texts))
+
+
+def _result(call: ToolCall, text: str) -> ToolResult:
+    match json_or_text(text):
+        case {"error": str(error), **rest} if error and not rest:
+            return ToolResult(call, error, "error")
+        case content:
+            return ToolResult(call, content, "error" if _FAILURE.search(text) else "ok")
+
+
+def _advice(results: list[ToolResult], round_size: int) -> list[User]:
+    is_short = len(results) <= _MOST_ADVISED_RESULTS
+    advice = advice_on_rejected_values(results, round_size) if is_short else None
+    return [User(advice, by_runner=True)] if advice else []
