@@ -178,13 +178,22 @@ def test_an_answer_that_ends_in_a_colon_gets_to_go_on():
     assert (result.answer, len(result.calls)) == ("12", 1)
 
 
-def test_a_failure_that_is_not_about_a_value_blames_none():
-    def quote(symbol: str) -> None:
-        raise ToolError("The service is down.")
+@pytest.mark.parametrize(
+    ("error", "is_blamed"),
+    [
+        ("No such ticker.", True),
+        ("Ticker not found.", True),
+        ("The ticker service is down.", False),
+        ("Invalid key.", False),
+    ],
+)
+def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed):
+    def quote(ticker_symbol: str) -> None:
+        raise ToolError(error)
 
-    backend = Scripted(call("quote", symbol="TSLA"), "It is down.")
+    backend = Scripted(call("quote", ticker_symbol="TSLA"), "It is down.")
     Agent(tools=[quote], backend=backend).run("Tesla?")
-    assert "the right" not in backend.render(backend.requests[1])
+    assert ("the right ticker_symbol" in backend.render(backend.requests[1])) is is_blamed
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):

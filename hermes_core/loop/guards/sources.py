@@ -4,10 +4,13 @@ A model that needs one call's result for another often fills in a placeholder, o
 in the query. Left with the error alone, it gives up.
 """
 
+import re
 from collections.abc import Sequence
 
 from hermes_core.files.wording import say
 from hermes_core.messages import ToolResult
+
+_UNKNOWN = re.compile(r"\b(?:unknown|no such|invalid) ([a-z]+)|\b([a-z]+) not found")
 
 
 def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) -> str | None:
@@ -33,11 +36,15 @@ def _advice_after_a_lookup(
 
 
 def _rejected(results: Sequence[ToolResult]) -> list[tuple[str, str]]:
-    """The tools and parameters whose value an error quotes."""
-    return [
-        (result.call.name, name)
-        for result in results
-        if result.status == "error"
-        for name, value in result.call.arguments.items()
-        if type(value) in (str, int) and str(value).casefold() in str(result.content).casefold()
-    ]
+    """The tools and parameters that an error is about."""
+    failed = [result for result in results if result.status == "error"]
+    return [(result.call.name, name) for result in failed for name in _blamed(result)]
+
+
+def _blamed(result: ToolResult) -> list[str]:
+    """The error quotes the value, or else calls its kind unknown, as in "no such customer"."""
+    error = str(result.content).casefold()
+    values = {name: v for name, v in result.call.arguments.items() if type(v) in (str, int)}
+    quoted = [name for name, value in values.items() if str(value).casefold() in error]
+    kinds = {word for found in _UNKNOWN.findall(error) for word in found if word}
+    return quoted or [name for name in values if kinds & set(re.findall("[a-z]+", name.lower()))]
