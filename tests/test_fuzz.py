@@ -52,7 +52,7 @@ MESSAGES = [
 ]
 ALLOWED = {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [TOOL]}}
 ITEMS = [MESSAGES[0], {"type": "function_call", "call_id": "1", "name": "f", "namespace": "n"}]
-SERVER = {"url": "http://a/?key=${A:-abcd}", "headers": {"Key": "Bearer b"}, "args": [1]}
+SERVER = {"url": "http://a/?key=${A:-abcd}", "headers": {"Key": "Bearer b"}, "args": ["--key", 1]}
 
 
 def tool(path):
@@ -87,6 +87,7 @@ READERS = {
     "tasks.jsonl": (tasks, {"query": "Hi", "tools": [TOOL], "calls": [{"name": "f"}]}),
     "rows.csv": (lambda path: row_queries(path, path.read_text(), "{a}"), 'a;b\n1;"2\n3"\n'),
     "rows.txt": (lambda path: row_queries(path, path.read_text(), "{a}"), {"a": {"b": 1}}),
+    "rows.json": (lambda path: row_queries(path, path.read_text(), ""), [{"a": 1}, {"b": [2]}]),
     "bank.jsonl": (read_bank, {"messages": MESSAGES}),
     "history.json": (lambda path: read_history(parse_json(path.read_text(), path)), MESSAGES),
     "config.json": (
