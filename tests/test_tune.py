@@ -72,7 +72,8 @@ def test_with_no_gain_it_keeps_to_its_budget_and_writes_the_baseline(script, cap
     backend = script("No idea.")
     assert main([*TUNE, "--budget", str(budget)]) == 0
     assert budget - 20 < len(backend.requests) <= budget
-    assert "Nothing beat that" in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert ("Nothing beat that" in out, "a larger --budget goes on" in err) == (True, True)
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 

@@ -23,7 +23,7 @@ from hermes_fc.tuning.search import Candidate, Search, failures
 from prompter import Prompter
 
 MIN_TASKS = 6
-RUNS_A_TASK, LEAST_RUNS_A_TASK = 7, 3
+RUNS_A_TASK, LEAST_RUNS_A_TASK = 5, 3
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

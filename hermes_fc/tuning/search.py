@@ -19,6 +19,7 @@ from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.pool import Pool
 
 _NOTES, _FIXED_EXAMPLES, _CHOSEN_EXAMPLES = 24, 6, 3  # to begin with, for each set of tools
+_THINK_TOKENS = 200  # With the usual half of a reply, one heat can outlast the rest of the search.
 _HEAT = 8  # tasks that are run before a candidate is judged again
 
 
@@ -77,7 +78,10 @@ class Search:
         self._tell(self.best, f"{len(tasks) - len(self._failed)} of {len(tasks)} right")
         self.harvest(tasks, baseline)
         for candidate, margin in self._candidates(baseline.setup):
-            if not self._failed or self.runs_left - len(tasks) < reserve:
+            if not self._failed:
+                return
+            if self.runs_left - len(tasks) < reserve:
+                self._tell(candidate, "not tried; a larger --budget goes on from here")
                 return
             is_new = self.settings(candidate) != self.settings(self.best)
             if is_new or self.examples(candidate) != self.examples(self.best):
@@ -116,7 +120,7 @@ class Search:
             yield self.best.changed(scratch_pad=not has_pad), margin
         template = self._runner.backend(Settings.of(self._given)).template
         if template is None or "<think>" in template.source:
-            yield self.best.changed(think=True), margin
+            yield self.best.changed(think=True, think_tokens=_THINK_TOKENS), margin
 
     def _can_choose_by(self, method: str) -> bool:
         """The encoder is a download, and a machine without it should still finish the search."""
