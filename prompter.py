@@ -83,7 +83,8 @@ class Prompter:
         is_plain_text = any(isinstance(e, Example) and e.example is not None for e in self._entries)
         if is_plain_text and settings.fewshot_style == "turns":
             raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
-        if json_mode and backend and any(getattr(e, "rounds", None) for e in self._entries):
+        for_any = (e for e in self._entries if isinstance(e, Example) and not e.only_with)
+        if json_mode and backend and any(example.rounds for example in for_any):
             self._warn("these examples call tools, and JSON mode has none")
         if json_mode and profile.fewshot_style == "notes":  # It has no calls to take notes of.
             profile = profile.model_copy(update={"fewshot_style": "turns"})

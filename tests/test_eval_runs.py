@@ -245,7 +245,7 @@ def test_what_bears_on_a_score_beside_the_model_is_said(script, run, capsys):
         run(COUNT + ERASE)
     said = capsys.readouterr().err
     assert "scores are affected, as the call of erase did not run" in said
-    assert said.count("1 runs were reused") == 1
+    assert said.count("Reused 1 run") == 1
 
 
 def test_an_argument_that_its_tool_lacks_is_pointed_out(script, run, write, capsys):

@@ -105,3 +105,13 @@ def test_any_type_that_pydantic_can_validate():
 def test_what_only_looks_like_a_schema_is_refused(schema, cause):
     with pytest.raises(UsageError, match=cause):
         generate_json("Dune", schema, backend=Scripted("{}"))
+
+
+@pytest.mark.parametrize("only_with", [None, "find"])
+def test_examples_with_calls_are_warned_of_if_they_would_be_shown(only_with):
+    example = {"query": "Who?", "rounds": [[{"name": "find"}]], "answer": "Me."}
+    events, examples = [], [example | {"only_with": only_with}]
+    generate_json(
+        "Goku", Character, backend=Scripted(GOKU), examples=examples, on_event=events.append
+    )
+    assert ("JSON mode has none" in str(events)) is (only_with is None)

@@ -139,7 +139,7 @@ def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, a
     [
         ({"env": {"PIN_KEY": "88331199"}}, {"pin": 88331199}, {"pin": "[secret]"}),
         ({"args": ["--api-key", "${MY_KEY}"]}, "bad hunter-22", "bad [secret]"),
-        ({"args": ["--token=hunter-22", "--mode", "fast"]}, "hunter-22 fast", "[secret] fast"),
+        ({"args": ["--token=hunter-22", "--sort-key", "fast"]}, "hunter-22 fast", "[secret] fast"),
         ({"command": None, "url": "http://h/?key=a%2Bb+c"}, "at ?key=a%2Bb+c", "at ?key=[secret]"),
         ({"env": {"MAX_TOKENS": "1000", "AUTH_ON": "true"}}, "210000 true", "210000 true"),
         ({"env": {"TZ": "Europe/London"}}, "Europe/London", "Europe/London"),

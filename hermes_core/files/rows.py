@@ -111,8 +111,7 @@ def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
                 headings = [cell.strip() for cell in cells] if filled else []
                 if len(filled) > len(set(map(str.lower, headings)) - {""}):
                     raise csv.Error("two columns have the same heading")
-            # pandas and R leave the heading of their first column, the rows' numbers, empty.
-            elif any(not any(headings[n : n + 1]) for n in filled if n or not filled[0].isdigit()):
+            elif any(_lacks_a_heading(headings, n, cell) for n, cell in filled.items()):
                 fix = f"put the headings first, and quote text that holds {delimiter!r}"
                 raise csv.Error(f"a cell has no heading; {fix}")
             else:
@@ -120,6 +119,11 @@ def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {line}: {error}") from error
+
+
+def _lacks_a_heading(headings: list[str], column: int, cell: str) -> bool:
+    is_a_row_number = column == 0 and cell.isdigit()  # pandas and R give those no heading.
+    return column >= len(headings) or not (headings[column] or is_a_row_number)
 
 
 def _keep_text(lines: list[str], rows: yaml.Node) -> None:

@@ -3,7 +3,6 @@
 import os
 import re
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -19,6 +18,7 @@ McpSource = Path | str | JsonObject
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SOUNDS_SECRET = re.compile("key|token(?!s)|secret|pass|auth|credential|cookie", re.I)
 _SOUNDS_PLAIN = re.compile("(^|[-_])(tz|timezone|lang|locale|region|repo|model|name|type)$", re.I)
+_SECRET_FLAG = re.compile(r"--[\w-]*(key|token|secret|password)[ =]([^\s-]\S{7,})", re.I)
 _SCHEME = re.compile("^(bearer|basic|token) +", re.I)
 _SHORTEST_SECRET, _SHORTEST_UNNAMED_SECRET = 4, 12
 
@@ -76,8 +76,7 @@ class Server(BaseModel):
         url = urlsplit(self.url or "")
         as_typed = [pair.partition("=")[::2] for pair in url.query.split("&")]
         in_url = [*parse_qsl(url.query), *as_typed, ("password", url.password or "")]
-        words = [part for arg in self.args for part in arg.split("=", 1)]
-        flags = [(a, b) for a, b in pairwise(words) if a[:1] == "-" and _SOUNDS_SECRET.search(a)]
+        flags = _SECRET_FLAG.findall(" ".join(self.args))
         named = [*self.env.items(), *self.headers.items(), *in_url, *flags]
         tokens = [(name, _SCHEME.sub("", value).strip()) for name, value in named]
         found = {token for name, token in tokens if _is_secret(name, token)}

@@ -91,14 +91,15 @@ class Experiment(BaseModel):
     def _repeating(cls, path: Path, manifest: JsonObject, emit: Listener) -> Self:
         if manifest["format"] != FORMAT or not manifest.keys() >= {"cells", "tasks", "files"}:
             raise UsageError(f"{path} is no experiment.json in format {FORMAT}")
-        folder = Path(os.path.relpath(path.parent / manifest.get("folder", Path.cwd())))
+        found = cls(cells=[cell["settings"] | {"db": IN_MEMORY} for cell in manifest["cells"]])
+        found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
+        are_here = all(file.exists() for task in found._tasks for file in task.files)
+        folder = Path("" if are_here else manifest.get("folder", ""))
+        for task in found._tasks:
+            task.find_files_in(folder)
         for name, text in manifest["files"].items():
             if read_text(folder / name) != text:
                 emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
-        found = cls(cells=[cell["settings"] | {"db": IN_MEMORY} for cell in manifest["cells"]])
-        found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
-        for task in found._tasks:
-            task.find_files_in(folder)
         for settings, cell in zip(found.cells, manifest["cells"], strict=True):
             found._varied |= {Settings.of(settings): cell["varied"]} if "varied" in cell else {}
         return found
@@ -106,9 +107,9 @@ class Experiment(BaseModel):
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
         given = {name: flags[name] for name in ("data", "tools", "scorer", "rows", "limit")}
         given["json_schema"] = flags["schema"]
-        if self._tasks and not flags["data"]:
-            for flag in filter(flags.get, ("tools", "schema", "rows", "limit")):
-                raise UsageError(f"a finished run's tasks are fixed: --{flag} needs --data too")
+        for_tasks = [name for name in ("tools", "schema", "rows", "limit") if flags[name]]
+        if self._tasks and for_tasks and not flags["data"]:
+            raise UsageError(f"a finished run's tasks are fixed: --{for_tasks[0]} needs --data too")
         changed = self.model_copy(update={name: value for name, value in given.items() if value})
         changed.grid = self.grid | grid
         changed.cells = [{k: v for k, v in cell.items() if k not in grid} for cell in self.cells]

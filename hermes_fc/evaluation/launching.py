@@ -80,7 +80,7 @@ def open_runner(
         with progress:
             yield Runner(toolbox, Journal(journal), console, on_item, flags.concurrency)
     if reused:  # We cannot see all that may have changed, such as the model behind a server.
-        console(Notice(f"{reused} runs were reused from {journal}; remove it to run them anew."))
+        console(Notice(f"Reused {reused} run(s) from {journal}; remove it to run them anew."))
 
 
 @contextmanager

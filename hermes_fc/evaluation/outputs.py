@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import platform
 from collections.abc import Sequence
 from importlib.metadata import distributions
@@ -51,7 +50,7 @@ def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResult
         writer = csv.DictWriter(file, list(flat[0]))
         writer.writeheader()
         writer.writerows(flat)
-    manifest = json.dumps(_manifest(folder, tasks, results), indent=1)
+    manifest = json.dumps(_manifest(tasks, results), indent=1)
     (folder / "experiment.json").write_text(manifest, encoding="utf-8")
 
 
@@ -66,7 +65,7 @@ def _not_a_formula(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _manifest(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
+def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
     servers = filter(is_mcp_file, {path for task in tasks for path in task.tool_files})
     files = {path for task in tasks for path in task.files} - set(servers)  # These hold secrets.
     for settings in (result.cell.settings for result in results):
@@ -75,7 +74,7 @@ def _manifest(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults
     return {
         "format": FORMAT,
         "versions": {"python": platform.python_version(), **versions},
-        "folder": os.path.relpath(Path.cwd(), folder),  # where the paths of files start
+        "folder": str(Path.cwd()),  # where the paths of files start
         "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],
         "tasks": [task.model_dump(mode="json", by_alias=True) for task in tasks],
         "files": {str(path): read_text(path) for path in sorted(files)},
