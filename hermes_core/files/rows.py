@@ -48,12 +48,13 @@ class Row(BaseModel):
     def _tidy(cls, row: Any) -> Any:
         if not isinstance(row, dict):
             return row
+        tidy = tidied(row)
         keys = [field.alias or name for name, field in cls.model_fields.items()]
-        if unknown := [key for key in tidied(row) if key not in keys]:
+        if unknown := [key for key in tidy if key not in keys]:
             fault = PydanticCustomError("key", "not one of {keys}", {"keys": ", ".join(keys)})
             place: Any = {"type": fault, "loc": (unknown[0],), "input": row}
             raise ValidationError.from_exception_data(cls.__name__, [place])
-        return tidied(row)
+        return tidy
 
 
 def tidied(row: JsonObject) -> JsonObject:

@@ -98,10 +98,11 @@ def tool_from_schema(
 ) -> Tool:
     function = read_tool_schema(schema)["function"]
     name, parameters = options.name or function["name"], function["parameters"]
+    bound = bound_names(handler)
 
     def validate(arguments: JsonObject) -> JsonObject:
-        if bound := sorted(bound_names(handler) & arguments.keys()):
-            raise ValueError(say("no_such_parameter", name=bound[0]))
+        if overridden := sorted(bound & arguments.keys()):
+            raise ValueError(say("no_such_parameter", name=overridden[0]))
         if faults := schema_faults(arguments, parameters):
             raise ValueError("; ".join(faults))
         return arguments
