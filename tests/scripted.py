@@ -2,6 +2,7 @@
 
 import json
 
+from functioncall import Agent
 from hermes_core.messages import ToolResult, is_query
 from hermes_core.results import Usage
 
@@ -67,3 +68,8 @@ class Scripted:
                 raise piece
             yield Usage(completion_tokens=1)
             yield piece
+
+
+def outcomes(tools, calls, **options):
+    result = Agent(tools=tools, backend=Scripted(calls, "Done."), **options).run("Go.")
+    return [(each.status, each.result) for each in result.calls]
