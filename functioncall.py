@@ -9,21 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from hermes_core.assist.advice import advice_on_rejected_values
+from hermes_core.checks.answers import check_answer, judge_reply
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.loop.awaiting import TurnThreads
-from hermes_core.loop.guards.answers import check_answer, judge_reply
-from hermes_core.loop.guards.loops import LoopGuard
-from hermes_core.loop.guards.sources import advice_on_rejected_values
 from hermes_core.loop.more_tools import MoreTools
+from hermes_core.loop.repeats import LoopGuard
 from hermes_core.loop.retry import Objection, ask_until_sound
+from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
-from hermes_core.prompting.shortlist import opening_request
-from hermes_core.prompting.transcripts import read_history
 from hermes_core.protocol import Backend, Reply, Request
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session, tool_files
@@ -34,7 +33,8 @@ from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, g
 from hermes_core.terminal.process import given_query, leave, run_command, stdout_kept_clean
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
 from hermes_core.tools.loading import ToolSet, gathered, listed
-from hermes_core.tools.mcp_config import McpSource
+from hermes_core.tools.mcp.config import McpSource
+from hermes_core.wire.transcripts import read_history
 from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Agent"]

@@ -13,16 +13,16 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
+from hermes_core.fewshot.banks import Run, read_bank, worked_out
+from hermes_core.fewshot.examples import JSON_MODE, Example
+from hermes_core.fewshot.selection import BY_QUERY, select_examples
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
-from hermes_core.prompting.banks import Run, read_bank, worked_out
 from hermes_core.prompting.chat_format import ChatFormat
-from hermes_core.prompting.examples import JSON_MODE, Example
-from hermes_core.prompting.inference import LearnedTemplate
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
-from hermes_core.prompting.selection import BY_QUERY, select_examples
+from hermes_core.prompting.template_probe import LearnedTemplate
 from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
 

@@ -5,8 +5,8 @@ import gc
 
 import torch
 
-from hermes_core.engine.attention import Part
 from hermes_core.engine.engine import Engine
+from hermes_core.engine.runtime.attention import Part
 from hermes_core.events import ignore
 from hermes_core.files.reading import read_text
 from hermes_core.files.wording import PROMPTS

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from hermes_core.prompting.shortlist import USUAL_COUNT, ranked
-from hermes_fc.evaluation.tasks import Task, load_tasks
+from hermes_core.loop.shortlist import USUAL_COUNT, ranked
+from hermes_fc.evaluation.tasks.task import Task, load_tasks
 
 MODEL_ROWS = 40
 

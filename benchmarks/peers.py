@@ -15,8 +15,8 @@ from urllib import request as http
 
 import psutil
 
-from hermes_core.backends import resident_control
-from hermes_core.engine.hub import model_folder
+from hermes_core.backends.resident import control
+from hermes_core.engine.weights.hub import model_folder
 
 MODEL = "HuggingFaceTB/SmolLM3-3B"
 # llama-server learns a call's shape from the template, and the model's own writes none.
@@ -90,12 +90,12 @@ def ours() -> Iterator[dict[str, Any]]:
     try:
         yield {"model_path": MODEL, "keep_alive": "1m"}
     finally:
-        for address in resident_control.addresses():
-            resident_control.stop(address)
+        for address in control.addresses():
+            control.stop(address)
 
 
 def our_pid() -> int:
-    sockets = set(map(str, resident_control.addresses()))
+    sockets = set(map(str, control.addresses()))
     processes = psutil.process_iter(["cmdline"])
     return next(p.pid for p in processes if sockets & set(p.info["cmdline"] or []))
 

@@ -20,10 +20,10 @@ from hermes_core.events import ignore
 from hermes_core.loop.step import step
 from hermes_core.messages import System, User
 from hermes_core.settings import Settings
-from hermes_fc.evaluation.attempts import Attempts
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.tasks import SUITE, Task, load_tasks
-from hermes_fc.evaluation.toolbox import Toolbox
+from hermes_fc.evaluation.running.attempts import Attempts
+from hermes_fc.evaluation.running.toolbox import Toolbox
+from hermes_fc.evaluation.tasks.task import SUITE, Task, load_tasks
 from prompter import open_model
 
 TOOLS, WIDTH, SWEEP_TASKS = SUITE / "tools.py", 16, 32

@@ -3,12 +3,19 @@
 import argparse
 
 from hermes_core.terminal.process import leave, run_command
-from hermes_fc import bench, cache, chat, doctor, sessions, stop
-from hermes_fc.evaluation import command as evaluate
-from hermes_fc.evaluation import compare
-from hermes_fc.probe import command as probe
-from hermes_fc.server import command as serve
-from hermes_fc.tuning import command as tune
+from hermes_fc.commands import (
+    bench,
+    cache,
+    chat,
+    compare,
+    doctor,
+    evaluate,
+    probe,
+    serve,
+    sessions,
+    stop,
+    tune,
+)
 
 COMMANDS = {
     "chat": chat,

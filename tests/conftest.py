@@ -53,7 +53,7 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def float32(monkeypatch):
-    monkeypatch.setattr("hermes_core.engine.kernels.has_bfloat16", lambda: False)
+    monkeypatch.setattr("hermes_core.engine.quant.kernels.has_bfloat16", lambda: False)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
 
 

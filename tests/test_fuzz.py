@@ -13,18 +13,18 @@ import pytest
 from pydantic import ValidationError
 
 from hermes_core.errors import UsageError
+from hermes_core.fewshot.banks import read_bank
 from hermes_core.files.config import with_config
 from hermes_core.files.queries import row_queries
 from hermes_core.files.reading import parse_json
+from hermes_core.loop.shortlist import ranked
 from hermes_core.parser import parse_completion
-from hermes_core.prompting.banks import read_bank
 from hermes_core.prompting.json_grammar import JsonRules
-from hermes_core.prompting.shortlist import ranked
-from hermes_core.prompting.transcripts import read_history
 from hermes_core.settings import Settings
-from hermes_core.tools.mcp_config import read_servers
+from hermes_core.tools.mcp.config import read_servers
 from hermes_core.tools.schemas import read_tool_schema, schema_faults
-from hermes_fc.evaluation.tasks import load_tasks
+from hermes_core.wire.transcripts import read_history
+from hermes_fc.evaluation.tasks.task import load_tasks
 from hermes_fc.server.chat import ChatExchange
 from hermes_fc.server.responses import ResponsesExchange
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from hermes_core.backends.api import Endpoint
-from hermes_core.backends.fallback import WithFallback
 from hermes_core.backends.local import LocalBackend
-from hermes_core.backends.remote import RemoteBackend
-from hermes_core.backends.resident import ResidentEngine
-from hermes_core.backends.resident_control import address_for, addresses, connect
+from hermes_core.backends.remote.api import Endpoint
+from hermes_core.backends.remote.backend import RemoteBackend
+from hermes_core.backends.remote.fallback import WithFallback
+from hermes_core.backends.resident.client import ResidentEngine
+from hermes_core.backends.resident.control import address_for, addresses, connect
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener
 from hermes_core.protocol import Backend

@@ -12,12 +12,12 @@ from typing import Any
 import psutil
 import torch
 
-from hermes_core.engine.kv_cache import KeysAndValues
-from hermes_core.engine.matcher import Matcher
-from hermes_core.engine.model import Model
-from hermes_core.engine.scheduler import Report, Scheduler, Ticket
-from hermes_core.engine.sequence import Sequence
-from hermes_core.engine.slots import Slots
+from hermes_core.engine.runtime.kv_cache import KeysAndValues
+from hermes_core.engine.runtime.matcher import Matcher
+from hermes_core.engine.runtime.model import Model
+from hermes_core.engine.runtime.scheduler import Report, Scheduler, Ticket
+from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.runtime.slots import Slots
 from hermes_core.errors import RunError
 from hermes_core.protocol import Sampling
 

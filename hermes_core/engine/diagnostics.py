@@ -2,9 +2,9 @@
 
 import torch
 
-from hermes_core.engine.checkpoint import Checkpoint
 from hermes_core.engine.hardware import Plan
-from hermes_core.engine.quantise import quantise_layer, replaceable_layers
+from hermes_core.engine.quant.quantise import quantise_layer, replaceable_layers
+from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.errors import RunError
 
 _BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from hermes_core.engine.hub import fetch_weights, model_folder
+from hermes_core.engine.weights.hub import fetch_weights, model_folder
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _TOKENS = 256  # It was trained on no more.

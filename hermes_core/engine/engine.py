@@ -9,19 +9,19 @@ from itertools import takewhile
 from pathlib import Path
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
-from hermes_core.engine.adapter import Adapter
-from hermes_core.engine.checkpoint import Checkpoint
-from hermes_core.engine.drafting import Drafter
 from hermes_core.engine.hardware import bytes_free, make_plan, unusable_driver_warning
-from hermes_core.engine.hub import model_folder
 from hermes_core.engine.job import Job
-from hermes_core.engine.loading import Loader
-from hermes_core.engine.matcher import Matcher
-from hermes_core.engine.model import Model
-from hermes_core.engine.prefix_store import PrefixStore
-from hermes_core.engine.scheduler import Report, Scheduler, Ticket
-from hermes_core.engine.sequence import Sequence
-from hermes_core.engine.tokens import Tokens
+from hermes_core.engine.runtime.drafting import Drafter
+from hermes_core.engine.runtime.matcher import Matcher
+from hermes_core.engine.runtime.model import Model
+from hermes_core.engine.runtime.prefix_store import PrefixStore
+from hermes_core.engine.runtime.scheduler import Report, Scheduler, Ticket
+from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.tokenizer import Tokens
+from hermes_core.engine.weights.adapter import Adapter
+from hermes_core.engine.weights.checkpoint import Checkpoint
+from hermes_core.engine.weights.hub import model_folder
+from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
 from hermes_core.protocol import OutOfTokens, Piece
 from hermes_core.results import Usage

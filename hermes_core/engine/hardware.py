@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import psutil
 import torch
 
-from hermes_core.engine import kernels
+from hermes_core.engine.quant import kernels
 from hermes_core.errors import UsageError
 from hermes_core.settings import ModelSettings, Quant
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from hermes_core.events import Notice
 from hermes_core.files.wording import say
+from hermes_core.loop.shortlist import ranked
 from hermes_core.loop.turn import Turn
 from hermes_core.messages import JsonObject, Message, is_query, to_json
 from hermes_core.prompting.chat_format import ChatFormat
-from hermes_core.prompting.shortlist import ranked
 from hermes_core.protocol import Request
 
 

@@ -11,7 +11,7 @@ from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageErro
 from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
-from hermes_core.loop.guards.context import shrink
+from hermes_core.loop.context import shrink
 from hermes_core.loop.step import step
 from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
 from hermes_core.protocol import Backend, Constraint, Mode, Reply, Request

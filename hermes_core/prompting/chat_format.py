@@ -17,8 +17,8 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.grammar import GrammarWriter
-from hermes_core.prompting.inference import LearnedTemplate
 from hermes_core.prompting.profiles import Profile
+from hermes_core.prompting.template_probe import LearnedTemplate
 from hermes_core.protocol import ChatTurn, Request
 from hermes_core.tools.schemas import without_noise
 

@@ -14,8 +14,8 @@ from hermes_core.files.reading import import_file
 from hermes_core.limits import MAX_TOOLS
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.mcp_config import McpSource, is_mcp_file
-from hermes_core.tools.mcp_servers import McpServers
+from hermes_core.tools.mcp.config import McpSource, is_mcp_file
+from hermes_core.tools.mcp.servers import McpServers
 from hermes_core.tools.schemas import read_tool_schema
 from hermes_core.tools.sources import as_tool, as_tools, is_made, is_marked, is_toolkit
 

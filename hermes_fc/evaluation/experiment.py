@@ -20,8 +20,8 @@ from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import Settings
-from hermes_fc.evaluation.journal import FORMAT
-from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
+from hermes_fc.evaluation.running.journal import FORMAT
+from hermes_fc.evaluation.tasks.task import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
 from prompter import Examples
 
 _MAY_BE_NONE = ("config", "adapter", "fewshot_file")  # so that a sweep can leave them out

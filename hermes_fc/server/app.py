@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from hermes_core.backends.api import PARSES_TAGS_HEADER
+from hermes_core.backends.remote.api import PARSES_TAGS_HEADER
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.files.reading import parse_json
 from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS, MAX_UPLOAD_SECONDS

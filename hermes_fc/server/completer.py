@@ -8,12 +8,12 @@ from typing import Literal
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
+from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
 from hermes_core.loop.retry import Objection, ask_until_sound, object_to_silence
 from hermes_core.loop.step import step
 from hermes_core.messages import Assistant, Message, System, ToolCall, ToolResult, User, is_query
 from hermes_core.parser.literals import load_strictly
-from hermes_core.prompting.examples import JSON_MODE
 from hermes_core.protocol import Backend, Mode, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings

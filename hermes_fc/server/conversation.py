@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count, groupby
 from typing import Any
 
+from hermes_core.assist.advice import advice_on_rejected_values
 from hermes_core.errors import UsageError
-from hermes_core.loop.guards.sources import advice_on_rejected_values
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User, to_json
 from hermes_core.parser.completion import read_arguments
 from hermes_core.parser.literals import json_or_text

@@ -9,20 +9,20 @@ from itertools import islice
 from typing import Any
 
 from hermes_core.events import Notice, ignore
+from hermes_core.fewshot.banks import worked_task
+from hermes_core.fewshot.examples import JSON_MODE, Example, ExampleCall
+from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.step import step
 from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
-from hermes_core.prompting.banks import worked_task
-from hermes_core.prompting.examples import JSON_MODE, Example, ExampleCall
-from hermes_core.prompting.shortlist import opening_request
 from hermes_core.results import CallOutcome
 from hermes_core.settings import Settings
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.loading import gathered
-from hermes_fc.evaluation.attempts import hindered_call
-from hermes_fc.evaluation.facts import states
-from hermes_fc.evaluation.freshness import digest
-from hermes_fc.evaluation.runner import Runner
-from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.running.attempts import hindered_call
+from hermes_fc.evaluation.running.freshness import digest
+from hermes_fc.evaluation.running.runner import Runner
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import validator_for
 from prompter import Prompter
 

@@ -7,15 +7,15 @@ from random import Random
 
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Notice
+from hermes_core.fewshot.examples import Example
+from hermes_core.fewshot.selection import BY_QUERY, covering
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject
-from hermes_core.prompting.examples import Example
-from hermes_core.prompting.selection import BY_QUERY, covering
 from hermes_core.settings import Settings
 from hermes_fc.evaluation.experiment import Cell, describe
-from hermes_fc.evaluation.runner import CellResults, Runner
-from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.running.runner import CellResults, Runner
+from hermes_fc.evaluation.tasks.task import Task
 from hermes_fc.tuning.pool import Pool
 
 _NOTES, _FIXED_EXAMPLES, _CHOSEN_EXAMPLES = 24, 6, 3  # to begin with, for each set of tools

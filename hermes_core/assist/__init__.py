@@ -1,0 +1,1 @@
+"""All that the runner says to a model unasked."""

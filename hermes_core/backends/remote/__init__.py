@@ -1,0 +1,1 @@
+"""Clients for the APIs behind --base_url."""

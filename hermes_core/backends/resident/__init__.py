@@ -1,0 +1,1 @@
+"""Keeping a model loaded in a background process, for --keep_alive."""

@@ -1,0 +1,1 @@
+"""Checks of what a model wrote against what really happened."""

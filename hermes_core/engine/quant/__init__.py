@@ -1,0 +1,1 @@
+"""Quantised layers for CPUs."""

@@ -1,0 +1,1 @@
+"""Running a loaded model: the scheduler, the cache and attention."""

@@ -1,0 +1,59 @@
+"""Guessing the next tokens from the context, since calls and answers mostly copy from it."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from hermes_core.engine.runtime.matcher import Matcher
+
+MAX_DRAFT_TOKENS = 16
+# The chance that text goes on as it did before, by the length of the match that led here.
+_CHANCE_BY_MATCH = (0.0, 0.35, 0.6, 0.75, 0.8, 0.8, 0.85, 0.9)
+_RECENT_PLACES = 48
+
+
+class Drafter:
+    """`opening` is how the reply is likely to start, which the context is a poor guide to."""
+
+    def __init__(self, stop_tokens: Collection[int], opening: Sequence[int]) -> None:
+        self._opening = opening
+        self._stop_tokens = stop_tokens
+        self._places: dict[int, list[int]] = {}
+        self._indexed = 0
+
+    def propose(self, tokens: Sequence[int], matcher: Matcher, most: int, cost: float) -> list[int]:
+        """Tokens that the grammar allows, for as long as each is likely to pay for itself.
+
+        `cost` is what one more token adds to a pass, as a share of a lone token's.
+        """
+        is_first = not self._indexed
+        for place in range(self._indexed, len(tokens) - 1):
+            self._places.setdefault(tokens[place], []).append(place)
+        self._indexed = len(tokens) - 1
+        if is_first:
+            return list(self._opening[:most])
+        text, chance = list(tokens), 1.0
+        end = len(tokens) + min(most, MAX_DRAFT_TOKENS)
+        while len(text) < end and not matcher.is_finished:
+            following = matcher.forced() if len(text) > len(tokens) else []
+            if not following:
+                allowed = (guess for guess in self._guesses(text) if matcher.allows(guess[0]))
+                token, token_chance = next(allowed, (0, 0.0))
+                chance *= token_chance
+                if chance <= cost or token in self._stop_tokens:
+                    break
+                following = [token]
+            for token in following[: end - len(text)]:
+                matcher.consume(token)
+                text.append(token)
+        matcher.rewind(len(text) - len(tokens))
+        return text[len(tokens) :]
+
+    def _guesses(self, text: list[int]) -> Iterator[tuple[int, float]]:
+        """What followed the same ending before: longest match first, then the most recent."""
+        matches = []
+        for place in self._places.get(text[-1], [])[-_RECENT_PLACES:]:
+            length, longest = 1, min(place + 1, len(_CHANCE_BY_MATCH) - 1)
+            while length < longest and text[place - length] == text[-1 - length]:
+                length += 1
+            matches.append((length, place))
+        for length, place in sorted(matches, reverse=True):
+            yield text[place + 1], _CHANCE_BY_MATCH[length]

@@ -1,0 +1,131 @@
+"""Between chat turns and token ids: the template, the tokenizer and the stop tokens."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from llguidance import LLTokenizer, TokenizerWrapper
+from transformers import AutoTokenizer
+
+from hermes_core.engine.weights.checkpoint import Checkpoint
+from hermes_core.errors import UsageError
+from hermes_core.files.reading import read_text
+from hermes_core.files.wording import PROMPTS
+from hermes_core.messages import JsonObject
+from hermes_core.protocol import ChatTurn
+
+CHATML_END = "<|im_end|>"
+
+
+class Tokens:
+    """A `ChatTemplate`: the file given, or else the model's own, or else ChatML."""
+
+    def __init__(self, checkpoint: Checkpoint, template: Path | None) -> None:
+        self._folder = folder = checkpoint.folder
+        self._config = checkpoint.config().get_text_config()
+        try:
+            trust = checkpoint.trust_remote_code
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot load {folder}: {str(error).splitlines()[0]}") from error
+        self.encode("")  # This turns off padding and truncation, before threads share it.
+        own = self._tokenizer.chat_template or ""
+        self.own_source: str = "".join(own.values()) if isinstance(own, dict) else own
+        if not (template or self.own_source):
+            template = PROMPTS / "templates" / "chatml.j2"
+        self._given_source = read_text(template) if template else None
+        self.source = self.own_source if self._given_source is None else self._given_source
+        self.name = template.name if template else "the model's chat template"
+        self.control_ids: dict[str, int] = {
+            token.content: token_id
+            for token_id, token in self._tokenizer.added_tokens_decoder.items()
+            if token.special or token.content[0] + token.content[-1] in ("<>", "[]")
+        }
+        self.control_tokens: Collection[str] = frozenset(self.control_ids)
+
+    def __call__(
+        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+    ) -> str:
+        # Some templates take an empty list for a list of tools, and others cannot do without one.
+        with suppress(UsageError):
+            return self._render(turns, tools or None, think)
+        return self._render(turns, tools, think)
+
+    def _render(
+        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject] | None, think: bool
+    ) -> str:
+        try:
+            text: str = self._tokenizer.apply_chat_template(
+                turns,
+                tools=tools,
+                chat_template=self._given_source,
+                add_generation_prompt=True,
+                tokenize=False,
+                enable_thinking=think,
+                thinking=think,  # the same switch, in Hermes 4 and others
+            )
+        except jinja2.TemplateSyntaxError as error:
+            raise UsageError(f"{self.name}, line {error.lineno}: {error}") from error
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise UsageError(f"{self.name} failed: {error}") from error
+        return text
+
+    @property
+    def lacks_chatml_tokens(self) -> bool:
+        return CHATML_END in self.source and CHATML_END not in self.control_ids
+
+    @cached_property
+    def stop_ids(self) -> list[int]:
+        named = [self._tokenizer.eos_token_id, self.control_ids.get(CHATML_END)]
+        if (generation := self._folder / "generation_config.json").exists():
+            listed = json.loads(generation.read_bytes()).get("eos_token_id")
+            named += listed if isinstance(listed, list) else [listed]
+        named.append(self._end_of_turn())
+        return list(dict.fromkeys(token for token in named if token is not None))
+
+    @cached_property
+    def vocabulary(self) -> LLTokenizer:
+        """For the grammar, to which a token such as <tool_call> or <code> is the text it spells."""
+        width = max(self._config.vocab_size, len(self._tokenizer))
+        stock = LLTokenizer(
+            self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
+        )
+        marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
+        tags = {n for text, n in self.control_ids.items() if re.fullmatch(r"</?\w+>", text)} - marks
+        special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]
+        return LLTokenizer(TokenizerWrapper(_Respelled(stock, special)), eos_token=self.stop_ids)
+
+    def encode(self, text: str) -> list[int]:
+        # The template writes any BOS token itself.
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return ids
+
+    def fragment(self, text: str) -> list[int]:
+        """Text in the middle of a reply, which must not get the space that may start a prompt."""
+        return self.vocabulary.tokenize_str(text)
+
+    def _end_of_turn(self) -> int | None:
+        """The control token with which the template ends a reply."""
+        roles = ("user", "assistant", "user")
+        turns: list[ChatTurn] = [{"role": role, "content": f"({role})"} for role in roles]
+        after = self(turns, [], think=False).partition("(assistant)")[2].lstrip()
+        return next((n for text, n in self.control_ids.items() if after.startswith(text)), None)
+
+
+class _Respelled:
+    """A vocabulary with other special tokens, in the shape that llguidance wraps."""
+
+    bos_token_id = None
+
+    def __init__(self, stock: LLTokenizer, special_token_ids: list[int]) -> None:
+        self._stock, self.special_token_ids = stock, special_token_ids
+        self.eos_token_id = stock.eos_token
+        self.tokens = [stock.decode_bytes([token]) for token in range(stock.vocab_size)]
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._stock.tokenize_bytes(text)

@@ -1,0 +1,99 @@
+"""Loading weights in the planned precision. They are quantised once, and kept on disk."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from safetensors.torch import save_file
+from transformers import PreTrainedModel
+
+from hermes_core.engine.hardware import Plan
+from hermes_core.engine.quant import kernels, quantise
+from hermes_core.engine.weights.checkpoint import Checkpoint
+from hermes_core.engine.weights.hub import fetch_weights, fingerprint
+from hermes_core.engine.weights.precisions import Int4Weights, Int8Weights, Nf4Weights, Weights
+from hermes_core.errors import RunError, UsageError
+from hermes_core.events import Listener, Notice
+from hermes_core.files.disk_cache import WEIGHTS
+
+_QUANTISED: dict[str, type[Int4Weights | Int8Weights | Nf4Weights]] = {
+    "int4": Int4Weights,
+    "int8": Int8Weights,
+    "nf4": Nf4Weights,
+}
+
+
+@dataclass(frozen=True)
+class Loader:
+    plan: Plan
+    checkpoint: Checkpoint
+    encode: Callable[[str], list[int]]
+
+    @property
+    def identity(self) -> list[object]:
+        """All that decides the model's numbers, for keying what is cached on disk."""
+        plan = self.plan
+        identity: list[object] = [
+            fingerprint(self.checkpoint.folder),
+            [plan.device.type, plan.quant, str(plan.dtype), quantise.REVISION],
+            [torch.__version__, transformers.__version__, torch.backends.cpu.get_cpu_capability()],
+        ]
+        if plan.quant == "int8":
+            identity += [kernels.int8_layout(), kernels.largest_int8_weight()]
+        return identity
+
+    def load(self, emit: Listener) -> PreTrainedModel:
+        plan = self.plan
+        self.checkpoint.refuse_if_unfit(plan)
+        _try_device(plan.device)
+        fetch_weights(plan.model_name, self.checkpoint.folder, lambda text: emit(Notice(text)))
+        transformers.logging.disable_progress_bar()
+        try:
+            if plan.quant == "none":
+                network = Weights(plan, self.checkpoint, self.encode).pretrained()
+            else:
+                network = self._quantised(emit)
+        except (torch.OutOfMemoryError, MemoryError) as error:
+            may_shrink = plan.quant in ("none", "int8") and not plan.saved_as
+            fix = "--load_in_4bit" if may_shrink else "a smaller --model_path"
+            raise RunError(f"out of memory loading {plan}: use {fix}, or free memory") from error
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise UsageError(f"cannot load {plan.model_name}: {cause}") from error
+        if plan.device.type == "cpu" and plan.dtype == torch.bfloat16:
+            kernels.pack_bfloat16_layers(network)
+        network.eval().requires_grad_(False)
+        return network
+
+    def _quantised(self, emit: Listener) -> PreTrainedModel:
+        quant, path = self.plan.quant, WEIGHTS.path_for(self.identity)
+        weights = _QUANTISED[quant](self.plan, self.checkpoint, self.encode)
+        try:
+            WEIGHTS.mark_used(path)
+            return weights.network(path)
+        except torch.OutOfMemoryError:
+            raise
+        except (OSError, SafetensorError, RuntimeError):  # missing or damaged
+            emit(Notice(f"Quantising to {quant}. This is done once."))
+        tensors = weights.quantised()
+        gc.collect()  # A card may have room for only one copy.
+        try:
+            WEIGHTS.write(path, lambda target: save_file(tensors, target))
+        except (OSError, SafetensorError) as error:
+            emit(Notice(f"cannot keep the {quant} weights: {error}", is_warning=True))
+            return weights.network(tensors)
+        tensors.clear()
+        return weights.network(path)
+
+
+def _try_device(device: torch.device) -> None:
+    try:
+        torch.ones(1, device=device).sum().item()
+    except RuntimeError as error:
+        raise RunError(
+            f"torch {torch.__version__} cannot compute on this GPU ({str(error).splitlines()[0]}): "
+            "install a build that supports it, or set CUDA_VISIBLE_DEVICES=''"
+        ) from error

@@ -1,0 +1,129 @@
+"""Each precision's way from a checkpoint to a file of quantised tensors, and back to a network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    AutoModelForCausalLM,
+    BitsAndBytesConfig,
+    PreTrainedModel,
+)
+
+from hermes_core.engine.hardware import Plan
+from hermes_core.engine.quant import int8, kernels, quantise
+from hermes_core.engine.quant.int4 import Int4Linear
+from hermes_core.engine.weights.checkpoint import Checkpoint
+
+Tensors = dict[str, torch.Tensor]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Unquantised, and so read from the checkpoint every time."""
+
+    plan: Plan
+    checkpoint: Checkpoint
+    encode: Callable[[str], list[int]]
+
+    def pretrained(self, **options: Any) -> PreTrainedModel:
+        network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
+            self.checkpoint.folder,
+            device_map={"": self.plan.device},  # "auto" would spill onto the CPU without a word.
+            trust_remote_code=self.checkpoint.trust_remote_code,
+            **{"dtype": self.plan.dtype} | options,
+        )
+        return network
+
+
+class Int4Weights(Weights):
+    def quantised(self) -> Tensors:
+        network = self.pretrained()
+        quantise.quantise(network, self.encode(quantise.CALIBRATION_TEXT))
+        return _tensors_of(network)
+
+    def network(self, source: Path | Tensors) -> PreTrainedModel:
+        network = self.checkpoint.skeleton(self.plan.dtype)
+        network.tie_weights()
+        for name, linear in quantise.replaceable_layers(network).items():
+            network.set_submodule(name, Int4Linear(linear))
+        return _filled(network, _read(source))
+
+
+class Int8Weights(Weights):
+    def quantised(self) -> Tensors:
+        network, tensors = self.pretrained(dtype="auto"), {}
+        for name, linear in _int8_layers(network).items():
+            for part, tensor in int8.quantise_weight(linear.weight.detach()).items():
+                tensors[f"{name}.{part}"] = tensor
+            linear.weight = None
+        rest = {name: weight.to(self.plan.dtype) for name, weight in network.named_parameters()}
+        return _tensors_of(network) | rest | tensors
+
+    def network(self, source: Path | Tensors) -> PreTrainedModel:
+        network, rounder = self.checkpoint.skeleton(self.plan.dtype), int8.InputRounder()
+        for name, linear in _int8_layers(network).items():
+            if isinstance(source, Path):  # Mapped anew, so that what was copied leaves memory.
+                with safe_open(source, "pt") as file:
+                    codes = file.get_tensor(f"{name}.codes")
+            else:
+                codes = source[f"{name}.codes"]
+            network.set_submodule(name, int8.Int8Linear(linear, codes, rounder))
+        kernels.forget_int8_shapes()
+        return _filled(network, _read(source))
+
+
+class Nf4Weights(Weights):
+    def quantised(self) -> Tensors:
+        network = self.pretrained(quantization_config=self._method())
+        tied = network.all_tied_weights_keys
+        return {name: t.cpu() for name, t in network.state_dict().items() if name not in tied}
+
+    def network(self, source: Path | Tensors) -> PreTrainedModel:
+        config = self.checkpoint.config()
+        config.quantization_config = self._method().to_dict()
+        network_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+        network_class = network_class or type(self.checkpoint.skeleton(self.plan.dtype))
+        network: PreTrainedModel = network_class.from_pretrained(
+            None,
+            config=config,
+            state_dict=_read(source),
+            dtype=self.plan.dtype,
+            device_map={"": self.plan.device},
+        )
+        return network
+
+    def _method(self) -> BitsAndBytesConfig:
+        return BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=self.plan.dtype,
+            bnb_4bit_use_double_quant=True,
+        )
+
+
+def _int8_layers(network: PreTrainedModel) -> dict[str, Any]:
+    return {name: m for name, m in network.named_modules() if int8.Int8Linear.can_replace(m)}
+
+
+def _tensors_of(network: PreTrainedModel) -> Tensors:
+    """A tied output head is stored once, as the embeddings."""
+    return {**dict(network.named_parameters()), **dict(network.named_buffers())}
+
+
+def _read(source: Path | Tensors) -> Tensors:
+    return load_file(source) if isinstance(source, Path) else source
+
+
+def _filled(network: PreTrainedModel, tensors: Tensors) -> PreTrainedModel:
+    network.load_state_dict(tensors, strict=False, assign=True)
+    if type(network.get_output_embeddings()) is torch.nn.Linear:
+        network.tie_weights()
+    if any(tensor.is_meta for tensor in network.state_dict().values()):
+        raise RuntimeError("some weights are missing")
+    return network

@@ -1,0 +1,1 @@
+"""Few-shot examples: their form, their files, and choosing among them."""

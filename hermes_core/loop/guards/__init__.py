@@ -1,1 +1,0 @@
-"""Checks that keep a turn honest and make it end."""

@@ -1,0 +1,1 @@
+"""Our messages in other programs' formats: OpenAI's, Anthropic's and ShareGPT."""

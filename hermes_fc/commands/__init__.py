@@ -1,0 +1,1 @@
+"""The subcommands of hermes-fc. Each has `add_flags` and `run`."""

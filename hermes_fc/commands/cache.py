@@ -1,0 +1,31 @@
+"""Show or clear the prompt prefixes and quantised weights that are kept on disk."""
+
+import argparse
+
+from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
+from hermes_fc.commands.tables import print_table
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    parser.add_argument("--only", choices=[PREFIXES.name, WEIGHTS.name], help="just this cache")
+
+
+def run(flags: argparse.Namespace) -> int:
+    lines = []
+    for cache in (PREFIXES, WEIGHTS):
+        if flags.only not in (None, cache.name):
+            continue
+        if flags.action == "clear":
+            cache.clear()
+        sizes = [stat.st_size for stat in cache.entries().values()]
+        lines.append(
+            {
+                "cache": cache.name,
+                "entries": len(sizes),
+                "size": f"{sum(sizes) / 1e6:,.0f} MB of {cache.max_bytes / 1e6:,.0f}",
+                "folder": cache.folder,
+            }
+        )
+    print_table(lines)
+    return 0

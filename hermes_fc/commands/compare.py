@@ -1,0 +1,56 @@
+"""Pair two finished experiments on the tasks that they share."""
+
+import argparse
+from pathlib import Path
+
+from hermes_core.errors import UsageError, require_extra
+from hermes_core.terminal.console import print_answer
+from hermes_fc.commands.tables import print_table
+from hermes_fc.evaluation.running.journal import Journal
+
+_NAMED_TASKS = 10
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", type=Path, metavar="A", help="the --out folder of one")
+    parser.add_argument("b", type=Path, metavar="B", help="and of the other")
+
+
+def run(flags: argparse.Namespace) -> int:
+    require_extra("eval", "scipy")
+    from hermes_fc.evaluation.report.summary import Setting, gain, pooled
+
+    def settings_in(folder: Path) -> dict[str, Setting]:
+        path = folder if folder.is_file() else folder / "results.jsonl"
+        rows = list(Journal(path).read())
+        if not (rows and all(row.keys() >= {"cell", "task", "query", "verdict"} for row in rows)):
+            raise UsageError(f"{folder} holds no finished experiment: it needs a results.jsonl")
+        return {setting.label: setting for setting in pooled(rows)}
+
+    a, b = settings_in(flags.a), settings_in(flags.b)
+    # A setting meets its namesake, or else the first of A.
+    pairs = [(a.get(label, next(iter(a.values()))), setting) for label, setting in b.items()]
+    lines, notes = [], []
+    for before, after in pairs:
+        if not (shared := [task for task in before.runs if task in after.runs]):
+            raise UsageError("the two share no task with the same id and query")
+        if left_out := len(before.runs) + len(after.runs) - 2 * len(shared):
+            notes.append(f"Left out: {left_out} task(s) that only one of them has.")
+        before, after = before.on(shared), after.on(shared)
+        lines.append(
+            {
+                "A": before.label,
+                "B": after.label,
+                "right in A": before.right,
+                "right in B": after.right,
+                "points gained [95%]": gain(before, after, len(pairs)),
+            }
+        )
+        changes = list(zip(shared, before.scores, after.scores, strict=True))
+        for word, sign in (("gains", 1), ("loses", -1)):
+            if names := [task[0] for task, old, new in changes if sign * (new - old) > 0]:
+                more = f" and {len(names) - _NAMED_TASKS} more" * (len(names) > _NAMED_TASKS)
+                notes.append(f"B ({after.label}) {word} {', '.join(names[:_NAMED_TASKS])}{more}.")
+    print_table(lines)
+    print_answer("\n".join(dict.fromkeys(notes)) or "Every task has the same score.")
+    return 0

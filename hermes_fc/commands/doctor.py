@@ -1,0 +1,128 @@
+"""Check this installation, and name the fix for each fault."""
+
+import argparse
+import os
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from importlib import metadata
+from itertools import groupby
+from typing import Literal
+
+from packaging.requirements import Requirement
+
+from functioncall import DEFAULT_TOOLS
+from hermes_core.errors import RunError, UsageError
+from hermes_core.files.config import config_tools, with_config
+from hermes_core.record.database import Database
+from hermes_core.settings import Settings
+from hermes_core.terminal.console import print_answer
+from hermes_core.terminal.flags import add_settings, add_tool_flags, given_settings
+from hermes_core.tools.loading import ToolSet, gathered
+from prompter import Prompter, template_file
+
+Finding = tuple[Literal["ok", "warning", "FAULT"], str]
+_REQUIREMENT_FIXES = {"env": "set {}", "program": "put {} on the PATH", "": "pip install {}"}
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add_tool_flags(parser)
+    add_settings(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    settings = Settings.of(with_config(given_settings(flags)))
+    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+        "versions": _versions,
+        "model": partial(_model, settings),
+        "tools": partial(_tools, flags, settings),
+        "prompts": partial(_prompts, settings),
+        "database": partial(_database, settings),
+    }
+    levels = set()
+    for name, check in checks.items():
+        for level, text in _findings(check):
+            levels.add(level)
+            print_answer(f"{level:8}{name:10}{text}")
+    return int("FAULT" in levels)
+
+
+def _findings(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except (UsageError, RunError) as error:
+        yield "FAULT", str(error)
+    except ImportError as error:
+        yield "FAULT", f"{error}: in the hermes-fc checkout, run pip install ."
+
+
+def _versions() -> Iterator[Finding]:
+    found = [f"Python {platform.python_version()}"]
+    for needed in map(Requirement, metadata.requires("hermes-fc") or []):
+        if needed.marker:  # An extra, which says so itself when it is used.
+            continue
+        version = next((d.version for d in metadata.distributions(name=needed.name)), None)
+        if not (version and needed.specifier.contains(version, prereleases=True)):
+            yield "FAULT", f'{needed.name} is {version or "missing"}: pip install "{needed}"'
+        elif needed.name in ("torch", "transformers", "bitsandbytes", "llguidance"):
+            found.append(f"{needed.name} {version}")
+    yield "ok", ", ".join(found)
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    if settings.base_url:
+        yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
+        return
+    from hermes_core.engine import diagnostics, hardware
+    from hermes_core.engine.weights import hub
+    from hermes_core.engine.weights.checkpoint import Checkpoint
+
+    if warning := hardware.unusable_driver_warning():
+        yield "FAULT", warning
+    plan = hardware.make_plan(settings)
+    checkpoint = Checkpoint(hub.model_folder(plan.model_name), settings.trust_remote_code)
+    plan = checkpoint.adapt(plan)
+    yield "ok", str(plan)
+    yield "ok", f"4-bit works ({diagnostics.try_4bit(plan)})"
+    checkpoint.refuse_if_unfit(plan)
+    needed = diagnostics.bytes_needed(plan, checkpoint, settings.max_context)
+    free = hardware.bytes_free(plan.device)
+    sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
+    if needed <= free:
+        yield "ok", sizes
+    else:
+        shrink = "--load_in_4bit, " * (plan.quant in ("none", "int8") and not plan.saved_as)
+        yield "FAULT", f"{sizes}: use {shrink}a lower --max_context or a smaller model"
+
+
+def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
+    files, faults = flags.tools or config_tools(vars(flags).get("config")), list[str]()
+    with closing(ToolSet(files or [DEFAULT_TOOLS], (), faults.append)) as found:
+        tools = found.tools
+    yield from (("FAULT", fault) for fault in faults)
+    for server, served in groupby((tool for tool in tools if tool.server), lambda t: t.server):
+        names = [tool.name + " (needs approval)" * tool.options.dangerous for tool in served]
+        yield "ok", f"MCP server {server}: {', '.join(names)}"
+    for tool in tools:
+        if missing := [need.rpartition(":") for need in tool.missing_requirements()]:
+            fixes = "; ".join(_REQUIREMENT_FIXES[kind].format(name) for kind, _, name in missing)
+            yield "warning", f"{tool.name} is not shown to the model: {fixes}"
+    yield "ok", f"{len(gathered(tools, settings.only_tools))} of {len(tools)} are available"
+
+
+def _prompts(settings: Settings) -> Iterator[Finding]:
+    template_file(settings.chat_template)
+    Prompter(settings)
+    yield "ok", "the profile, the prompt and the examples load"
+
+
+def _database(settings: Settings) -> Iterator[Finding]:
+    with closing(Database(settings.db)) as database, database.transaction() as db:
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        yield "FAULT", f"{database.path} is damaged: move it aside, or try sqlite3's .recover"
+    elif os.name == "posix" and database.path.is_file() and database.path.stat().st_mode & 0o077:
+        yield "warning", f"others can read {database.path}: chmod 600 it"
+    else:
+        yield "ok", str(database.path)

@@ -1,0 +1,91 @@
+"""What `eval` and `tune` share: the flags for tasks and tools, and a runner with a progress bar."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hermes_core.errors import RunError
+from hermes_core.events import Notice
+from hermes_core.messages import ToolCall
+from hermes_core.terminal.console import Console, progress_bar
+from hermes_core.terminal.flags import add_tool_flags, positive_number
+from hermes_fc.evaluation.running.journal import Journal
+from hermes_fc.evaluation.running.replay import Recording
+from hermes_fc.evaluation.running.runner import Runner
+from hermes_fc.evaluation.running.toolbox import Toolbox
+from hermes_fc.evaluation.tasks.task import SHIPPED, Task
+
+
+def add_task_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", nargs="+", metavar="FILE", help=f"task or BFCL files, or {', '.join(SHIPPED)}")
+    add_tool_flags(parser)
+    add("--schema", metavar="FILE", help="for tasks that expect JSON and name no schema")
+    add("--scorer", metavar="FILE.py", help="its score(task, result) must also pass")
+    add("--rows", choices=["all", "even", "odd"], help="which rows of each file, counting from 0")
+    add("--limit", type=positive_number, metavar="N", help="of each file, spread evenly")
+    add("--allow", action="append", default=[], metavar="TOOL", help="run this tool unasked")
+    add(
+        "--concurrency",
+        type=positive_number,
+        metavar="N",
+        help="tasks at once (default: a full batch, or 1 with --base_url or --timeout)",
+    )
+    recording = parser.add_mutually_exclusive_group().add_argument
+    recording("--record", type=Path, metavar="FILE", help="keep tool results here, and reuse them")
+    recording("--replay", type=Path, metavar="FILE", help="take every tool result from here")
+
+
+def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Console) -> Toolbox:
+    recorded = flags.record or flags.replay
+    recording = Recording(recorded, may_run=not flags.replay) if recorded else None
+    toolbox = Toolbox(flags.allow, console.approve, recording)
+    toolbox.check(tasks)
+    for doubt in dict.fromkeys(toolbox.unknown_arguments(tasks)):
+        console(Notice(doubt, is_warning=True))
+    return toolbox
+
+
+@contextmanager
+def open_runner(
+    flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int
+) -> Iterator[Runner]:
+    console = Console()
+    progress = progress_bar()
+    bar = progress.add_task("Running", total=total)
+    reused = 0
+
+    def approve(call: ToolCall) -> bool:
+        if (flags.concurrency or 1) > 1:
+            return False
+        progress.stop()
+        try:
+            return console.approve(call)
+        finally:
+            progress.start()
+
+    def on_item(was_saved: bool) -> None:
+        nonlocal reused
+        reused += was_saved
+        if was_saved:  # These took no time, and would spoil the estimate of what is left.
+            progress.reset(bar, completed=int(progress.tasks[0].completed) + 1)
+        else:
+            progress.advance(bar)
+
+    with writing():
+        toolbox = open_toolbox(flags, tasks, console)
+        toolbox.approve = approve
+        journal.parent.mkdir(parents=True, exist_ok=True)
+        with progress:
+            yield Runner(toolbox, Journal(journal), console, on_item, flags.concurrency)
+    if reused:  # We cannot see all that may have changed, such as the model behind a server.
+        console(Notice(f"Reused {reused} run(s) from {journal}; remove it to run them anew."))
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error

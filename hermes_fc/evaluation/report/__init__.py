@@ -1,0 +1,1 @@
+"""An experiment's table, files and page."""

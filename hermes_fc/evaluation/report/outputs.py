@@ -1,0 +1,81 @@
+"""An experiment's results as JSONL, CSV and what it takes to repeat it."""
+
+import csv
+import json
+import platform
+from collections.abc import Sequence
+from importlib.metadata import distributions
+from itertools import count
+from pathlib import Path
+
+from hermes_core.files.reading import read_text
+from hermes_core.messages import JsonObject, to_json
+from hermes_core.terminal.console import harmless
+from hermes_core.tools.mcp.config import is_mcp_file
+from hermes_fc.evaluation.running.journal import FORMAT, Journal
+from hermes_fc.evaluation.running.runner import CellResults
+from hermes_fc.evaluation.tasks.task import Task
+
+_FILES = ("results.jsonl", "results.csv", "experiment.json", "report.html")
+_PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance", "pydantic")
+
+
+def result_rows(tasks: Sequence[Task], results: Sequence[CellResults]) -> list[JsonObject]:
+    return [
+        {"cell": result.cell.label, "category": task.category, "query": task.query, **row}
+        for result in results
+        for task, row in zip(tasks, result.rows, strict=True)
+    ]
+
+
+def keep_earlier_results(folder: Path, rows: Sequence[JsonObject]) -> Path | None:
+    """If the folder's results have items that these rows lack, move them, and say where to."""
+    keys = {row["key"] for row in rows}
+    if all(row.get("key") in keys for row in Journal(folder / "results.jsonl").read()):
+        return None
+    earlier = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())
+    earlier.mkdir()
+    for name in (name for name in _FILES if (folder / name).exists()):
+        (folder / name).rename(earlier / name)
+    return earlier
+
+
+def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+    rows = result_rows(tasks, results)
+    with (folder / "results.jsonl").open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    # The byte-order mark is how Excel knows UTF-8.
+    with (folder / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        flat = list(map(_flat, rows))
+        writer = csv.DictWriter(file, list(flat[0]))
+        writer.writeheader()
+        writer.writerows(flat)
+    manifest = json.dumps(_manifest(tasks, results), indent=1)
+    (folder / "experiment.json").write_text(manifest, encoding="utf-8")
+
+
+def _flat(row: JsonObject) -> JsonObject:
+    names = ("cell", "task", "category", "verdict", "status", "query", "answer")
+    calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
+    texts = {name: _not_a_formula(harmless(row[name] or "")) for name in names}
+    return {**texts, "calls": to_json(calls), **row["usage"]}
+
+
+def _not_a_formula(text: str) -> str:
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
+    servers = filter(is_mcp_file, {path for task in tasks for path in task.tool_files})
+    files = {path for task in tasks for path in task.files} - set(servers)  # These hold secrets.
+    for settings in (result.cell.settings for result in results):
+        files |= set(filter(None, [settings.prompt, settings.fewshot_file]))
+    versions = {d.name: d.version for name in _PACKAGES for d in distributions(name=name)}
+    return {
+        "format": FORMAT,
+        "versions": {"python": platform.python_version(), **versions},
+        "folder": str(Path.cwd()),  # where the paths of files start
+        "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],
+        "tasks": [task.model_dump(mode="json", by_alias=True) for task in tasks],
+        "files": {str(path): read_text(path) for path in sorted(files)},
+    }

@@ -1,0 +1,1 @@
+"""Putting tasks to a model, and saving each run."""

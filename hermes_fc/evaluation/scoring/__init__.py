@@ -1,0 +1,1 @@
+"""From a run to its verdict, and from verdicts to statistics."""

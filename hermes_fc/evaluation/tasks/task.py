@@ -1,0 +1,115 @@
+"""Tasks that can be scored, and reading them from the user's files or from BFCL's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from hermes_core.errors import UsageError
+from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
+from hermes_core.files.reading import split_model_name
+from hermes_core.files.rows import read_rows, validated
+from hermes_core.loop.turn import check_query
+from hermes_core.messages import JsonObject
+from hermes_core.tools.loading import read_tool_schemas
+from hermes_core.tools.schemas import read_schema_data
+from hermes_fc.evaluation.tasks import bfcl
+
+Rows = Literal["all", "even", "odd"]
+SUITE = Path(__file__).parents[1] / "suite"
+SUITE_HALVES = ("tuning", "reporting")
+SHIPPED = (*SUITE_HALVES, "train", "test")
+_MAY_HOLD_A_SCHEMA = {"additionalProperties", "patternProperties", "propertyNames", "not", "if"}
+
+
+class Task(WrittenTask):
+    """With schemas for `tools` there is nothing to run, so only the first reply is scored."""
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        try:
+            for turn in self.turns:
+                check_query(turn.query)
+            if isinstance(self.tools, list):
+                self.tools = list(map(_unless_flat, read_tool_schemas(self.tools)))
+            if isinstance(self.json_schema, dict):
+                self.json_schema = read_schema_data(self.json_schema, "schema")
+        except UsageError as error:
+            raise ValueError(str(error)) from error
+        if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
+            raise ValueError("what follows calls needs tools that run: name a Python file in tools")
+        if self.then and self.is_json:
+            raise ValueError("a JSON task has one turn")
+        return self
+
+    @property
+    def is_json(self) -> bool:
+        return self.json_schema is not None or self.expected is not None
+
+    @property
+    def turns(self) -> list[Question]:
+        return [self, *self.then]
+
+    @property
+    def tool_files(self) -> tuple[Path, ...]:
+        """Where its tools are, if they run."""
+        if self.is_json or not isinstance(self.tools, Path | tuple):
+            return ()
+        return self.tools if isinstance(self.tools, tuple) else (self.tools,)
+
+    def use_tools(self, files: Sequence[Path]) -> None:
+        self.tools = files[0] if len(files) == 1 else tuple(files)
+
+    def find_files_in(self, folder: Path) -> None:
+        if self.tool_files:
+            self.use_tools([folder / file for file in self.tool_files])
+        if isinstance(self.json_schema, str):
+            self.json_schema = str(folder / self.json_schema)
+        self.scorer = self.scorer and str(folder / self.scorer)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that its outcome depends on."""
+        named = [name for name in (self.json_schema, self.scorer) if isinstance(name, str)]
+        return [*self.tool_files, *(split_model_name(name)[0] for name in named)]
+
+
+def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Task]:
+    """Of each file, the chosen rows, thinned evenly to the limit."""
+    tasks: dict[str, Task] = {}
+    for source in sources:
+        found = _read(SUITE / f"{source}.yml" if source in SHIPPED else Path(source))
+        found = found if rows == "all" else found[rows == "odd" :: 2]
+        if limit and limit < len(found):
+            found = [found[(2 * n + 1) * len(found) // (2 * limit)] for n in range(limit)]
+        if not found:
+            raise UsageError(f"{source} has no tasks to run")
+        for task in found:
+            if source in SUITE_HALVES:
+                task.tools = SUITE / "tools.py"
+            if tasks.setdefault(task.id, task) is not task:
+                raise UsageError(f"{source}: two tasks have the id {task.id}")
+    return list(tasks.values())
+
+
+def _read(path: Path) -> list[Task]:
+    if bfcl.is_bfcl_file(path):
+        tasks = validated(f"{path}, line", bfcl.read_rows(path), Task)
+    else:
+        tasks = read_rows(path, Task, read_cells)
+    for number, task in enumerate(tasks):
+        task.id = task.id or f"{path.stem}_{number}"
+        task.find_files_in(path.parent)
+    return tasks
+
+
+def _unless_flat(tool: JsonObject) -> JsonObject:
+    """Some data sets map names straight to types. Read as a schema, that would allow anything."""
+    name, parameters = tool["function"]["name"], tool["function"]["parameters"]
+    names = [
+        key for key, value in parameters.items() if isinstance(value, dict) and "type" in value
+    ]
+    if set(names) - _MAY_HOLD_A_SCHEMA - {"properties", "$defs", "definitions", "then", "else"}:
+        raise UsageError(f'put the parameters of {name} in {{"type": "object", "properties": ...}}')
+    return tool

@@ -1,1 +1,0 @@
-"""`hermes-fc probe`: a preset of the evaluator."""

@@ -1,0 +1,190 @@
+"""Choosing a device and a precision, and the checkpoints that people bring."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import torch
+import transformers
+from engines import SAYING, engine, generate
+from safetensors.torch import load_file
+
+from hermes_core.engine import hardware
+from hermes_core.engine.quant import int8, kernels
+from hermes_core.engine.weights import hub, loading
+from hermes_core.errors import RunError, UsageError
+from hermes_core.events import ignore
+from hermes_core.settings import ModelSettings
+
+needs_int8 = pytest.mark.skipif(not kernels.has_int8(), reason="needs a CPU with AVX2")
+
+
+@pytest.fixture
+def copy(tiny, tmp_path):
+    return Path(shutil.copytree(tiny, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    ("free_gb", "capability", "settings", "described", "card"),
+    [
+        ([24], 8, {}, "Hermes-3-Llama-3.1-8B on cuda, nf4 with bfloat16 compute", 0),
+        ([7.5], 7, {}, "8B on cuda, nf4 with float16 compute", 0),
+        ([5.8], 8, {}, "SmolLM3-3B on cuda, nf4 with bfloat16 compute", 0),
+        ([2, 11], 8, {}, "8B on cuda, nf4 with bfloat16 compute", 1),
+        ([24], 8, {"load_in_4bit": False}, "8B on cuda, bfloat16", 0),
+        ([12], 8, {"load_in_4bit": False}, "3B on cuda, bfloat16", 0),
+    ],
+)
+def test_the_plan_for_a_gpu(monkeypatch, free_gb, capability, settings, described, card):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free_gb))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda d: (free_gb[d.index] * 1e9, 0))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (capability, 0))
+    plan = hardware.make_plan(ModelSettings(**settings))
+    assert str(plan).endswith(described)
+    assert (plan.device.index, plan.extra_token_cost) == (card, None)
+
+
+def test_a_cpu_gets_the_best_kernel_that_it_has(monkeypatch, float32):
+    def quant(**settings):
+        return hardware.make_plan(ModelSettings(**settings)).quant
+
+    monkeypatch.setattr(kernels, "has_int8", lambda: True)
+    assert (quant(), quant(load_in_4bit=True), quant(load_in_4bit=False)) == (
+        "int8",
+        "int4",
+        "none",
+    )
+    monkeypatch.setattr(kernels, "has_int8", lambda: False)
+    assert quant() == "int4"
+    monkeypatch.setattr(kernels, "_exist", lambda *_: False)
+    assert quant() == "none"
+    with pytest.raises(UsageError, match="no int4 kernel: use --quant none"):
+        quant(quant="int4")
+
+
+def test_a_card_that_torch_cannot_use_is_found_before_the_download(tiny, monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    backend = engine(tiny)
+    monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(RunError, match=r"no kernel image.*install a build"):
+        backend.load()
+
+
+@needs_int8
+def test_int8_keeps_the_product_though_one_channel_is_huge():
+    torch.manual_seed(0)
+    linear, inputs = torch.nn.Linear(256, 100).requires_grad_(False), torch.randn(9, 256)
+    inputs[:, 7], linear.weight[:, 7] = 100, 0
+    tensors = int8.quantise_weight(linear.weight)
+    layer = int8.Int8Linear(linear, tensors["codes"], int8.InputRounder())
+    layer.load_state_dict(tensors, strict=False, assign=True)
+    assert (layer(inputs) - linear(inputs)).norm() < 0.12 * linear(inputs).norm()
+    assert torch.equal(layer(inputs)[:1], layer(inputs[:1])), "a row is rounded by itself"
+
+
+@pytest.mark.parametrize("quant", ["nf4", "int4", pytest.param("int8", marks=needs_int8)])
+def test_weights_are_quantised_once(tiny, quant):
+    notices = []
+    first, second = (generate(engine(tiny, quant, notices.append))[0] for _ in range(2))
+    assert first == second
+    assert [notice.text for notice in notices] == [f"Quantising to {quant}. This is done once."]
+
+
+@pytest.mark.parametrize("quant", ["nf4", "int4", pytest.param("int8", marks=needs_int8)])
+def test_a_model_runs_though_its_weights_cannot_be_kept(tiny, home, write, quant):
+    write("home/cache/int4", "a file in place of the folder")
+    notices = []
+    assert generate(engine(tiny, quant, notices.append))[0]
+    assert "cannot keep" in notices[-1].text
+
+
+def test_a_bitsandbytes_checkpoint_runs_as_it_was_saved(tiny, copy, float32):
+    method = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True
+    )
+    network = transformers.AutoModelForCausalLM.from_pretrained(tiny, quantization_config=method)
+    network.save_pretrained(copy)
+    backend = engine(copy, None)
+    assert "bitsandbytes with float32" in backend.description
+    assert generate(backend)[0] == generate(engine(tiny, "nf4"))[0]
+
+
+@pytest.mark.parametrize("method", ["awq", "gptq", "compressed-tensors"])
+def test_a_method_that_cannot_run_is_refused_before_the_download(copy, method, monkeypatch):
+    config = json.loads((copy / "config.json").read_text())
+    config["quantization_config"] = {"quant_method": method, "bits": 4}
+    (copy / "config.json").write_text(json.dumps(config))
+    monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
+    with pytest.raises(UsageError, match=rf"quantised with {method}.*the unquantised model"):
+        engine(copy, None).load()
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes"),
+    [("qwen3_5", {}), ("lfm2", {"full_attn_idxs": [2]}), ("mamba", {})],
+)
+def test_a_hybrid_is_refused_before_the_download(copy, kind, changes, monkeypatch):
+    transformers.AutoConfig.for_model(kind, **changes).save_pretrained(copy)
+    monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
+    with pytest.raises(UsageError, match=r"recurrent layers.*--base_url"):
+        engine(copy).load()
+
+
+@pytest.mark.parametrize("quant", ["none", "int4", pytest.param("int8", marks=needs_int8)])
+def test_a_multimodal_gemma_runs_on_text(copy, quant):
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2}
+    vision = shape | {"num_attention_heads": 4, "image_size": 28, "patch_size": 14}
+    config = transformers.Gemma3Config(
+        text_config=shape | {"vocab_size": 320}, vision_config=vision, mm_tokens_per_image=4
+    )
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(copy)
+    assert generate(engine(copy, quant))[1].completion_tokens > 0
+
+
+def test_a_folder_with_only_a_sentencepiece_vocabulary(copy):
+    (copy / "tokenizer.json").unlink()
+    (copy / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([SAYING] * 9),
+        model_prefix=copy / "tokenizer",
+        model_type="bpe",
+        vocab_size=300,
+        byte_fallback=True,
+        minloglevel=2,
+    )
+    assert generate(engine(copy))[1].completion_tokens > 0
+
+
+def test_weights_in_the_old_format(tiny, copy):
+    torch.save(load_file(copy / "model.safetensors"), copy / "pytorch_model.bin")
+    (copy / "model.safetensors").unlink()
+    assert generate(engine(copy))[0] == generate(engine(tiny))[0]
+
+
+@pytest.mark.parametrize(
+    ("repository", "fetched"),
+    [
+        (["model.safetensors.index.json", "1.st", "2.st", "pytorch_model.bin"], ["1.st", "2.st"]),
+        (["pytorch_model.bin.index.json", "1.st", "2.st"], ["1.st", "2.st"]),
+        (["pytorch_model.bin"], ["pytorch_model.bin"]),
+    ],
+)
+def test_weights_are_fetched_though_another_program_cached_only_the_configuration(
+    write, monkeypatch, repository, fetched
+):
+    folder = write("abc123/config.json", "{}").parent
+
+    def download(name, patterns, revision, announce):
+        for file in repository:
+            if any(map(Path(file).match, patterns)):
+                write(f"abc123/{file}", '{"weight_map": {"a": "1.st", "b": "2.st"}}')
+
+    monkeypatch.setattr(hub, "_download", download)
+    hub.fetch_weights("org/model", folder, ignore)
+    assert sorted(file.name for file in folder.iterdir() if file.suffix != ".json") == fetched

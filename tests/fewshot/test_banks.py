@@ -1,0 +1,147 @@
+"""Examples from tasks, chats, sessions, objects and configs."""
+
+import json
+
+import pytest
+from conftest import ROOT
+from scripted import Scripted, call
+
+import functioncall
+from functioncall import Agent
+from hermes_core import tool
+from hermes_core.errors import UsageError
+from hermes_core.fewshot.banks import read_bank
+from hermes_core.fewshot.selection import select_examples
+from hermes_fc.cli import main
+from jsonmode import generate_json
+
+TOOLS = ROOT / "examples" / "tools.py"
+FIND = call("find_customer_id", name="Ana")
+
+
+def prompt(**options):
+    return Agent(tools=TOOLS, backend=Scripted(""), **options).prompt("Hello")
+
+
+@pytest.mark.parametrize("form", ["bank", "openai", "sharegpt"])
+def test_an_exported_session_is_shown_as_it_went(form, write, capsys):
+    backend = Scripted(FIND + call("find_customer_id", name="Zed"), "It is 1e3:", "1e3", "No.")
+    agent = Agent(tools=TOOLS, backend=backend)
+    session = (first := agent.run("Ids?")).session_id
+    agent.run("More?", resume=session)
+    assert main(["sessions", "export", session, "--format", form]) == 0
+    (example,) = read_bank(write("bank.txt", capsys.readouterr().out))
+    ((found, failed),) = example.rounds
+    assert (found.arguments, found.result) == ({"name": "Ana"}, first.calls[0].result)
+    assert "Zed" in failed.error
+    assert (example.answer, example.then[0].query, example.then[0].answer) == (
+        "1e3",
+        "More?",
+        "No.",
+    )
+
+
+def test_training_data_that_ends_at_its_calls_invents_no_result():
+    turns = [("system", "Ignored."), ("human", "Ana's id?"), ("gpt", FIND.replace('"', "'"))]
+    shown = prompt(examples=[{"conversations": [{"from": f, "value": v} for f, v in turns]}])
+    assert f"Ana's id?<|im_end|>\n<|im_start|>assistant\n{FIND.strip()}<|im_end|>" in shown
+    assert "Ignored" not in shown
+    assert '"content": null' not in shown
+
+
+def test_a_tasks_calls_run_once_in_rounds_and_need_approval(write):
+    ran, notices = [], []
+
+    def find(name: str) -> int:
+        ran.append(name)
+        return 17
+
+    def balance(number: int) -> float:
+        return 310.5
+
+    @tool(dangerous=True)
+    def erase() -> None:
+        ran.append("erase")
+
+    text = "query,calls,facts\nAna?,find(name='Ana'); balance(number=17),310.5\nWipe,erase(),\n"
+    options = {"fewshot_file": write("tasks.csv", text), "on_event": notices.append}
+    agent = Agent(tools=[find, balance, erase], backend=Scripted("It is 310.5."), **options)
+    shown = agent.prompt("Bo?")
+    assert (agent.prompt("Bo?"), ran) == (shown, ["Ana"])
+    assert shown.index('"content": 17') < shown.index('{"number": 17}')
+    assert "Wipe" not in shown
+    assert "did not approve" in notices[-1].text
+
+
+def test_an_examples_figure_is_no_source_for_an_answer():
+    shown = {"name": "get_balance", "result": 9876.5}
+    examples = [{"query": "Bo's balance?", "rounds": [[shown]], "answer": "9876.5"}]
+    agent = Agent(tools=TOOLS, backend=Scripted(FIND, "It is 9876.5."), examples=examples)
+    assert [w.kind for w in agent.run("Ana's balance?").warnings] == ["unsupported_number"]
+
+
+def example(query, name=None, **arguments):
+    rounds = [[{"name": name, "arguments": arguments}]] if name else []
+    return {"query": query, "rounds": rounds, "answer": "Yes."}
+
+
+def chosen(rows, count, method, query):
+    return [each.query for each in select_examples(read_bank(rows), count, method, query, None)]
+
+
+def test_a_cover_shows_each_tool_and_each_unspoken_value_first():
+    rows = [example("a", "x", code="K1"), example("b", "x", code="K2"), example("c", "x", code="Q")]
+    rows += [example("d", "y"), example("e")]
+    assert sorted(chosen(rows, 4, "cover", "")) == ["a", "c", "d", "e"]
+
+
+@pytest.mark.model
+def test_embedding_finds_a_query_with_no_word_in_common():
+    rows = [example("Pay the invoice"), example("Will it rain tomorrow?")]
+    assert chosen(rows, 1, "embedding", "weather forecast") == ["Will it rain tomorrow?"]
+
+
+CONFIG = """
+tools: tools.py
+instructions: Be terse.
+max_depth: 2
+examples:
+- {query: Marco, answer: Polo, only_with: find_customer_id}
+- {query: Pair, answer: {a: 1}, only_with: JSON mode}
+"""
+
+
+def test_a_config_brings_its_tools_and_examples_and_flags_win(script, write, capsys):
+    write("lab/tools.py", TOOLS.read_text())
+    config, backend = str(write("lab/best.yml", CONFIG)), script("{}")
+    assert functioncall.main(["--config", config, "--show_prompt"]) == 0
+    shown = capsys.readouterr().out
+    assert all(text in shown for text in ("get_balance", "Be terse.", "Polo"))
+    assert "Pair" not in shown
+    assert "Polo" not in Agent(config=config, num_fewshot=0).prompt("Hi")
+    generate_json("Q", {"type": "object"}, config=config)
+    assert backend.requests[-1].examples == ["Pair"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("tools: gone.py", "needs gone.py: .*--tools"),
+        ("think: true\nthinks: true", "line 2: there is no setting thinks"),
+        ("format: 2", "upgrade"),
+        ("examples: [{query: Q}]", "example 1: .*needs a query and an answer"),
+        (f"examples: [{json.dumps({'messages': [{'role': 'tool'}]})}]", "follows no call"),
+    ],
+)
+def test_a_bad_config_names_its_fault(write, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        Agent(config=write("c.yml", text), backend=Scripted(""))
+
+
+def test_a_whole_training_set_is_refused_before_its_tokens_are_counted():
+    examples = [{"query": f"Question {n}", "answer": "word " * 100} for n in range(500)]
+    backend = Scripted("Hi.")
+    assert Agent(tools=[], backend=backend, examples=examples, num_fewshot=2).run("Hi").answer
+    backend.count_tokens = None
+    with pytest.raises(UsageError, match=r"500 examples cannot fit .* --num_fewshot"):
+        Agent(tools=[], backend=backend, examples=examples).run("Hi")

@@ -1,0 +1,271 @@
+"""The guards, in whole turns: narration, stopping short, loops, length and context."""
+
+import pytest
+from scripted import Scripted, call
+from sums import add, fail, kinds, modes, run
+
+from functioncall import Agent
+from hermes_core import ToolError
+from hermes_core.errors import UsageError
+from hermes_core.loop.context import shrink
+from hermes_core.messages import Assistant, ToolCall, ToolResult, User
+from hermes_core.protocol import OutOfTokens
+
+
+def test_a_model_that_stays_silent_is_an_error():
+    result, _ = run("")
+    assert (result.status, result.answer, kinds(result)) == ("error", None, ["no_answer"])
+
+
+NARRATIONS = [
+    '{"name": "add", "arguments": {"a": 7, "b": 5}}',
+    "I ran the add tool and got 12.",
+    "Let me use the add function.",
+]
+
+
+@pytest.mark.parametrize("narration", NARRATIONS)
+def test_narration_gets_one_retry_in_which_the_model_must_call(narration, sql):
+    result, backend = run(narration, call("add", a=7, b=5), "12")
+    assert (result.status, result.answer, kinds(result)) == ("done", "12", ["narrated_call"])
+    assert modes(backend) == ["may_call", "must_call", "may_call"]
+    assert sql("SELECT tool_calls FROM messages WHERE id = 2") == [(None,)]
+
+
+@pytest.mark.parametrize("narration", NARRATIONS)
+def test_narrating_twice_ends_the_turn_with_no_answer(narration):
+    result, backend = run(narration)
+    assert (result.status, result.answer, len(backend.requests)) == ("narrated", None, 2)
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        ("Show me the JSON for a call to add.", NARRATIONS[0]),
+        ("What can you do?", "The add tool adds two numbers."),
+    ],
+)
+def test_asked_for_json_and_descriptions_are_not_narration(query, answer):
+    result, _ = run(answer, query=query)
+    assert (result.status, result.answer, result.warnings) == ("done", answer, [])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The function returned None because it has no return statement.",
+        "I'll write a Python script for you.",
+        "Let me add that the search is over.",
+        "I ran the command and got 12.",
+    ],
+)
+def test_prose_that_names_no_listed_tool_is_never_lost(answer):
+    result, backend = run(answer)
+    assert (result.status, result.answer, len(backend.requests)) == ("done", answer, 1)
+
+
+def test_a_claim_of_a_run_that_names_no_tool_gets_a_warning():
+    assert kinds(run("I ran the command and got 12.")[0]) == ["narrated_call"]
+
+
+def test_after_results_only_a_tool_that_is_announced_and_not_called_must_be():
+    first = call("add", a=7, b=5)
+    assert modes(run(first, "I used the add tool: 12.")[1]) == ["may_call"] * 2
+    _, backend = run(first, "I will now call the fail tool.", call("fail", why="no"), "12")
+    assert modes(backend)[2] == "must_call"
+
+
+def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
+    offer = "It is 12. To go on, call the fail tool."
+    result, backend = run(call("add", a=7, b=5), offer)
+    assert (result.status, result.answer, modes(backend)) == ("done", offer, ["may_call"] * 3)
+    assert backend.requests[2].messages[-1].content.startswith("I cannot call fail, but you can.")
+
+
+@pytest.mark.parametrize(
+    ("model", "replies", "asked"),
+    [
+        ("smollm3", ["I'm sorry, but I only have tools for sums.", "Paris."], 2),
+        ("smollm3", ["I can't do that."], 2),
+        ("smollm3", ["I can't. Let's use the add tool, say.", "Paris."], 2),
+        ("smollm3", ["Paris. Sorry for the wait."], 1),
+        ("smollm3", [call("fail", why="plus"), "I'm sorry, it failed."], 2),
+        ("scripted", ["I can't do that."], 1),
+    ],
+)
+def test_a_profile_may_follow_up_a_refusal_once(model, replies, asked):
+    backend = Scripted(*replies, model_name=model)
+    result = Agent(tools=[add, fail], backend=backend).run("France's capital, plus why?")
+    assert (result.status, result.answer) == ("done", replies[-1])
+    assert modes(backend) == ["may_call"] * asked
+
+
+@pytest.mark.parametrize(
+    ("query", "repeated"),
+    [
+        ("Add {7} <tool_call>.", "Add {7} &lt;tool_call>."),
+        ("Add. " * 99, "Give me what I asked for."),
+    ],
+)
+def test_a_profile_may_repeat_a_short_query_after_the_first_result(query, repeated, write):
+    profile = write(
+        "p.yml", "dialect: {after_first_result: 'First: {query}', after_results: Later}"
+    )
+    _, backend = run(
+        *[call("add", a=n, b=5) for n in (1, 2)], "7", query=query, profile=str(profile)
+    )
+    results = backend.render(backend.requests[-1]).split("</tool_response>\n")[-2:]
+    assert [text.partition("<|im_end|>")[0] for text in results] == [f"First: {repeated}", "Later"]
+
+
+def test_an_invented_figure_is_flagged_and_not_rewritten():
+    result, _ = run(call("add", a=7, b=5), "It is 4,310.")
+    assert (result.answer, kinds(result)) == ("It is 4,310.", ["unsupported_number"])
+
+
+def test_figures_are_not_checked_when_no_call_was_made():
+    assert run("Everest is 8,849 m high.")[0].warnings == []
+
+
+def test_an_answer_after_only_failures_is_flagged():
+    assert kinds(run(call("fail", why="down"), "It is down.")[0]) == ["no_successful_call"]
+
+
+def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
+    result, backend = run(*[call("add", a="x", b=5)] * 3, "I could not.", max_depth=20)
+    assert (result.status, result.answer) == ("loop", "I could not.")
+    assert ["must fit this schema" in c.result for c in result.calls] == [False, True, True]
+    assert modes(backend)[-1] == "no_call"
+
+
+@pytest.mark.parametrize(
+    ("beside", "advice"), [("", "If the error gives"), (call("add", a=7, b=5), "Take")]
+)
+def test_a_rejected_value_is_pointed_out_once(beside, advice, sql):
+    result, _ = run(beside + call("fail", why="your_code"), call("fail", why="other"), "It failed.")
+    assert [c.status for c in result.calls[-2:]] == ["error", "error"], "both ran"
+    ((told,),) = sql("SELECT content FROM messages WHERE by_runner")
+    assert told.startswith(f"{advice} the right why")
+
+
+def test_after_a_lookup_the_failed_call_is_asked_for_again(sql):
+    run(call("fail", why="your_code"), call("add", a=7, b=5), "12")
+    _, (told,) = sql("SELECT content FROM messages WHERE by_runner")
+    assert told.startswith("Now call fail again, with the why")
+
+
+@pytest.mark.parametrize(
+    ("ending", "calls"),
+    [
+        ("Now, I will work out the rest.", 2),
+        ("For the rest, I'll make the next function call.", 2),
+        ("Let me know if you need more.", 1),
+        ("Next, I will double it if you like.", 1),
+    ],
+)
+def test_a_reply_that_ends_by_promising_a_step_gets_to_take_it(ending, calls):
+    result, _ = run(call("add", a=7, b=5), f"That is 12. {ending}", call("add", a=1, b=2), "3")
+    assert len(result.calls) == calls
+
+
+def test_a_reply_that_was_handed_back_still_gets_its_retry_for_narration():
+    result, backend = run("Now the sum:", "I will call add(7, 5).", call("add", a=7, b=5), "12")
+    assert (result.answer, modes(backend)[2]) == ("12", "must_call")
+
+
+def test_an_answer_that_ends_in_a_colon_gets_to_go_on():
+    result, _ = run("Now the sum:", call("add", a=7, b=5), "12")
+    assert (result.answer, len(result.calls)) == ("12", 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "is_blamed"),
+    [
+        ("No such ticker.", True),
+        ("Ticker not found.", True),
+        ("The ticker service is down.", False),
+        ("Invalid key.", False),
+    ],
+)
+def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed):
+    def quote(ticker_symbol: str) -> None:
+        raise ToolError(error)
+
+    backend = Scripted(call("quote", ticker_symbol="TSLA"), "It is down.")
+    Agent(tools=[quote], backend=backend).run("Tesla?")
+    assert ("the right ticker_symbol" in backend.render(backend.requests[1])) is is_blamed
+
+
+def test_the_first_repeat_of_a_round_is_pointed_out(sql):
+    result, _ = run(*[call("add", a=7, b=5)] * 2, "12")
+    assert (result.status, [c.status for c in result.calls]) == ("done", ["ok", "ok"])
+    ((number, text),) = sql("SELECT id, content FROM messages WHERE by_runner")
+    assert (number, text.startswith("You have made that call before")) == (6, True)
+
+
+def test_a_cycle_of_successful_calls_is_a_loop():
+    cycle = [call("add", a=1, b=1), call("add", a=2, b=2)]
+    result, _ = run(*cycle * 2, "2 and 4.", max_depth=20)
+    assert (result.status, len(result.calls)) == ("loop", 4)
+
+
+def test_a_repeated_call_whose_result_changes_is_no_loop():
+    ticks = iter(range(9))
+
+    def poll() -> int:
+        return next(ticks)
+
+    backend = Scripted(*[call("poll")] * 5, "Done.")
+    result = Agent(tools=[poll], backend=backend, max_depth=9).run("Wait.")
+    assert (result.status, len(result.calls)) == ("done", 5)
+
+
+def test_a_reply_cut_at_the_token_limit_is_flagged():
+    cut, _ = run(["It is", OutOfTokens()])
+    assert (cut.status, cut.answer, kinds(cut)) == ("error", "It is", ["truncated"])
+
+
+def test_context_shortens_old_results_then_drops_old_turns(sql):
+    def read(page: int) -> str:
+        return str(page) * 1500
+
+    backend = Scripted(*[reply for n in range(9) for reply in (call("read", page=n), "Read.")])
+    agent = Agent(tools=[read], backend=backend, max_context=1200)
+    session, notes = None, []
+    for n in range(9):
+        result = agent.run(f"Read page {n}.", resume=session)
+        session = result.session_id
+        notes += [warning.message for warning in result.warnings]
+    assert "shortened 1 old result" in notes[0]
+    assert "dropped" not in notes[0]
+    assert "dropped" in notes[-1]
+    for request in backend.requests:
+        prompt = backend.render(request).partition("<|im_end|>")[2]
+        assert prompt.count("<tool_call>") == prompt.count("<tool_response>")
+        assert backend.count_tokens(request) + request.sampling.max_new_tokens <= 1200
+    assert sql("SELECT DISTINCT length(content) FROM messages WHERE role = 'tool'") == [(1502,)]
+
+
+def test_a_prompt_that_cannot_fit_is_refused_before_loading():
+    backend = Scripted("Hi.")
+    with pytest.raises(UsageError, match=r"needs \d+ tokens and --max_context is 50"):
+        Agent(tools=[add], backend=backend, max_context=50).run("Hello")
+    assert backend.loads == 0
+
+
+def test_a_call_that_keeps_failing_is_a_loop_even_beside_fresh_results():
+    rounds = [call("add", a=n, b=1) + call("add", a=f"x{n}", b=1) for n in range(5)]
+    result, _ = run(*rounds[:3], "I could not.")
+    assert (result.status, len(result.calls)) == ("loop", 6)
+
+
+def test_one_failure_among_results_is_no_reason_to_doubt_the_answer():
+    assert kinds(run(call("add", a=7, b=5) + call("fail", why="No."), "12")[0]) == []
+
+
+def test_old_results_are_shortened_before_the_latest_and_those_only_as_far_as_needed():
+    read = ToolCall("read", {})
+    history = [User("Go."), *[Assistant(calls=(read,)), ToolResult(read, "x" * 4000)] * 2]
+    shrunk, done = shrink(history, lambda shown: sum(len(m.content) for m in shown) < 2000)
+    assert done == "shortened 1 old result(s), shortened the latest results"
+    assert len(shrunk[2].content) < 300 < 1000 < len(shrunk[4].content) < 2000

@@ -1,0 +1,158 @@
+"""`hermes-fc tune`, on scripted models whose weaknesses are known."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from scripted import call, query_of, results_at_end
+
+from functioncall import Agent
+from hermes_core.errors import RunError
+from hermes_core.fewshot.selection import BY_QUERY
+from hermes_core.messages import Assistant
+from hermes_fc.cli import main
+from hermes_fc.evaluation.tasks.task import load_tasks
+
+TOOLS = """
+from hermes_core import tool
+
+@tool
+def price(code: str) -> int:
+    return int(code[2:]) * 7
+"""
+TASKS = "query,calls,facts\n" + "".join(
+    f"Item {n},price(code='K-{n}'),{7 * n}\n" for n in range(12)
+)
+TUNE = ["tune", "--data", "tasks.csv", "--tools", "tools.py"]
+
+
+def learner(request):
+    """Knows how a code is written only from an example."""
+    assert query_of(request) not in request.examples
+    if results := results_at_end(request):
+        return f"It costs {results[0].content}."
+    is_taught = any(isinstance(m, Assistant) and m.calls for m in request.messages)
+    return call("price", code=f"K-{query_of(request)[5:]}") if is_taught else "No idea."
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    write("tools.py", TOOLS)
+    write("tasks.csv", TASKS)
+
+
+def test_the_gain_is_told_on_unused_tasks_and_the_config_can_be_moved(script, capsys, write):
+    script(learner)
+    assert main(TUNE) == 0
+    assert "On 4 tasks that the search did not use: 0 right" in capsys.readouterr().out
+    write("elsewhere/tools.py", Path("tools.py").read_text())
+    Path("tools.py").unlink()
+    config = shutil.move("best.yml", "elsewhere")
+    assert Agent(config=config).run("Item 50").answer == "It costs 350."
+    assert yaml.safe_load(Path(config).read_text())["examples"][0]["answer"].startswith("It costs")
+    assert main(["eval", "--data", "tasks.csv", "--config", "none", config]) == 0
+    assert "12/12" in capsys.readouterr().out.splitlines()[-2]
+
+
+def test_an_interrupted_search_resumes_to_the_same_config(script):
+    whole = script(learner)
+    assert main([*TUNE, "--out", "whole.yml"]) == 0
+    script(*[learner] * 20, KeyboardInterrupt())
+    assert main(TUNE) == 130
+    rest = script(learner)
+    assert main(TUNE) == 0
+    assert Path("best.yml").read_text() == Path("whole.yml").read_text()
+    assert len(rest.requests) <= len(whole.requests) - 19
+
+
+@pytest.mark.parametrize("budget", [36, 60])
+def test_with_no_gain_it_keeps_to_its_budget_and_writes_the_baseline(script, capsys, budget):
+    backend = script("No idea.")
+    assert main([*TUNE, "--budget", str(budget)]) == 0
+    assert budget - 20 < len(backend.requests) <= budget
+    out, err = capsys.readouterr()
+    assert ("Nothing beat that" in out, "a larger --budget goes on" in err) == (True, True)
+    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+
+
+def test_a_search_goes_on_without_an_encoder_that_cannot_be_fetched(script, capsys, monkeypatch):
+    def offline(query, texts):
+        raise RunError("cannot download it")
+
+    monkeypatch.setitem(BY_QUERY, "embedding", offline)
+    script("No idea.")
+    assert main([*TUNE, "--budget", "200"]) == 0
+    said = capsys.readouterr().err
+    assert said.index("embedding is not tried: cannot download it") < said.index("instructions=")
+
+
+def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):
+    write("tasks.csv", "query,facts\n" + "".join(f"Item {n},{7 * n}\n" for n in range(12)))
+
+    def lucky(request):
+        number = int(query_of(request)[5:])
+        is_lucky = number % 3 == 0 and not results_at_end(request)
+        return call("price", code=f"K-{number}") if is_lucky else learner(request)
+
+    script(lucky)
+    assert main(TUNE) == 0
+    assert Agent(config="best.yml").run("Item 50").answer == "It costs 350."
+
+
+def test_json_mode_is_tuned_in_the_same_way(script, write):
+    write("s.json", '{"type": "object"}')
+    rows = [json.dumps({"query": f"Item {n}", "expected": {"unit": "g"}}) for n in range(6)]
+    script(lambda request: '{"unit": "g"}' if request.examples else '{"unit": "grams"}')
+    assert main(["tune", "--data", str(write("t.jsonl", "\n".join(rows))), "--schema=s.json"]) == 0
+    config = yaml.safe_load(Path("best.yml").read_text())
+    assert (config["schema"], config["examples"][0]["answer"]) == ("s.json", {"unit": "g"})
+
+
+def test_fields_that_a_task_leaves_open_come_from_the_models_own_json(script, write):
+    write("s.json", '{"type": "object", "required": ["name", "unit"]}')
+    rows = [json.dumps({"query": f"Item {n}", "expected": {"unit": "g"}}) for n in range(6)]
+    script(lambda r: json.dumps({"name": "nail", "unit": "g" if r.examples else "grams"}))
+    assert main(["tune", "--data", str(write("t.jsonl", "\n".join(rows))), "--schema=s.json"]) == 0
+    examples = yaml.safe_load(Path("best.yml").read_text())["examples"]
+    assert examples[0]["answer"] == {"name": "nail", "unit": "g"}
+
+
+def test_later_turns_are_taught_too_and_no_edited_config_is_lost(script, write):
+    turn = "query: Item {0}, calls: price(code='K-{0}')"
+    tasks = (f"- {{{turn.format(n)}, then: [{{{turn.format(n + 50)}}}]}}\n" for n in range(6))
+    flags = [*TUNE, "--data", str(write("t.yml", "".join(tasks)))]
+    script(learner)
+    for edit in ("# mine", "# mine too"):
+        write("best.yml", edit)
+        assert main(flags) == 0
+    assert [Path(f"best.yml.bak{n}").read_text() for n in ("", 1)] == ["# mine", "# mine too"]
+    (later,) = yaml.safe_load(Path("best.yml").read_text())["examples"][0]["then"]
+    assert later["rounds"][0][0]["result"] >= 350
+
+
+def test_a_gap_in_a_recording_makes_no_example(script, write):
+    script(learner)
+    assert main([*TUNE, "--replay", str(write("tape", ""))]) == 0
+    assert "recording" not in Path("best.yml").read_text()
+
+
+@pytest.mark.parametrize("flags", [["--budget", "35"], ["--limit", "5"], ["--out", "tools.py"]])
+def test_a_search_that_cannot_work_is_refused(script, flags):
+    backend = script("")
+    assert (main([*TUNE, *flags]), backend.requests) == (2, [])
+
+
+def test_the_suites_facts_come_from_its_tools(script, capsys):
+    tasks = {task.query: task for task in load_tasks(["train", "test"], "all", None)}
+
+    def perfect(request):
+        task, results = tasks[query_of(request)], results_at_end(request)
+        if task.calls and not results:
+            return "".join(call(each.name, **each.arguments) for each in task.calls)
+        return json.dumps(task.expected or [r.content for r in results] or task.facts)
+
+    script(perfect)
+    assert main(["eval", "--data", "train", "test"]) == 0
+    assert "100/100" in capsys.readouterr().out
