@@ -19,7 +19,7 @@ from hermes_core.files.wording import say
 from hermes_core.loop.awaiting import TurnThreads
 from hermes_core.loop.more_tools import MoreTools
 from hermes_core.loop.repeats import LoopGuard
-from hermes_core.loop.retry import Objection, ask_until_sound
+from hermes_core.loop.retry import Objection, ask_with_retries
 from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
@@ -30,9 +30,9 @@ from hermes_core.results import EXIT_CODES, Result, Status
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer
 from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, given_settings
-from hermes_core.terminal.process import given_query, leave, run_command, stdout_kept_clean
+from hermes_core.terminal.process import exit_process, given_query, run_command, stdout_kept_clean
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
-from hermes_core.tools.loading import ToolSet, gathered, listed
+from hermes_core.tools.loading import ToolSet, as_list, select_tools
 from hermes_core.tools.mcp.config import McpSource
 from hermes_core.wire.transcripts import read_history
 from prompter import Examples, Prompt, open_model, settings_and_sections
@@ -82,11 +82,11 @@ class Agent:
         self._settings, sections = settings_and_sections({"config": config, **settings}, prompt)
         if tools is DEFAULT_TOOLS:
             tools = [] if mcp else config_tools(config) or DEFAULT_TOOLS
-        sources, servers = listed(tools), listed(mcp)
+        sources, servers = as_list(tools), as_list(mcp)
         files = [Path(each) for each in (*sources, *servers) if isinstance(each, Path | str)]
         self._tool_files = [] if files == [DEFAULT_TOOLS] else files
         self._tool_set = ToolSet(sources, servers, lambda text: on_event(Notice(text, True)))
-        by_name = {t.name: t for t in gathered(self._tool_set.tools, self._settings.only_tools)}
+        by_name = {t.name: t for t in select_tools(self._tool_set.tools, self._settings.only_tools)}
         allowed = {allow} if isinstance(allow, str) else set(allow)
         # It may be a tool of a server that did not start.
         if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
@@ -174,7 +174,7 @@ class Agent:
         status: Status = "max_depth"
         more_tools.begin(turn)
         for _ in range(self._settings.max_depth):
-            reply, objection = ask_until_sound(turn, "may_call", judge, retries=1)
+            reply, objection = ask_with_retries(turn, "may_call", judge, retries=1)
             if objection or not reply.message.calls:
                 return _ending(turn, "done", reply, objection)
             self._dispatcher.narrowed(turn.tools, turn.emit).run(
@@ -192,7 +192,7 @@ class Agent:
                 turn.tell(say("repeated_round"))
             more_tools.after_results(turn, len(reply.message.calls))
         turn.tell(_request_for_an_answer(turn))
-        return _ending(turn, status, *ask_until_sound(turn, "no_call", judge, retries=0))
+        return _ending(turn, status, *ask_with_retries(turn, "no_call", judge, retries=0))
 
 
 def _request_for_an_answer(turn: Turn) -> str:
@@ -267,4 +267,4 @@ def _answer(flags: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    leave(main())
+    exit_process(main())

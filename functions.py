@@ -12,13 +12,13 @@ from typing import Any, Literal
 from hermes_core import tool
 from hermes_core.builtin_tools import market, sandbox, shell, web
 from hermes_core.messages import JsonObject
-from hermes_core.tools.loading import gathered, marked_tools
+from hermes_core.tools.loading import marked_tools, select_tools
 from hermes_core.tools.sources import as_tool
 
 
 def get_openai_tools(module: ModuleType | None = None) -> list[JsonObject]:
     """The OpenAI schemas of a module's available tools; by default, of this file's."""
-    return [each.schema for each in gathered(marked_tools(module or sys.modules[__name__]))]
+    return [each.schema for each in select_tools(marked_tools(module or sys.modules[__name__]))]
 
 
 def convert_to_openai_tool(function: Callable[..., Any]) -> JsonObject:

@@ -21,7 +21,7 @@ from hermes_core.files.wording import say
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.limits import MAX_FILE_BYTES
 from hermes_core.loop.many_rows import ManyRows
-from hermes_core.loop.retry import Objection, ask_until_sound
+from hermes_core.loop.retry import Objection, ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
 from hermes_core.parser.literals import load_strictly
@@ -32,13 +32,13 @@ from hermes_core.results import EXIT_CODES, Result
 from hermes_core.terminal.console import Console, print_answer, progress_bar
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_core.terminal.process import (
+    exit_process,
     given_query,
-    leave,
     piped_text,
     run_command,
     stdout_kept_clean,
 )
-from hermes_core.tools.schemas import is_only_a_sketch, read_schema_data, schema_faults
+from hermes_core.tools.schemas import has_no_keywords, read_schema_data, schema_faults
 from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
@@ -117,7 +117,7 @@ class JsonWriter:
             return None
 
         def ask_until_valid(turn: Turn) -> Ending:
-            _, objection = ask_until_sound(turn, "no_call", judge, self._settings.max_depth)
+            _, objection = ask_with_retries(turn, "no_call", judge, self._settings.max_depth)
             if objection:
                 turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
             return "max_depth" if objection else "done", answer
@@ -161,7 +161,7 @@ def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any
         raise UsageError("the schema must be a type or a dict, not text")
     if isinstance(schema, dict):
         schema = read_schema_data(schema, "the schema")
-        if is_only_a_sketch(schema):
+        if has_no_keywords(schema):
             raise UsageError('the schema has no rule: write {"type": "object", "properties": ...}')
 
         def validate_data(text: str) -> tuple[Any, str]:
@@ -262,4 +262,4 @@ def _answer_rows(flags: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    leave(main())
+    exit_process(main())

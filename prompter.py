@@ -22,7 +22,7 @@ from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, Message, System, User
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
-from hermes_core.prompting.template_probe import LearnedTemplate
+from hermes_core.prompting.template_probe import ProbedTemplate
 from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
 
@@ -63,7 +63,7 @@ class Prompter:
     ) -> None:
         self._settings, self._emit = settings, emit
         template = backend.template if backend else None
-        learned = LearnedTemplate(template, think=bool(settings.think)) if template else None
+        learned = ProbedTemplate(template, think=bool(settings.think)) if template else None
         model_name = backend.model_name if backend else settings.model_path or ""
         chosen = settings.profile or (None if settings.api_mode == "hermes" else "native")
         profile_name, profile = find_profile(chosen, model_name, template)

@@ -6,7 +6,7 @@ import gc
 import torch
 
 from hermes_core.engine.engine import Engine
-from hermes_core.engine.runtime.attention import Part
+from hermes_core.engine.runtime.attention import Chunk
 from hermes_core.events import ignore
 from hermes_core.files.reading import read_text
 from hermes_core.files.wording import PROMPTS
@@ -21,9 +21,9 @@ def log_chances(model_path: str | None, quant: str) -> torch.Tensor:
     model, logits = engine.load(ignore).model, []
     model.cache.reserve(TOKENS_OF_EACH, TOKENS_OF_EACH)
     for name in TEXTS:
-        tokens = engine.template.encode(read_text(PROMPTS / name))[:TOKENS_OF_EACH]
-        part = Part(tokens, list(range(len(tokens))), new=len(tokens), asked=len(tokens))
-        logits += model.read([part], lambda: None)
+        tokens = engine.tokenizer.encode(read_text(PROMPTS / name))[:TOKENS_OF_EACH]
+        part = Chunk(tokens, list(range(len(tokens))), new=len(tokens), asked=len(tokens))
+        logits += model.forward([part], lambda: None)
     return torch.cat(logits).float().log_softmax(-1)
 
 

@@ -27,10 +27,6 @@ class ToolCall:
         text = text.encode(errors="backslashreplace").decode()
         return cls(_UNREADABLE, {"text": text, "fault": fault})
 
-    def for_openai(self) -> JsonObject:
-        function = {"name": self.name, "arguments": to_json(self.arguments)}
-        return {"id": self.id, "type": "function", "function": function}
-
     @property
     def fault(self) -> str | None:
         """Why the call could not be read, if it could not."""

@@ -123,7 +123,7 @@ class ChatTemplate(Protocol):
 
 @dataclass(frozen=True)
 class OutOfTokens:
-    """The reply was cut, at the token limit or in a rut."""
+    """The reply was cut, at the token limit or because it kept repeating."""
 
 
 # Usage comes in increments, so that a reply that is broken off is still counted.

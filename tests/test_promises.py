@@ -89,7 +89,9 @@ def test_an_experiment_repeats_and_compares(script, capsys):
     assert Path("experiment/earlier-1/results.jsonl").read_bytes() == old
 
 
-def test_a_profile_a_prompt_and_a_bank_load():
+def test_a_profile_a_prompt_and_a_bank_load_after_the_upgrade_step():
+    profile = Path("profile.yml")
+    profile.write_text(profile.read_text().partition("  doubts:")[0])
     files = {"profile": "profile.yml", "prompt": "prompt.yml", "fewshot_file": "bank.yml"}
     prompt = Agent(backend=Scripted(""), **files).prompt("Hi")
     for text in ("You work in rounds", '<tool_call>[{"name": "find_hive"', "as a sentence."):

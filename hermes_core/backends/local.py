@@ -21,13 +21,15 @@ class LocalEngine(Protocol):
     width: int  # how many conversations keep it busy
 
     @property
-    def template(self) -> ChatTemplate: ...
+    def tokenizer(self) -> ChatTemplate: ...
 
     def count_tokens(self, text: str) -> int: ...
 
     def load(self, emit: Listener) -> object: ...
 
-    def write(self, job: Job, cancel: Cancel, emit: Listener) -> Generator[Piece, None, None]: ...
+    def generate(
+        self, job: Job, cancel: Cancel, emit: Listener
+    ) -> Generator[Piece, None, None]: ...
 
 
 class LocalBackend:
@@ -36,7 +38,7 @@ class LocalBackend:
     ) -> None:
         self.engine, self._emit, self._suggest_keep_alive = engine, emit, suggest_keep_alive
         self.model_name, self.description = engine.model_name, engine.description
-        self.template: ChatTemplate | None = engine.template
+        self.template: ChatTemplate | None = engine.tokenizer
 
     def render(self, request: Request) -> str:
         return request.format.render(request)
@@ -53,7 +55,7 @@ class LocalBackend:
                 self._emit(Notice("With --keep_alive 10m, later runs skip this wait."))
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
-        return self.engine.write(Job.of(request), request.cancel, self._emit)
+        return self.engine.generate(Job.of(request), request.cancel, self._emit)
 
 
 def batch_width(backend: Backend, settings: Settings) -> int:

@@ -52,16 +52,7 @@ _REFUSAL = re.compile(
     re.I,
 )
 _SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
-_WORDS_FOR_ANY_TOOL = {
-    "tool",
-    "function",
-    "command",
-    "script",
-    "shell",
-    "api",
-    "search",
-    "interpreter",
-}
+_ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "search", "interpreter"}
 _USE = r"\b(?:us(?:e|ed|ing)|call\w*|invok\w+|ran|run\w*)"
 _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
@@ -100,7 +91,7 @@ def claims_of_a_run(
     names = {tool["function"]["name"].lower() for tool in tools}
     topics = {word for name in names for word in re.findall("[a-z]{3,}", name)} - _EMPTY_WORDS
     topic = _any_word(topics | {"output"})
-    machinery = _any_word(names | {n.replace("_", " ") for n in names} | _WORDS_FOR_ANY_TOOL)
+    machinery = _any_word(names | {n.replace("_", " ") for n in names} | _ANY_TOOL)
     prose = _SOMEONE_ELSES_WORDS.sub("", answer.replace("\u2019", "'"))
 
     def is_a_claim(sentence: str) -> bool:

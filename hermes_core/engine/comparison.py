@@ -15,7 +15,7 @@ import torch
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
-from hermes_core.engine.runtime.scheduler import Report, Scheduler, Ticket
+from hermes_core.engine.runtime.scheduler import QueuedSequence, Report, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence
 from hermes_core.engine.runtime.slots import Slots
 from hermes_core.errors import RunError
@@ -32,14 +32,6 @@ class Run:
     replies: Texts
     tokens_a_second: float
     peak_bytes: int
-
-
-class _Nobody:
-    def hear(self, token: int) -> None:
-        pass
-
-    def interject(self) -> list[int]:
-        return []
 
 
 def run_ours(scheduler: Scheduler, prompts: Texts, length: int) -> Run:
@@ -69,13 +61,13 @@ def disagreements(model: Model, prompts: Texts, replies: Texts) -> int:
 
 
 def _ours(scheduler: Scheduler, prompts: Texts, length: int) -> Texts:
-    news = SimpleQueue[Report]()
-    sequences = [Sequence(list(p), Matcher(), Sampling(length), (), _Nobody()) for p in prompts]
+    updates = SimpleQueue[Report]()
+    sequences = [Sequence(list(p), Matcher(), Sampling(length), ()) for p in prompts]
     try:
         for sequence in sequences:
-            scheduler.submit(Ticket(sequence, news.put))
+            scheduler.submit(QueuedSequence(sequence, updates.put))
         for _ in sequences:
-            for report in iter(news.get, None):
+            for report in iter(updates.get, None):
                 if isinstance(report, Exception):
                     raise report
     finally:

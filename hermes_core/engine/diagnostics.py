@@ -2,7 +2,7 @@
 
 import torch
 
-from hermes_core.engine.hardware import Plan
+from hermes_core.engine.hardware import Placement
 from hermes_core.engine.quant.quantise import quantise_layer, replaceable_layers
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.errors import RunError
@@ -10,33 +10,35 @@ from hermes_core.errors import RunError
 _BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
 
 
-def bytes_needed(plan: Plan, checkpoint: Checkpoint, context: int) -> float:
+def bytes_needed(placement: Placement, checkpoint: Checkpoint, context: int) -> float:
     """An estimate: the weights, and the keys and values of a full context."""
-    network = checkpoint.skeleton(plan.dtype)
+    network = checkpoint.skeleton(placement.dtype)
     network.tie_weights()
     small = sum(layer.weight.numel() for layer in replaceable_layers(network).values())
     whole = network.num_parameters() - small + checkpoint.values_per_token * context
-    per_weight = _BYTES_PER_WEIGHT.get(plan.quant, plan.dtype.itemsize)
-    return float(whole * plan.dtype.itemsize + small * per_weight)
+    per_weight = _BYTES_PER_WEIGHT.get(placement.quant, placement.dtype.itemsize)
+    return float(whole * placement.dtype.itemsize + small * per_weight)
 
 
 @torch.no_grad()
-def try_4bit(plan: Plan) -> str:
+def try_4bit(placement: Placement) -> str:
     """Multiply by one small quantised layer, as the device's 4-bit path would. Returns its name."""
     linear = torch.nn.Linear(128, 128, bias=False)
     inputs = torch.randn(2, 128)
     expected = linear(inputs)
-    name = "nf4" if plan.device.type == "cuda" or plan.quant == "nf4" else "int4"
+    name = "nf4" if placement.device.type == "cuda" or placement.quant == "nf4" else "int4"
     layer: torch.nn.Module
     try:
         if name == "nf4":
             from bitsandbytes.nn.modules import LinearNF4
 
-            layer = LinearNF4(128, 128, bias=False, compute_dtype=plan.dtype)
+            layer = LinearNF4(128, 128, bias=False, compute_dtype=placement.dtype)
             layer.load_state_dict(linear.state_dict())
         else:
             layer = quantise_layer(linear, torch.ones(128))
-        outputs = layer.to(plan.device)(inputs.to(plan.device, plan.dtype)).float().cpu()
+        outputs = (
+            layer.to(placement.device)(inputs.to(placement.device, placement.dtype)).float().cpu()
+        )
         if (outputs - expected).norm() > 0.25 * expected.norm():
             raise ArithmeticError("its products are wrong")
     except Exception as error:  # A native library can fail in any way.

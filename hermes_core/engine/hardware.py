@@ -17,7 +17,7 @@ _LARGE_MODEL_BYTES = {"nf4": 7.2e9, "none": 17.6e9}
 
 
 @dataclass(frozen=True)
-class Plan:
+class Placement:
     model_name: str
     device: torch.device
     quant: Quant
@@ -42,11 +42,11 @@ class Plan:
         return 0.2 if self.quant == "int4" else 0.06
 
 
-def make_plan(settings: ModelSettings) -> Plan:
+def choose_placement(settings: ModelSettings) -> Placement:
     if not torch.cuda.is_available():
         dtype = torch.bfloat16 if kernels.has_bfloat16() else torch.float32
         name = settings.model_path or SMALL_MODEL
-        return Plan(name, torch.device("cpu"), _cpu_quant(settings), dtype)
+        return Placement(name, torch.device("cpu"), _cpu_quant(settings), dtype)
     quant = settings.quant or ("none" if settings.load_in_4bit is False else "nf4")
     if quant not in _LARGE_MODEL_BYTES:
         raise UsageError(f"{quant} runs on a CPU: use --quant nf4, or set CUDA_VISIBLE_DEVICES=''")
@@ -55,7 +55,7 @@ def make_plan(settings: ModelSettings) -> Plan:
     default = LARGE_MODEL if bytes_free(card) >= _LARGE_MODEL_BYTES[quant] else SMALL_MODEL
     native_bfloat16 = torch.cuda.get_device_capability(card) >= (8, 0)
     dtype = torch.bfloat16 if native_bfloat16 else torch.float16
-    return Plan(settings.model_path or default, card, quant, dtype)
+    return Placement(settings.model_path or default, card, quant, dtype)
 
 
 def _cpu_quant(settings: ModelSettings) -> Quant:

@@ -22,7 +22,7 @@ from hermes_core.protocol import ChatTurn
 CHATML_END = "<|im_end|>"
 
 
-class Tokens:
+class Tokenizer:
     """A `ChatTemplate`: the file given, or else the model's own, or else ChatML."""
 
     def __init__(self, checkpoint: Checkpoint, template: Path | None) -> None:
@@ -98,7 +98,7 @@ class Tokens:
         marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
         tags = {n for text, n in self.control_ids.items() if re.fullmatch(r"</?\w+>", text)} - marks
         special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]
-        return LLTokenizer(TokenizerWrapper(_Respelled(stock, special)), eos_token=self.stop_ids)
+        return LLTokenizer(TokenizerWrapper(_Retagged(stock, special)), eos_token=self.stop_ids)
 
     def encode(self, text: str) -> list[int]:
         # The template writes any BOS token itself.
@@ -117,7 +117,7 @@ class Tokens:
         return next((n for text, n in self.control_ids.items() if after.startswith(text)), None)
 
 
-class _Respelled:
+class _Retagged:
     """A vocabulary with other special tokens, in the shape that llguidance wraps."""
 
     bos_token_id = None

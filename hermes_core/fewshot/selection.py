@@ -29,7 +29,7 @@ def select_examples(
 
 def covering(bank: Sequence[Example], count: int) -> list[Example]:
     """Each next example is the one that shows most of what has been shown least."""
-    left, chosen, shown = [(_lessons(e), e) for e in bank], list[Example](), Counter[str]()
+    left, chosen, shown = [(_features(e), e) for e in bank], list[Example](), Counter[str]()
     while left and len(chosen) < count:
         best = max(left, key=lambda each: sum(0.25 ** shown[lesson] for lesson in each[0]))
         left.remove(best)
@@ -38,7 +38,7 @@ def covering(bank: Sequence[Example], count: int) -> list[Example]:
     return chosen
 
 
-def _lessons(example: Example) -> list[str]:
+def _features(example: Example) -> list[str]:
     """Its tools, their parameters, and the values that were not there to be copied."""
     lessons, seen = set(), set(words(example.query))
     for calls in example.rounds:

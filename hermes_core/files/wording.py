@@ -26,6 +26,6 @@ def feedback() -> YamlFile[dict[str, str]]:
 
 
 def with_query(advice: str, query: str) -> str:
-    """A model keeps better to a query that it has just read. A long one costs too much."""
+    """The advice with {query} filled in, unless the query is too long to repeat."""
     is_short = len(query) <= _LONGEST_REPEATED_QUERY
     return advice.replace("{query}", query if is_short else say("go_on_with_query")).strip()

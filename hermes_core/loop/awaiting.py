@@ -16,7 +16,7 @@ _STOPPING_SECONDS = 5  # Only the loading of a model takes longer to notice.
 
 
 class TurnThreads:
-    """Enough to fill a batch. Further turns wait, since a running one holds several files open."""
+    """The threads of awaited turns. They are few, as each turn holds several files open."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_AWAITED_TURNS)

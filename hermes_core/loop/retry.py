@@ -17,14 +17,14 @@ class Objection:
     kind: str = "invalid"  # Each kind has its own count of retries.
 
 
-class Talk(Protocol):
+class Dialogue(Protocol):
     def ask(self, mode: Mode) -> Reply: ...
 
     def tell(self, text: str) -> None: ...
 
 
-def ask_until_sound(
-    talk: Talk, mode: Mode, judge: Callable[[Reply, Mode], Objection | None], retries: int
+def ask_with_retries(
+    talk: Dialogue, mode: Mode, judge: Callable[[Reply, Mode], Objection | None], retries: int
 ) -> tuple[Reply, Objection | None]:
     """The first reply that `judge` lets pass, or else the last one and what is wrong with it."""
     spent = Counter[str]()

@@ -45,7 +45,7 @@ class Turn:
         return [m for m in self.history[self._start :] if isinstance(m, ToolResult)]
 
     def run(self, query: str, converse: Callable[["Turn"], Ending]) -> Result:
-        """Put the query, let `converse` lead the talk, and record the ending whatever it is."""
+        """Add the query, run `converse`, and record how the turn ended, even on an error."""
         started = time.perf_counter()
         ending: Ending
         try:

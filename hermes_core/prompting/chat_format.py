@@ -18,7 +18,7 @@ from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.grammar import GrammarWriter
 from hermes_core.prompting.profiles import Profile
-from hermes_core.prompting.template_probe import LearnedTemplate
+from hermes_core.prompting.template_probe import ProbedTemplate
 from hermes_core.protocol import ChatTurn, Request
 from hermes_core.tools.schemas import without_noise
 
@@ -29,7 +29,7 @@ class ChatFormat:
     def __init__(
         self,
         profile: Profile,
-        learned: LearnedTemplate | None,
+        learned: ProbedTemplate | None,
         *,
         lists_tools: bool,
         warn: Callable[[str], None],
@@ -57,8 +57,6 @@ class ChatFormat:
 
     def caveats(self, *, wants_calls: bool) -> Iterator[str]:
         learned = self._learned
-        if "doubts" in self._dialect.model_fields_set:
-            yield "the profile's doubts are ignored: no call is withdrawn"
         if learned and learned.calls == "other" and wants_calls:
             yield (
                 "this model was trained on another call format than Hermes's; "

@@ -9,13 +9,7 @@ from functools import lru_cache
 
 from hermes_core.limits import MAX_CALLS_PER_ROUND, MAX_TOOLS
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.parser.completion import (
-    CALL_CLOSE,
-    CALL_OPEN,
-    REASONING_CLOSERS,
-    TAGS,
-    THINK_OPEN,
-)
+from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS, THINK_OPEN
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.prompting.profiles import Dialect
 from hermes_core.protocol import Constraint

@@ -28,7 +28,6 @@ class Dialect(BaseModel):
     after_results: str = ""
     after_error: str = ""
     after_refusal: str = ""
-    doubts: Any = Field(None, exclude=True)  # ignored; known so that a profile with it still loads
 
 
 class Profile(BaseModel):

@@ -15,7 +15,7 @@ from hermes_core.protocol import ChatTemplate, ChatTurn
 _HERMES_CALL = re.compile(rf'{CALL_OPEN}\s*\{{\s*"(?:name|arguments)"')
 
 
-class LearnedTemplate:
+class ProbedTemplate:
     """What a template shows of its model's training, and a way to render that only ever appends.
 
     Templates that know tools or thinking rewrite a turn once it is history. Such a one writes only

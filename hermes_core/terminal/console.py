@@ -1,10 +1,14 @@
-"""The terminal: progress on stderr, the answer on stdout, and approval prompts."""
+"""The terminal: progress on stderr, answers and tables on stdout, and approval prompts."""
 
 import re
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import rich.box
 import rich.console
+from rich.table import Column, Table
+from rich.text import Text
 
 from hermes_core.events import (
     CallStarted,
@@ -21,16 +25,28 @@ from hermes_core.tools.values import shorten
 
 # Control characters but for tab and newline, and the marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_RESULT_PREVIEW_CHARS = 300
+_RESULT_PREVIEW_CHARS, _PIPE_WIDTH = 300, 240
 
 
-def harmless(text: str) -> str:
+def printable(text: str) -> str:
     """The text with whatever could alter the terminal spelled out. JSON stays valid."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def print_answer(text: str, end: str = "\n") -> None:
-    print(harmless(text), end=end, flush=True)
+    print(printable(text), end=end, flush=True)
+
+
+def print_table(lines: Sequence[Mapping[str, object]], if_empty: str = "") -> None:
+    """The keys of the lines are the headings. Values are shown as text, never as markup."""
+    if not lines:
+        print(if_empty)
+        return
+    columns = [Column(Text(heading), overflow="fold") for heading in lines[0]]
+    table = Table(*columns, box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for line in lines:
+        table.add_row(*(Text(printable(str(value))) for value in line.values()))
+    rich.console.Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
 
 
 class Console:
@@ -82,13 +98,13 @@ class Console:
             self._end_line()
             text = ("reasoning: " if delta.is_reasoning else "model: ") + text
         # Indented, so that a model's line cannot pass for one of ours.
-        text = harmless(text).replace("\n", "\n  ")
+        text = printable(text).replace("\n", "\n  ")
         self._stderr.out(text, style="dim", end="", highlight=False)
         self._streaming = delta.is_reasoning
 
     def _line(self, text: str, style: str) -> None:
         self._end_line()
-        self._stderr.out(harmless(text).replace("\n", "\n  "), style=style, highlight=False)
+        self._stderr.out(printable(text).replace("\n", "\n  "), style=style, highlight=False)
 
     def _end_line(self) -> None:
         if self._streaming is not None:

@@ -13,8 +13,8 @@ from typing import NoReturn
 
 from hermes_core.errors import RunError, Terminated, UsageError
 from hermes_core.limits import MAX_QUERY_CHARS
-from hermes_core.terminal.console import harmless
-from hermes_core.tools.execution import any_was_abandoned
+from hermes_core.terminal.console import printable
+from hermes_core.tools.execution import call_was_abandoned
 
 
 def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Namespace) -> int:
@@ -27,7 +27,7 @@ def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Na
             sys.stdout.flush()
             return code
     except (UsageError, RunError) as error:
-        print(f"error: {harmless(str(error))}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt as stop:
         return 128 + (stop.args[0] if isinstance(stop, Terminated) else int(signal.SIGINT))
@@ -36,9 +36,9 @@ def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Na
         return 141
 
 
-def leave(code: int) -> NoReturn:
+def exit_process(code: int) -> NoReturn:
     """Exit, without waiting for the threads of a call that was given up on."""
-    if not any_was_abandoned.is_set():
+    if not call_was_abandoned.is_set():
         sys.exit(code)
     atexit._run_exitfuncs()
     os._exit(code)
@@ -51,7 +51,7 @@ def _ending_on_signals() -> Iterator[None]:
 
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP") and is_main]
-    ours = [each for each in numbers if signal.getsignal(each) == signal.SIG_DFL]  # nohup wins.
+    ours = [each for each in numbers if signal.getsignal(each) == signal.SIG_DFL]  # Respect nohup.
     for number in ours:
         signal.signal(number, end)
     try:

@@ -38,7 +38,7 @@ class Tool:
     source: str  # for an error to name
     options: ToolOptions = field(default_factory=ToolOptions)
     server: str = ""  # the MCP server's name, if it is from one
-    replaces: Sequence[Any] = ()  # the tools that it was made from, which a file no longer gives
+    replaces: Sequence[Any] = ()  # the tools that it wraps, which are then not offered
 
     @property
     def schema(self) -> JsonObject:

@@ -12,7 +12,7 @@ from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import CallStatus, JsonObject, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import settled
+from hermes_core.tools.event_loop import resolve
 from hermes_core.tools.execution import RunningCall, running_calls
 from hermes_core.tools.values import as_json_data, shorten
 
@@ -96,9 +96,9 @@ class Dispatcher:
             fault = str(error) if isinstance(error, ValueError) else repr(error)
             return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
         try:
-            if self.before_call and (veto := settled(self.before_call(call), cancel.check)):
+            if self.before_call and (veto := resolve(self.before_call(call), cancel.check)):
                 return ToolResult(call, say("not_run", reason=veto), "denied")
-            if tool.options.dangerous and not settled(self.approve(call), cancel.check):
+            if tool.options.dangerous and not resolve(self.approve(call), cancel.check):
                 return ToolResult(call, say("not_approved"), "denied")
         except Exception as error:
             cancel.check()
@@ -109,7 +109,7 @@ class Dispatcher:
 
     def _after(self, result: ToolResult) -> ToolResult:
         try:
-            changed: ToolResult | None = self.after_call and settled(self.after_call(result))
+            changed: ToolResult | None = self.after_call and resolve(self.after_call(result))
             if not changed:
                 return result
             return replace(changed, call=result.call, content=as_json_data(changed.content))

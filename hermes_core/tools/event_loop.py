@@ -33,7 +33,7 @@ async def _awaited(pending: Any) -> Any:
         raise RuntimeError(repr(error)) from error
 
 
-def settled(value: Any, check: Callable[[], None] = lambda: None) -> Any:
+def resolve(value: Any, check: Callable[[], None] = lambda: None) -> Any:
     """The value, awaited if need be. If `check` raises meanwhile, the work is cancelled."""
     if not (inspect.isawaitable(value) or inspect.isasyncgen(value)):
         return value

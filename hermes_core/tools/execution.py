@@ -14,11 +14,11 @@ from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import settled
+from hermes_core.tools.event_loop import resolve
 from hermes_core.tools.processes import NewChildren, held_by
 from hermes_core.tools.values import as_json_data
 
-any_was_abandoned = threading.Event()
+call_was_abandoned = threading.Event()
 
 
 class _Overrun(BaseException):
@@ -61,13 +61,13 @@ class RunningCall:
 
     def _abandon(self, status: CallStatus, text: str) -> ToolResult:
         self.left_behind = held_by(self._thread, self._returned)
-        any_was_abandoned.set()
+        call_was_abandoned.set()
         return self._ended(status, text)
 
     def _run(self) -> None:
         try:
             self._returned = self._tool.handler(**self._keywords)
-            value = settled(self._returned, self._check_it_is_wanted)
+            value = resolve(self._returned, self._check_it_is_wanted)
             self._result = self._ended("ok", as_json_data(value))
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
             if self._runs_here and isinstance(error, KeyboardInterrupt | _Overrun):

@@ -17,7 +17,7 @@ from hermes_core.tools.definition import Tool
 from hermes_core.tools.mcp.config import McpSource, is_mcp_file
 from hermes_core.tools.mcp.servers import McpServers
 from hermes_core.tools.schemas import read_tool_schema
-from hermes_core.tools.sources import as_tool, as_tools, is_made, is_marked, is_toolkit
+from hermes_core.tools.sources import as_tool, as_tools, is_marked, is_tool_object, is_toolkit
 
 
 class ToolSet:
@@ -58,7 +58,9 @@ class ToolSet:
 def marked_tools(module: ModuleType) -> list[Tool]:
     """Those of one namespace, in the order in which they appear."""
     values = list(vars(module).values())
-    values += [x for value in values if type(value) in (list, tuple) for x in value if is_made(x)]
+    values += [
+        x for value in values if type(value) in (list, tuple) for x in value if is_tool_object(x)
+    ]
     replaced = {id(old) for value in values if isinstance(value, Tool) for old in value.replaces}
     marked = {id(v): v for v in values if is_marked(v) and id(v) not in replaced}.values()
     tools = [as_tool(value) for value in marked if not is_toolkit(value)]
@@ -76,18 +78,18 @@ def tools_in_module(module: ModuleType, path: Path) -> list[Tool]:
     raise UsageError(f"{path} has no tools: mark each with @tool (from hermes_core import tool)")
 
 
-def listed(given: Any) -> list[Any]:
+def as_list(given: Any) -> list[Any]:
     is_one = isinstance(given, str | dict) or is_marked(given) or not isinstance(given, Iterable)
     return [] if given is None else [given] if is_one else list(given)
 
 
-def named_apart(tools: Sequence[Tool]) -> list[Tool]:
+def with_unique_names(tools: Sequence[Tool]) -> list[Tool]:
     """In a clash, a server's tool gets the server's name before its own."""
     uses = Counter(tool.name for tool in tools)
     return [replace(tool, name=_full_name(tool)) if uses[tool.name] > 1 else tool for tool in tools]
 
 
-def gathered(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]:
+def select_tools(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]:
     """Those that can run, and that match one of the patterns by their own or their full name."""
     patterns = (only_tools or "").replace(",", " ").split()
 
@@ -95,9 +97,9 @@ def gathered(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]
         return fnmatchcase(tool.name, pattern) or fnmatchcase(_full_name(tool), pattern)
 
     if idle := [p for p in patterns if not any(matches(tool, p) for tool in tools)]:
-        there = ", ".join(tool.name for tool in named_apart(tools))
+        there = ", ".join(tool.name for tool in with_unique_names(tools))
         raise UsageError(f"--only_tools {idle[0]} matches none of {there}")
-    pairs = zip(tools, named_apart(tools), strict=True)
+    pairs = zip(tools, with_unique_names(tools), strict=True)
     chosen = [apart for tool, apart in pairs if any(matches(tool, p) for p in patterns or ["*"])]
     _check_names([(tool.name, tool.source) for tool in chosen])
     return [tool for tool in chosen if not tool.missing_requirements()]

@@ -95,7 +95,7 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
     return found
 
 
-def is_only_a_sketch(schema: JsonObject) -> bool:
+def has_no_keywords(schema: JsonObject) -> bool:
     """As in {"title": "string", "year": "integer"}, which as a schema allows anything."""
     import jsonschema
 

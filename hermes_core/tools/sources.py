@@ -48,7 +48,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     """
 
     def mark(function: Any) -> Any:
-        if callable(function) and not is_made(function):
+        if callable(function) and not is_tool_object(function):
             with suppress(AttributeError, ValueError):  # A method or a frozen object takes no mark.
                 setattr(function, _MARK, replace(_options(function), **options))
                 return function
@@ -82,14 +82,14 @@ def is_toolkit(value: object) -> bool:
     return _is_a(value, "BaseToolkit")
 
 
-def is_made(value: object) -> bool:
-    """Whether this is nothing but a tool."""
+def is_tool_object(value: object) -> bool:
+    """Whether this is a tool object, as opposed to a marked function."""
     return isinstance(value, Tool) or _is_from_langchain(value)
 
 
 def is_marked(value: object) -> bool:
     """Whether this, found in a file, is meant to give tools."""
-    is_foreign = is_made(value) or is_toolkit(value)
+    is_foreign = is_tool_object(value) or is_toolkit(value)
     return is_foreign or isinstance(getattr(value, _MARK, None), ToolOptions)
 
 

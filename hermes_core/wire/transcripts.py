@@ -1,4 +1,4 @@
-"""Conversations as fine-tuning data: OpenAI's messages, and the ShareGPT form of Hermes's own."""
+"""Saved conversations: reading OpenAI messages or ShareGPT turns, and writing the latter."""
 
 import json
 import re
@@ -9,15 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from hermes_core.errors import UsageError
-from hermes_core.messages import (
-    Assistant,
-    JsonObject,
-    Message,
-    ToolCall,
-    ToolResult,
-    User,
-    to_json,
-)
+from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
 from hermes_core.parser.completion import (
     CALL_CLOSE,
     CALL_OPEN,
@@ -28,6 +20,7 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
+from hermes_core.wire.openai import read_result
 
 _ROLES = {"human": "user", "gpt": "assistant", "function": "tool", "developer": "system"}
 
@@ -51,7 +44,7 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
                 if not (calls := named or [c for c in unanswered if name in (None, c.name)]):
                     raise ValueError("a result follows no call")
                 unanswered = [call for call in unanswered if call is not calls[0]]
-                messages.append(_result(calls[0], content))
+                messages.append(read_result(calls[0], content))
         elif role == "user":
             messages.append(User(text))
         elif role != "system":
@@ -109,27 +102,6 @@ def _data(text: str) -> Any:
         if end == len(text) + 2:
             return value
     return text.strip()
-
-
-def _result(call: ToolCall, content: Any) -> ToolResult:
-    is_error = isinstance(content, dict) and content.keys() == {"error"} and content["error"]
-    return (
-        ToolResult(call, str(content["error"]), "error") if is_error else ToolResult(call, content)
-    )
-
-
-def as_openai(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:
-    def turn(message: Message) -> JsonObject:
-        if isinstance(message, ToolResult):
-            content = to_json(message.payload)
-            return {"role": "tool", "tool_call_id": message.call.id, "content": content}
-        if not isinstance(message, Assistant):
-            return {"role": "user", "content": message.content}
-        calls = [call.for_openai() for call in message.calls]
-        said = {"role": "assistant", "content": message.content or None}
-        return said | ({"tool_calls": calls} if calls else {})
-
-    return {"messages": list(map(turn, messages))} | ({"tools": tools} if tools else {})
 
 
 def as_sharegpt(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:

@@ -5,9 +5,8 @@ import argparse
 from hermes_core.backends.opening import import_engine
 from hermes_core.events import Notice
 from hermes_core.settings import ModelSettings, Settings
-from hermes_core.terminal.console import Console
+from hermes_core.terminal.console import Console, print_table
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
-from hermes_fc.commands.tables import print_table
 
 _SETTINGS = {"model_path", "quant", "load_in_4bit", "trust_remote_code"}
 
@@ -27,7 +26,7 @@ def run(flags: argparse.Namespace) -> int:
     console(Notice(engine.description))
     scheduler, width = engine.load(console), flags.batch or engine.width
     model = scheduler.model
-    prompts = [engine.template.encode(_prompt(number)) for number in range(width)]
+    prompts = [engine.tokenizer.encode(_prompt(number)) for number in range(width)]
     lines, faults = [], 0
     run_ours(scheduler, prompts[:1], 2)  # The first pass prepares kernels.
     for batch in (prompts[:size] for size in dict.fromkeys([1, width])):

@@ -3,7 +3,7 @@
 import argparse
 
 from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
-from hermes_fc.commands.tables import print_table
+from hermes_core.terminal.console import print_table
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -1,16 +1,14 @@
-"""Talk to the model turn by turn, with the model kept loaded."""
+"""Dialogue to the model turn by turn, with the model kept loaded."""
 
 import argparse
 import sys
 
 from functioncall import add_agent_flags, agent_from_flags
 from hermes_core.errors import UsageError
-from hermes_core.terminal.console import Console, harmless, print_answer
+from hermes_core.terminal.console import Console, print_answer, printable
 from hermes_core.terminal.process import stdout_kept_clean
 
-
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    add_agent_flags(parser)
+add_flags = add_agent_flags
 
 
 def run(flags: argparse.Namespace) -> int:
@@ -28,7 +26,7 @@ def run(flags: argparse.Namespace) -> int:
                 with stdout_kept_clean():
                     result = agent.run(query, resume=session_id)
             except UsageError as error:  # One bad query should not cost the loaded model.
-                print(f"error: {harmless(str(error))}", file=sys.stderr)
+                print(f"error: {printable(str(error))}", file=sys.stderr)
                 continue
             session_id = result.session_id
             if result.answer:

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 
 from hermes_core.errors import UsageError, require_extra
-from hermes_core.terminal.console import print_answer
-from hermes_fc.commands.tables import print_table
+from hermes_core.terminal.console import print_answer, print_table
 from hermes_fc.evaluation.running.journal import Journal
 
 _NAMED_TASKS = 10

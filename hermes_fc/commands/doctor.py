@@ -19,7 +19,7 @@ from hermes_core.record.database import Database
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import print_answer
 from hermes_core.terminal.flags import add_settings, add_tool_flags, given_settings
-from hermes_core.tools.loading import ToolSet, gathered
+from hermes_core.tools.loading import ToolSet, select_tools
 from prompter import Prompter, template_file
 
 Finding = tuple[Literal["ok", "warning", "FAULT"], str]
@@ -80,19 +80,21 @@ def _model(settings: Settings) -> Iterator[Finding]:
 
     if warning := hardware.unusable_driver_warning():
         yield "FAULT", warning
-    plan = hardware.make_plan(settings)
-    checkpoint = Checkpoint(hub.model_folder(plan.model_name), settings.trust_remote_code)
-    plan = checkpoint.adapt(plan)
-    yield "ok", str(plan)
-    yield "ok", f"4-bit works ({diagnostics.try_4bit(plan)})"
-    checkpoint.refuse_if_unfit(plan)
-    needed = diagnostics.bytes_needed(plan, checkpoint, settings.max_context)
-    free = hardware.bytes_free(plan.device)
+    placement = hardware.choose_placement(settings)
+    checkpoint = Checkpoint(hub.model_folder(placement.model_name), settings.trust_remote_code)
+    placement = checkpoint.adapt(placement)
+    yield "ok", str(placement)
+    yield "ok", f"4-bit works ({diagnostics.try_4bit(placement)})"
+    checkpoint.refuse_if_unfit(placement)
+    needed = diagnostics.bytes_needed(placement, checkpoint, settings.max_context)
+    free = hardware.bytes_free(placement.device)
     sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
     if needed <= free:
         yield "ok", sizes
     else:
-        shrink = "--load_in_4bit, " * (plan.quant in ("none", "int8") and not plan.saved_as)
+        shrink = "--load_in_4bit, " * (
+            placement.quant in ("none", "int8") and not placement.saved_as
+        )
         yield "FAULT", f"{sizes}: use {shrink}a lower --max_context or a smaller model"
 
 
@@ -108,7 +110,7 @@ def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
         if missing := [need.rpartition(":") for need in tool.missing_requirements()]:
             fixes = "; ".join(_REQUIREMENT_FIXES[kind].format(name) for kind, _, name in missing)
             yield "warning", f"{tool.name} is not shown to the model: {fixes}"
-    yield "ok", f"{len(gathered(tools, settings.only_tools))} of {len(tools)} are available"
+    yield "ok", f"{len(select_tools(tools, settings.only_tools))} of {len(tools)} are available"
 
 
 def _prompts(settings: Settings) -> Iterator[Finding]:

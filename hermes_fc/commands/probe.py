@@ -4,9 +4,8 @@ import argparse
 
 from hermes_core.messages import JsonObject
 from hermes_core.settings import Settings
-from hermes_core.terminal.console import Console
+from hermes_core.terminal.console import Console, print_table
 from hermes_core.terminal.flags import add_settings, given_settings
-from hermes_fc.commands.tables import print_table
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.running.toolbox import Toolbox

@@ -14,10 +14,10 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.record import browse
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import read_session
-from hermes_core.terminal.console import print_answer
+from hermes_core.terminal.console import print_answer, print_table
 from hermes_core.terminal.flags import positive_number
-from hermes_core.wire.transcripts import as_openai, as_sharegpt
-from hermes_fc.commands.tables import print_table
+from hermes_core.wire.openai import as_openai
+from hermes_core.wire.transcripts import as_sharegpt
 
 _FOR_TRAINING = {"openai": as_openai, "sharegpt": as_sharegpt}
 

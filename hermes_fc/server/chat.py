@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
+from hermes_core.wire.openai import chat_call
 from hermes_fc.server.completer import Completed
 from hermes_fc.server.conversation import Content, Conversation
 from hermes_fc.server.question import Body, read_format
@@ -69,7 +70,7 @@ class ChatExchange:
         if done.calls:
             message |= {
                 "content": done.text or None,
-                "tool_calls": [call.for_openai() for call in done.calls],
+                "tool_calls": [chat_call(call) for call in done.calls],
             }
         choice = {"index": 0, "message": message, "finish_reason": done.finish_reason}
         usage = _usage(done.usage)
@@ -83,7 +84,7 @@ class ChatExchange:
 
     def closing(self, done: Completed) -> Iterator[str]:
         for index, call in enumerate(done.calls):
-            yield self._delta({"tool_calls": [{"index": index, **call.for_openai()}]})
+            yield self._delta({"tool_calls": [{"index": index, **chat_call(call)}]})
         yield self._delta({}, done.finish_reason)
         if self._streams_usage:
             yield self._chunk(choices=[], usage=_usage(done.usage))

@@ -10,7 +10,7 @@ from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
 from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
-from hermes_core.loop.retry import Objection, ask_until_sound, object_to_silence
+from hermes_core.loop.retry import Objection, ask_with_retries, object_to_silence
 from hermes_core.loop.step import step
 from hermes_core.messages import Assistant, Message, System, ToolCall, ToolResult, User, is_query
 from hermes_core.parser.literals import load_strictly
@@ -65,10 +65,10 @@ class Completer:
         """`send` gets an empty text once the question is accepted, and then the reply's text."""
         request = self._request(question, cancel)
         listener = _TextListener(question.stop, send)
-        talk = _Talk(self.backend, request, self.settings.max_context, listener)
+        talk = _Dialogue(self.backend, request, self.settings.max_context, listener)
         send("")
         try:
-            reply, objection = ask_until_sound(talk, request.constraint.mode, talk.judge, RETRIES)
+            reply, objection = ask_with_retries(talk, request.constraint.mode, talk.judge, RETRIES)
         except _StopSequenceError:
             return Completed(listener.sent, (), "stop", listener.usage)
         if objection:
@@ -98,7 +98,7 @@ class Completer:
         )
 
 
-class _Talk:
+class _Dialogue:
     """The tries at one question. The client sees only the last."""
 
     def __init__(

@@ -11,6 +11,7 @@ from hermes_core.errors import UsageError
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User, to_json
 from hermes_core.parser.completion import read_arguments
 from hermes_core.parser.literals import json_or_text
+from hermes_core.wire.openai import read_result
 
 Content = str | list[JsonObject] | None
 # The protocol has no mark for a call that failed. This is how clients and their tools word one.
@@ -94,11 +95,8 @@ class Conversation:
 
 
 def _result(call: ToolCall, text: str) -> ToolResult:
-    match json_or_text(text):
-        case {"error": str(error), **rest} if error and not rest:
-            return ToolResult(call, error, "error")
-        case content:
-            return ToolResult(call, content, "error" if _FAILURE.search(text) else "ok")
+    result = read_result(call, json_or_text(text))
+    return replace(result, status="error") if _FAILURE.search(text) else result
 
 
 def _advice(results: list[ToolResult], round_size: int) -> list[User]:

@@ -11,6 +11,7 @@ from hermes_core.messages import JsonObject, Message
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
+from hermes_core.wire.openai import TOOL_CHOICES
 from hermes_fc.server.conversation import BadRequestError, Conversation
 
 _NO_EFFECT: Sequence[object] = (0, "", [], {})
@@ -41,7 +42,6 @@ _UNSUPPORTED: dict[str, Sequence[object]] = {
     "modalities": (["text"],),
     "truncation": ("disabled",),
 }
-_MODES: dict[str, Mode] = {"auto": "may_call", "required": "must_call", "none": "no_call"}
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _choice(choice: str | JsonObject, names: list[str]) -> tuple[Mode, str | Non
     if isinstance(choice, str):
         if choice == "required" and not names:
             raise BadRequestError("tool_choice", "a call is required, but there are no tools")
-        return _MODES[choice], None
+        return next(mode for mode, name in TOOL_CHOICES.items() if name == choice), None
     if (name := _name_in(choice)) not in names:
         raise BadRequestError("tool_choice", "it must name one of the function tools")
     return "must_call", name

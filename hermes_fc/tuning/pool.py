@@ -17,7 +17,7 @@ from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.results import CallOutcome
 from hermes_core.settings import Settings
 from hermes_core.tools.dispatch import Dispatcher
-from hermes_core.tools.loading import gathered
+from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.running.attempts import hindered_call
 from hermes_fc.evaluation.running.freshness import digest
 from hermes_fc.evaluation.running.runner import Runner
@@ -85,7 +85,7 @@ class Pool:
     def _worked(self, prompter: Prompter, task: Task) -> JsonObject:
         box, results = self._runner.toolbox, list[ToolResult]()
         only = self._settings.only_tools if task.tool_files else None
-        tools = {tool.name: tool for tool in gathered(box.tools(task.tool_files), only)}
+        tools = {tool.name: tool for tool in select_tools(box.tools(task.tool_files), only)}
         dispatcher = Dispatcher(tools, self._settings.max_result_chars, box.may_run, ignore)
         row: JsonObject = {"task": task.id, "warnings": [], "backend_failed": False}
 
@@ -144,5 +144,5 @@ def _from_run(task: Task, row: JsonObject) -> Example:
 
 
 def _shown(call: JsonObject) -> ExampleCall:
-    outcome = {"result" if call["status"] == "ok" else "error": call["result"]}
-    return ExampleCall(name=call["name"], arguments=call["arguments"], **outcome)
+    made = ToolCall(call["name"], call["arguments"])
+    return ExampleCall.of(ToolResult(made, call["result"], call["status"]))

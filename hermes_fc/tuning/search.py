@@ -19,8 +19,8 @@ from hermes_fc.evaluation.tasks.task import Task
 from hermes_fc.tuning.pool import Pool
 
 _NOTES, _FIXED_EXAMPLES, _CHOSEN_EXAMPLES = 24, 6, 3  # to begin with, for each set of tools
-_THINK_TOKENS = 200  # With the usual half of a reply, one heat can outlast the rest of the search.
-_HEAT = 8  # tasks that are run before a candidate is judged again
+_THINK_TOKENS = 200  # Half of a reply, the usual budget, would take most of the search.
+MINIBATCH_SIZE = 8  # tasks that are run before a candidate is judged again
 
 
 @dataclass(frozen=True)
@@ -135,11 +135,11 @@ class Search:
         """The failures come first, since a candidate that mends none of them needs no more runs."""
         waiting = [*self._failed, *(task for task in self._tasks if task not in self._failed)]
         failed, rows = list[Task](), list[JsonObject]()
-        for start in range(0, len(waiting), _HEAT):
-            heat = waiting[start : start + _HEAT]
-            rows += self.run(candidate, heat).rows
+        for start in range(0, len(waiting), MINIBATCH_SIZE):
+            minibatch = waiting[start : start + MINIBATCH_SIZE]
+            rows += self.run(candidate, minibatch).rows
             failed = failures(waiting[: len(rows)], rows)
-            mends_none = margin > 0 and failed[:_HEAT] == self._failed[:_HEAT]
+            mends_none = margin > 0 and failed[:MINIBATCH_SIZE] == self._failed[:MINIBATCH_SIZE]
             if mends_none or len(self._failed) - len(failed) < margin:
                 self._tell(candidate, f"dropped after {len(rows)} runs")
                 return

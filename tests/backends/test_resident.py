@@ -89,12 +89,12 @@ def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):
 
     killed, backend = [], kept(tiny)
     options = {"tools": [], "backend": backend, "temperature": 1, "seed": 0}
-    first = Agent(**options, on_event=kill_once, max_new_tokens=4000).run("Talk.")
+    first = Agent(**options, on_event=kill_once, max_new_tokens=4000).run("Dialogue.")
     assert (first.status, first.warnings[-1].message) == ("error", control.GONE)
     second = Agent(**options, max_new_tokens=5).run("Again.", resume=first.session_id)
     assert second.usage.completion_tokens > 0
     queries = sql("SELECT session_id, content FROM messages WHERE role = 'user' AND NOT by_runner")
-    assert queries == [(first.session_id, "Talk."), (first.session_id, "Again.")]
+    assert queries == [(first.session_id, "Dialogue."), (first.session_id, "Again.")]
 
 
 def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):

@@ -14,7 +14,7 @@ from hermes_core import ToolError
 from hermes_core.builtin_tools import sandbox, web
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import import_file
-from hermes_core.tools.loading import gathered
+from hermes_core.tools.loading import select_tools
 from hermes_core.tools.sources import as_tool
 
 
@@ -88,7 +88,7 @@ def test_a_tool_that_lacks_a_requirement_is_not_shown(need):
     @tool(requires=[need])
     def needy(): ...
 
-    assert gathered([as_tool(needy)]) == []
+    assert select_tools([as_tool(needy)]) == []
 
 
 def test_unusable_signatures_and_twin_names_are_refused():
@@ -98,7 +98,7 @@ def test_unusable_signatures_and_twin_names_are_refused():
 
     for tools, cause in [([spread], "by name"), ([opaque], "no schema"), ([book] * 2, "two tools")]:
         with pytest.raises(UsageError, match=cause):
-            gathered(list(map(as_tool, tools)))
+            select_tools(list(map(as_tool, tools)))
 
 
 @pytest.mark.parametrize(

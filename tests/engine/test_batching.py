@@ -14,7 +14,7 @@ from hermes_core.engine.comparison import run_ours, run_stock
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.sampling import choose
-from hermes_core.engine.runtime.scheduler import PASS_ROWS, Scheduler, Ticket
+from hermes_core.engine.runtime.scheduler import PASS_ROWS, QueuedSequence, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import ignore
@@ -43,13 +43,13 @@ class Listener:
     def __init__(self, prompt, length, on_token=ignore):
         self.heard, self.ending, self.ended, self._on_token = [], None, threading.Event(), on_token
         sequence = Sequence(list(prompt), Matcher(), Sampling(length), (), self, Echo())
-        self.ticket = Ticket(sequence, self.report)
+        self.ticket = QueuedSequence(sequence, self.report)
 
-    def hear(self, token):
+    def on_token(self, token):
         self.heard.append(token)
         self._on_token(self)
 
-    def interject(self):
+    def forced_tokens(self):
         return []
 
     def report(self, news):
@@ -185,7 +185,7 @@ def test_a_pass_that_is_broken_off_spoils_nothing(tiny, float32):
     backend = engine(tiny, prefix_cache=False)
     scheduler = backend.engine.load(ignore)
     hook = scheduler.model.network.model.layers[1].register_forward_pre_hook(
-        lambda *_: scheduler._tickets[0].close(CancelledError())
+        lambda *_: scheduler._sequences[0].close(CancelledError())
     )
     with pytest.raises(CancelledError):
         generate(backend)
@@ -234,14 +234,14 @@ def test_bench_passes_a_sound_engine_and_fails_a_broken_one(tiny, float32, capsy
     command = ["bench", "--model_path", tiny, "--quant", "none", "--batch", "3", "--tokens", "8"]
     assert main(command) == 0
     assert "3 of 3" in capsys.readouterr().out
-    read = Model.read
-    monkeypatch.setattr(Model, "read", lambda *given: [-rows for rows in read(*given)])
+    read = Model.forward
+    monkeypatch.setattr(Model, "forward", lambda *given: [-rows for rows in read(*given)])
     assert main(command) == 1
 
 
 def test_eval_fills_a_batch_with_no_flag(tiny, float32, write, monkeypatch):
-    widths, read = [], Model.read
-    monkeypatch.setattr(Model, "read", lambda *a: widths.append(len(a[1])) or read(*a))
+    widths, read = [], Model.forward
+    monkeypatch.setattr(Model, "forward", lambda *a: widths.append(len(a[1])) or read(*a))
     tasks = write("t.yml", "".join(f"- {{query: Q{n}, tools: [], calls: []}}\n" for n in range(4)))
     flags = ["--model_path", tiny, "--quant=none", "--max_new_tokens=60"]
     assert main(["eval", "--data", str(tasks), *flags]) == 0

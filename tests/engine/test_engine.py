@@ -40,10 +40,12 @@ def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, m
     ours, plain = engine(SMALL_MODEL), AutoModelForCausalLM.from_pretrained(SMALL_MODEL).float()
 
     def greedy(request):
-        ids = torch.tensor([ours.template.encode(ours.render(in_its_format(ours, request)))])
+        ids = torch.tensor(
+            [ours.engine.tokenizer.encode(ours.render(in_its_format(ours, request)))]
+        )
         new = plain.generate(ids, max_new_tokens=24, do_sample=False)[0, ids.shape[1] :].tolist()
-        return ours.template.vocabulary.decode_str(
-            [t for t in new if t not in ours.template.stop_ids]
+        return ours.engine.tokenizer.vocabulary.decode_str(
+            [t for t in new if t not in ours.engine.tokenizer.stop_ids]
         )
 
     text, usage = generate(ours)
@@ -64,10 +66,10 @@ def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, m
 def test_in_low_precision_a_batch_agrees_with_the_model_s_own_code(quant):
     ours = engine(SMALL_MODEL, quant).engine
     scheduler = ours.load(ignore)
-    prompts = [ours.template.encode(f"{SAYING} " * times + "The") for times in (2, 3, 6)]
+    prompts = [ours.tokenizer.encode(f"{SAYING} " * times + "The") for times in (2, 3, 6)]
     replies = run_ours(scheduler, prompts, 6).replies
     assert disagreements(scheduler.model, prompts, replies) == 0
-    assert ours.template.vocabulary.decode_str(replies[-1]).startswith(" heron stood in")
+    assert ours.tokenizer.vocabulary.decode_str(replies[-1]).startswith(" heron stood in")
 
 
 @pytest.mark.parametrize(

@@ -42,14 +42,14 @@ def test_the_plan_for_a_gpu(monkeypatch, free_gb, capability, settings, describe
     monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free_gb))
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda d: (free_gb[d.index] * 1e9, 0))
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (capability, 0))
-    plan = hardware.make_plan(ModelSettings(**settings))
-    assert str(plan).endswith(described)
-    assert (plan.device.index, plan.extra_token_cost) == (card, None)
+    placement = hardware.choose_placement(ModelSettings(**settings))
+    assert str(placement).endswith(described)
+    assert (placement.device.index, placement.extra_token_cost) == (card, None)
 
 
 def test_a_cpu_gets_the_best_kernel_that_it_has(monkeypatch, float32):
     def quant(**settings):
-        return hardware.make_plan(ModelSettings(**settings)).quant
+        return hardware.choose_placement(ModelSettings(**settings)).quant
 
     monkeypatch.setattr(kernels, "has_int8", lambda: True)
     assert (quant(), quant(load_in_4bit=True), quant(load_in_4bit=False)) == (

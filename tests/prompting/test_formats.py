@@ -11,7 +11,7 @@ from scripted import Scripted, call
 from tiny_llama import save_tiny_llama
 
 from functioncall import Agent
-from hermes_core.engine.tokenizer import Tokens
+from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import model_folder
 from hermes_core.errors import UsageError
@@ -66,7 +66,7 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def model(tiny, write):
     return lambda kind, *replies, **options: Scripted(
-        *replies, template=Tokens(tiny, write("t.j2", TEMPLATES[kind])), **options
+        *replies, template=Tokenizer(tiny, write("t.j2", TEMPLATES[kind])), **options
     )
 
 
@@ -177,7 +177,7 @@ def test_prompts_only_grow(model, kind, think):
 
 def test_the_token_that_ends_the_templates_turns_stops_a_reply(tiny, write):
     ends = write("t.j2", "{% for m in messages %}{{ m.content }}<|begin_of_text|>{% endfor %}")
-    tokens = Tokens(tiny, ends)
+    tokens = Tokenizer(tiny, ends)
     assert tokens.control_ids["<|begin_of_text|>"] in tokens.stop_ids
 
 

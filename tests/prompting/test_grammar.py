@@ -2,7 +2,6 @@
 
 import json
 import random
-from types import SimpleNamespace
 from typing import Literal
 
 import pytest
@@ -14,7 +13,7 @@ from tiny_llama import save_tiny_llama
 
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.sequence import Sequence
-from hermes_core.engine.tokenizer import Tokens
+from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import model_folder
 from hermes_core.parser.completion import TAGS, parse_completion
@@ -50,7 +49,7 @@ PAD = "<scratch_pad>\nGoal: sow\n</scratch_pad>\n"
 def tokens(request, tmp_path_factory):
     is_tiny = request.param == "tag tokens"
     name = save_tiny_llama(tmp_path_factory.mktemp("tiny")) if is_tiny else SMALL_MODEL
-    return Tokens(Checkpoint(model_folder(name), False), template_file("chatml"))
+    return Tokenizer(Checkpoint(model_folder(name), False), template_file("chatml"))
 
 
 def matcher_for(tokens, tools=TOOLS, dialect=HERMES, warn=pytest.fail, **constraint):
@@ -224,8 +223,7 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
 
 
 def decode(predict, matcher, tokens):
-    audience = SimpleNamespace(hear=lambda token: None, interject=list)
-    reply = Sequence([], matcher, Sampling(), tokens.stop_ids, audience)
+    reply = Sequence([], matcher, Sampling(), tokens.stop_ids)
     reply.advance([])
     while not reply.is_done:
         logits = predict(reply.tokens)

@@ -200,13 +200,6 @@ def test_a_resumed_prompt_is_shown_as_it_would_be_sent(script, capsys, sql):
     assert shown == backend.render(backend.requests[-1])
 
 
-def test_a_profile_with_doubts_loads_with_one_notice(script, write, capsys):
-    script("Hi.")
-    write("old.yml", "dialect: {doubts: {guess_below: 0.7, hesitant_below: 0.9, sure_above: 1}}")
-    assert functioncall.main(["--profile", "old.yml"]) == 0
-    assert capsys.readouterr().err.count("doubts are ignored") == 1
-
-
 def test_the_default_profile_is_read(monkeypatch, write):
     monkeypatch.setattr(profiles, "_PROFILES", write("p/default.yml", "num_fewshot: 2").parent)
     assert len(shown(prompt())) == 2

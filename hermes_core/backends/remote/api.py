@@ -7,9 +7,7 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from hermes_core.errors import RefusedError
-from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject, ToolCall, to_json
-from hermes_core.parser.completion import read_arguments
+from hermes_core.messages import JsonObject
 from hermes_core.protocol import OutOfTokens, Piece, Request
 
 SILENCE_SECONDS = 600.0
@@ -58,17 +56,6 @@ def ending(reason: str | None, refusal: str = "") -> Iterator[Piece]:
 class Api(Protocol):
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """The messages are ready to send: their text is escaped, and each result is text."""
-
-
-def read_call(name: str, arguments: str) -> ToolCall:
-    """The server's own id is dropped, since some reuse one for every call."""
-    arguments = arguments.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    try:
-        if not name:
-            raise ValueError(say("no_name"))
-        return ToolCall(name, read_arguments(arguments))
-    except ValueError as error:
-        return ToolCall.unreadable(to_json({"name": name, "arguments": arguments}), str(error))
 
 
 def for_open_engines(endpoint: Endpoint, request: Request) -> JsonObject:

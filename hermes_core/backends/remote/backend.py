@@ -6,10 +6,11 @@ import threading
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
 from hermes_core.backends.remote.api import Api, Endpoint
-from hermes_core.backends.remote.unsupported import Concessions
-from hermes_core.cancel import Cancel
+from hermes_core.backends.remote.unsupported import UnsupportedParameters
+from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import (
     RefusedError,
     RunError,
@@ -24,12 +25,7 @@ from hermes_core.results import Usage
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
 _MOST_BYTES_PER_TOKEN, _SMALLEST_CONTEXT = 6, 1024
-_POLL_SECONDS = 0.05
-_KINDS: dict[str, type[System | User | Assistant]] = {
-    "system": System,
-    "user": User,
-    "assistant": Assistant,
-}
+_KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant}
 
 
 class RemoteBackend:
@@ -40,7 +36,7 @@ class RemoteBackend:
         self._is_native = api_mode != "hermes"
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
-        self._api = _open_api(endpoint, api_mode, Concessions(emit))
+        self._api = _open_api(endpoint, api_mode, UnsupportedParameters(emit))
         self.model_name = endpoint.model
         self.description = f"{endpoint.model} at {endpoint.url} ({api_mode})"
 
@@ -106,19 +102,19 @@ class RemoteBackend:
         return RunError(text) if is_our_request else ServerUnavailableError(text)
 
 
-def _open_api(endpoint: Endpoint, api_mode: str, concessions: Concessions) -> Api:
+def _open_api(endpoint: Endpoint, api_mode: str, unsupported: UnsupportedParameters) -> Api:
     require_extra("remote", "anthropic" if api_mode == "anthropic" else "openai")
     if api_mode == "anthropic":
         from hermes_core.backends.remote.anthropic_messages import AnthropicMessages
 
-        return AnthropicMessages(endpoint, concessions)
+        return AnthropicMessages(endpoint, unsupported)
     if api_mode == "responses":
         from hermes_core.backends.remote.responses import Responses
 
-        return Responses(endpoint, concessions)
+        return Responses(endpoint, unsupported)
     from hermes_core.backends.remote.chat_completions import ChatCompletions
 
-    return ChatCompletions(endpoint, concessions, parses_tags=api_mode == "hermes")
+    return ChatCompletions(endpoint, unsupported, parses_tags=api_mode == "hermes")
 
 
 def _in_background(
@@ -144,7 +140,7 @@ def _in_background(
         while True:
             cancel.check()
             try:
-                piece = arrived.get(timeout=_POLL_SECONDS)
+                piece = arrived.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
             if piece is None:

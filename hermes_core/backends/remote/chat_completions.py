@@ -13,15 +13,11 @@ from hermes_core.backends.remote.api import (
     Endpoint,
     ending,
     for_open_engines,
-    read_call,
 )
-from hermes_core.backends.remote.unsupported import Concessions
-from hermes_core.messages import Assistant, Message, System, ToolResult
+from hermes_core.backends.remote.unsupported import UnsupportedParameters
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
-
-TOOL_CHOICES = {"may_call": "auto", "must_call": "required", "no_call": "none"}
-REASONING_EFFORTS = {True: "medium", False: "none"}
+from hermes_core.wire.openai import REASONING_EFFORTS, TOOL_CHOICES, chat_message, read_call
 
 
 def openai_client(endpoint: Endpoint) -> openai.OpenAI:
@@ -34,8 +30,10 @@ def openai_client(endpoint: Endpoint) -> openai.OpenAI:
 
 
 class ChatCompletions:
-    def __init__(self, endpoint: Endpoint, concessions: Concessions, *, parses_tags: bool) -> None:
-        self._concessions = concessions
+    def __init__(
+        self, endpoint: Endpoint, unsupported: UnsupportedParameters, *, parses_tags: bool
+    ) -> None:
+        self._unsupported = unsupported
         self._client, self._endpoint = openai_client(endpoint), endpoint
         self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
 
@@ -47,11 +45,11 @@ class ChatCompletions:
         create = partial(
             self._client.chat.completions.create,
             model=self._endpoint.model,
-            messages=list(map(_message, request.messages)),
+            messages=list(map(chat_message, request.messages)),
             stream=True,
             extra_headers=self._headers if request.constraint.json_schema is None else {},
         )
-        chunks: Any = self._concessions.send(
+        chunks: Any = self._unsupported.send(
             lambda body: create(extra_body=body), self._options(request)
         )
         with chunks:
@@ -91,13 +89,3 @@ class ChatCompletions:
             schema = {"name": "answer", "schema": constraint.json_schema}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         return options
-
-
-def _message(message: Message) -> Any:
-    if isinstance(message, ToolResult):
-        return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
-    if isinstance(message, Assistant):
-        said = {"role": "assistant", "content": message.content}
-        calls = [call.for_openai() for call in message.calls]
-        return {**said, "tool_calls": calls} if calls else said
-    return {"role": "system" if isinstance(message, System) else "user", "content": message.content}

@@ -5,21 +5,18 @@ from typing import Any
 
 from openai.types.responses import Response
 
-from hermes_core.backends.remote.api import Endpoint, ending, for_open_engines, read_call
-from hermes_core.backends.remote.chat_completions import (
-    REASONING_EFFORTS,
-    TOOL_CHOICES,
-    openai_client,
-)
-from hermes_core.backends.remote.unsupported import Concessions
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
+from hermes_core.backends.remote.api import Endpoint, ending, for_open_engines
+from hermes_core.backends.remote.chat_completions import openai_client
+from hermes_core.backends.remote.unsupported import UnsupportedParameters
+from hermes_core.messages import JsonObject
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
+from hermes_core.wire.openai import REASONING_EFFORTS, TOOL_CHOICES, read_call, response_items
 
 
 class Responses:
-    def __init__(self, endpoint: Endpoint, concessions: Concessions) -> None:
-        self._concessions = concessions
+    def __init__(self, endpoint: Endpoint, unsupported: UnsupportedParameters) -> None:
+        self._unsupported = unsupported
         self._client, self._endpoint = openai_client(endpoint), endpoint
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
@@ -27,7 +24,7 @@ class Responses:
             return self._client.responses.create(stream=True, extra_body=body)
 
         refusal = ""
-        with self._concessions.send(create, self._options(request)) as events:
+        with self._unsupported.send(create, self._options(request)) as events:
             for event in events:
                 if event.type == "response.output_text.delta":
                     yield event.delta
@@ -49,7 +46,7 @@ class Responses:
         constraint = request.constraint
         options: dict[str, Any] = {
             "model": self._endpoint.model,
-            "input": [item for message in request.messages for item in _items(message)],
+            "input": [item for message in request.messages for item in response_items(message)],
             "max_output_tokens": request.sampling.max_new_tokens,
             "temperature": request.sampling.temperature,
             "store": False,
@@ -64,21 +61,6 @@ class Responses:
             schema = {"name": "answer", "schema": constraint.json_schema, "strict": False}
             options["text"] = {"format": {"type": "json_schema", **schema}}
         return options
-
-
-def _items(message: Message) -> Iterator[JsonObject]:
-    if isinstance(message, ToolResult):
-        call_id, output = message.call.id, message.content
-        yield {"type": "function_call_output", "call_id": call_id, "output": output}
-    elif isinstance(message, Assistant):
-        if message.content:
-            yield {"type": "message", "role": "assistant", "content": message.content}
-        for call in message.calls:
-            function = {"name": call.name, "arguments": to_json(call.arguments)}
-            yield {"type": "function_call", "call_id": call.id, **function}
-    else:
-        role = "system" if isinstance(message, System) else "user"
-        yield {"type": "message", "role": role, "content": message.content}
 
 
 def _ending(response: Response, refusal: str, most_tokens: int) -> Iterator[Piece]:

@@ -12,13 +12,13 @@ Stream = TypeVar("Stream")
 
 
 @dataclass(frozen=True)
-class _Concession:
+class _Workaround:
     parameter: str
     complaint: str = ""  # what the refusal says, if that is not the parameter's name
     instead: Callable[[Any], JsonObject] = lambda value: {}
     effect: str = ""
 
-    def made(self, body: JsonObject) -> JsonObject:
+    def applied(self, body: JsonObject) -> JsonObject:
         rest = {name: value for name, value in body.items() if name != self.parameter}
         return rest | self.instead(body[self.parameter]) if self.parameter in body else body
 
@@ -28,28 +28,28 @@ def _free_choice(choice: Any) -> JsonObject:
 
 
 _NOT_ENFORCED = "the schema is only checked afterwards"
-_CONCESSIONS = (
-    _Concession("max_tokens", "max_completion_tokens", lambda n: {"max_completion_tokens": n}),
-    _Concession("temperature", effect="it samples in its own way"),
-    _Concession("seed", effect="runs will not repeat"),
-    _Concession("tool_choice", instead=_free_choice),
-    _Concession("response_format", effect=_NOT_ENFORCED),
-    _Concession("output_config", "output_config|output_format", effect=_NOT_ENFORCED),
-    _Concession("stream_options", effect="usage may be missing"),
-    _Concession("skip_special_tokens"),
-    _Concession("chat_template_kwargs"),
+_WORKAROUNDS = (
+    _Workaround("max_tokens", "max_completion_tokens", lambda n: {"max_completion_tokens": n}),
+    _Workaround("temperature", effect="it samples in its own way"),
+    _Workaround("seed", effect="runs will not repeat"),
+    _Workaround("tool_choice", instead=_free_choice),
+    _Workaround("response_format", effect=_NOT_ENFORCED),
+    _Workaround("output_config", "output_config|output_format", effect=_NOT_ENFORCED),
+    _Workaround("stream_options", effect="usage may be missing"),
+    _Workaround("skip_special_tokens"),
+    _Workaround("chat_template_kwargs"),
 )
 
 
-class Concessions:
-    """Those that one service has asked for. Later requests make them from the start."""
+class UnsupportedParameters:
+    """The parameters that one service has refused. Later requests avoid them from the start."""
 
     def __init__(self, emit: Listener) -> None:
-        self._emit, self._made = emit, list[_Concession]()
+        self._emit, self._learned = emit, list[_Workaround]()
 
     def send(self, create: Callable[[JsonObject], Stream], body: JsonObject) -> Stream:
-        for concession in self._made:
-            body = concession.made(body)
+        for workaround in self._learned:
+            body = workaround.applied(body)
         return self._send(create, body)
 
     def _send(self, create: Callable[[JsonObject], Stream], body: JsonObject) -> Stream:
@@ -57,13 +57,13 @@ class Concessions:
             return create(body)
         except Exception as error:
             said = str(error) if getattr(error, "status_code", None) in (400, 422) else ""
-            named = [c for c in _CONCESSIONS if re.search(c.complaint or c.parameter, said)]
-            if not (concession := next((c for c in named if c.made(body) != body), None)):
+            named = [c for c in _WORKAROUNDS if re.search(c.complaint or c.parameter, said)]
+            if not (workaround := next((c for c in named if c.applied(body) != body), None)):
                 raise
-        stream = self._send(create, concession.made(body))
-        if concession not in self._made:
-            self._made.append(concession)
-            if concession.effect:
-                text = f"the server refuses {concession.parameter}, so {concession.effect}"
+        stream = self._send(create, workaround.applied(body))
+        if workaround not in self._learned:
+            self._learned.append(workaround)
+            if workaround.effect:
+                text = f"the server refuses {workaround.parameter}, so {workaround.effect}"
                 self._emit(Notice(text, is_warning=True))
         return stream

@@ -33,8 +33,8 @@ class ResidentEngine:
         self.model_name, self.description, self.width, self._about_template = self._open()
 
     @property
-    def template(self) -> "_Template":
-        return _Template(self, *self._about_template)  # A stored one would make us hard to free.
+    def tokenizer(self) -> "_Template":
+        return _Template(self, *self._about_template)  # Storing it would make a reference cycle.
 
     def count_tokens(self, text: str) -> int:
         (count,) = self.ask("count_tokens", text)
@@ -43,8 +43,8 @@ class ResidentEngine:
     def load(self, emit: Listener) -> None:
         list(self.ask("load", emit=emit))
 
-    def write(self, job: Job, cancel: Cancel, emit: Listener) -> Generator[Piece, None, None]:
-        return self.ask("write", job, cancel=cancel, emit=emit)
+    def generate(self, job: Job, cancel: Cancel, emit: Listener) -> Generator[Piece, None, None]:
+        return self.ask("generate", job, cancel=cancel, emit=emit)
 
     def ask(
         self, *question: object, cancel: Cancel | None = None, emit: Listener = ignore

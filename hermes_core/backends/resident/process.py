@@ -64,7 +64,7 @@ class Resident:
                 if connection.recv_bytes() == RETIRE:
                     self._keep_seconds = 0
                     if self._callers == 1:
-                        return  # Unanswered, it stops us and waits for our memory.
+                        return  # With no answer, the caller kills this process.
                 connection.send_bytes(HELLO)
                 while True:
                     self._answer(connection, *connection.recv())
@@ -90,13 +90,13 @@ class Resident:
             raise RunError(GONE)
         match question:
             case "render", turns, tools, think:
-                yield engine.template(turns, tools, think=think)
+                yield engine.tokenizer(turns, tools, think=think)
             case "count_tokens", text:
                 yield engine.count_tokens(text)
             case ("load",):
                 engine.load(connection.send)
-            case "write", job:
-                yield from engine.write(job, _UntilHangUp(connection), connection.send)
+            case "generate", job:
+                yield from engine.generate(job, _UntilHangUp(connection), connection.send)
 
     def _open(
         self, settings: ModelSettings, template: Path | None, keep_seconds: float | None
@@ -107,7 +107,7 @@ class Resident:
                 self._engine = import_engine()(settings, template)
             if keep_seconds is not None:
                 self._keep_seconds = keep_seconds
-        engine, own = self._engine, self._engine.template
+        engine, own = self._engine, self._engine.tokenizer
         about_template = own.name, own.source, own.own_source, own.control_tokens
         return engine.model_name, engine.description, engine.width, about_template
 

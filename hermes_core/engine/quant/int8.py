@@ -9,12 +9,7 @@ from functools import cache, reduce
 import torch
 from torch import Tensor, nn
 
-from hermes_core.engine.quant.kernels import (
-    int8_operand,
-    largest_int8_weight,
-    multiply_int8,
-    pack_int8,
-)
+from hermes_core.engine.quant import kernels
 
 BLOCK = 64  # channels that are rotated together
 _ZERO = 128  # The kernel takes unsigned inputs.
@@ -55,7 +50,7 @@ class Int8Linear(nn.Module):
         """A layer of the same shape, whose small tensors are still to be assigned."""
         super().__init__()
         self.bias, self._round = linear.bias, rounder
-        self._operand = int8_operand(codes, linear.out_features, linear.in_features)
+        self._operand = kernels.int8_operand(codes, linear.out_features, linear.in_features)
         for name in ("scales", "offsets"):
             self.register_buffer(name, torch.empty(linear.out_features, device="meta"))
 
@@ -65,7 +60,9 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows, steps = self._round(inputs)
-        outputs = multiply_int8(rows, self._operand, self.scales, self.offsets, inputs.dtype)
+        outputs = kernels.multiply_int8(
+            rows, self._operand, self.scales, self.offsets, inputs.dtype
+        )
         outputs = outputs.mul_(steps.to(inputs.dtype)).view(*inputs.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
 
@@ -76,8 +73,8 @@ def quantise_weight(weight: Tensor) -> dict[str, Tensor]:
     scales, offsets = torch.empty(len(weight)), torch.empty(len(weight))
     for start in range(0, len(weight), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)
-        rows, steps = _rotated(weight[some].float(), largest_int8_weight())
+        rows, steps = _rotated(weight[some].float(), kernels.largest_int8_weight())
         codes[some] = rows.div_(steps).round_()
         scales[some] = steps[:, 0] / BLOCK  # Two rotations make a product this much larger.
         offsets[some] = -_ZERO * rows.sum(-1) * scales[some]
-    return {"codes": pack_int8(codes), "scales": scales, "offsets": offsets}
+    return {"codes": kernels.pack_int8(codes), "scales": scales, "offsets": offsets}

@@ -1,4 +1,4 @@
-"""Attention for a pass whose rows belong to many sequences. No other layer need know whose."""
+"""Attention for a ragged pass, whose rows belong to many sequences."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from hermes_core.engine.runtime.kv_cache import KeysAndValues
 
 
 @dataclass(frozen=True)
-class Part:
+class Chunk:
     """One sequence's rows in a pass: the last of its tokens so far."""
 
     tokens: list[int]
@@ -29,14 +29,15 @@ class Part:
 class Group:
     """Sequences that attend in one call, which reads once what they share."""
 
-    def __init__(self, parts: Sequence[Part], device: torch.device) -> None:
-        held = torch.tensor([slot for part in parts for slot in part.slots])
+    def __init__(self, chunks: Sequence[Chunk], device: torch.device) -> None:
+        held = torch.tensor([slot for chunk in chunks for slot in chunk.slots])
         slots, columns = held.unique(return_inverse=True)
         distances = []
-        for part, own in zip(parts, columns.split([len(p.slots) for p in parts]), strict=True):
-            position = torch.full([len(slots)], len(own))  # Another's slot lies in the future.
+        for chunk, own in zip(chunks, columns.split([len(p.slots) for p in chunks]), strict=True):
+            # Other sequences' slots get a later position, so the causal mask hides them.
+            position = torch.full([len(slots)], len(own))
             position[own] = torch.arange(len(own))
-            distances.append(torch.tensor(part.positions)[:, None] - position)
+            distances.append(torch.tensor(chunk.positions)[:, None] - position)
         self._slots, self._distance = slots.to(device), torch.cat(distances).to(device)
         self._masks: dict[tuple[int | None, int], Tensor] = {}
         self.rows = len(self._distance)
@@ -63,20 +64,20 @@ class Batch:
 
     def __init__(
         self,
-        groups: Sequence[Sequence[Part]],
+        groups: Sequence[Sequence[Chunk]],
         cache: KeysAndValues,
         device: torch.device,
         check: Callable[[], None],
     ) -> None:
         self._cache, self._check, self._layer = cache, check, count()
-        self._groups = [Group(parts, device) for parts in groups]
+        self._groups = [Group(chunks, device) for chunks in groups]
         rows: list[int] = []
         slots: list[int] = []
         end = 0
-        for part in (part for parts in groups for part in parts):
-            end += len(part.tokens)
-            rows += range(end - part.new, end)
-            slots += part.slots[len(part.slots) - part.new :]
+        for chunk in (chunk for chunks in groups for chunk in chunks):
+            end += len(chunk.tokens)
+            rows += range(end - chunk.new, end)
+            slots += chunk.slots[len(chunk.slots) - chunk.new :]
         self._new_rows, self._new_slots = torch.tensor([rows, slots], dtype=torch.long).to(device)
 
     def store(self, key: Tensor, value: Tensor) -> list[Tensor]:
@@ -113,10 +114,10 @@ def attend(
 class LoneLayer(DynamicLayer):
     """The cache as one sequence sees it, for a model whose attention cannot be replaced."""
 
-    def __init__(self, batch: Batch, part: Part) -> None:
+    def __init__(self, batch: Batch, chunk: Chunk) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._batch, self._part = batch, part
-        self._length = part.positions.start
+        self._batch, self._part = batch, chunk
+        self._length = chunk.positions.start
         self.is_initialized = True
 
     def update(

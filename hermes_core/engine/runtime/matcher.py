@@ -27,7 +27,7 @@ class Matcher:
         return self._matcher is not None and self._matcher.is_stopped()
 
     def forced(self) -> list[int]:
-        """Closers are left to the model, for whom their split decides whether a list goes on."""
+        """The tokens that the grammar dictates, but for closing brackets: see `_CLOSERS`."""
         if self._matcher is None:
             return []
         tokens = self._matcher.compute_ff_tokens()

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, Cache, PreTrainedModel
 
-from hermes_core.engine.runtime.attention import Batch, LoneLayer, Part, attend
+from hermes_core.engine.runtime.attention import Batch, Chunk, LoneLayer, attend
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 
-# A row is multiplied with all that its group reads. That costs a CPU more than a call does.
+# Each row attends over every key of its group, so large groups waste a CPU's time.
 _GROUP_ROWS = {"cpu": 16, "cuda": 256}
 
 
@@ -31,40 +31,40 @@ class Model:
             network.set_attn_implementation("many_sequences")
 
     @torch.inference_mode()
-    def read(self, parts: Sequence[Part], check: Callable[[], None]) -> list[Tensor]:
-        """The logits that each part asked for. `check` may raise to end the pass between layers."""
+    def forward(self, chunks: Sequence[Chunk], check: Callable[[], None]) -> list[Tensor]:
+        """The logits that each chunk asked for. `check` may raise between layers."""
         if not self.takes_batches:
-            return [self._read_alone(part, check) for part in parts]
-        order = sorted(range(len(parts)), key=lambda n: parts[n].slots)  # Sharers become adjacent.
-        ordered = [parts[n] for n in order]
+            return [self._forward_alone(chunk, check) for chunk in chunks]
+        order = sorted(range(len(chunks)), key=lambda n: chunks[n].slots)  # by shared prefix
+        ordered = [chunks[n] for n in order]
         batch = Batch(self._grouped(ordered), self.cache, self.device, check)
-        logits = self._forward(ordered, use_cache=False, batch=batch)
-        by_part = dict(zip(order, logits.split([part.asked for part in ordered]), strict=True))
-        return [by_part[n] for n in range(len(parts))]
+        logits = self._logits(ordered, use_cache=False, batch=batch)
+        by_chunk = dict(zip(order, logits.split([chunk.asked for chunk in ordered]), strict=True))
+        return [by_chunk[n] for n in range(len(chunks))]
 
-    def _read_alone(self, part: Part, check: Callable[[], None]) -> Tensor:
-        batch = Batch([[part]], self.cache, self.device, check)
-        layers = [LoneLayer(batch, part) for _ in range(self._config.num_hidden_layers)]
-        return self._forward([part], use_cache=True, cache=Cache(layers=list(layers)))
+    def _forward_alone(self, chunk: Chunk, check: Callable[[], None]) -> Tensor:
+        batch = Batch([[chunk]], self.cache, self.device, check)
+        layers = [LoneLayer(batch, chunk) for _ in range(self._config.num_hidden_layers)]
+        return self._logits([chunk], use_cache=True, cache=Cache(layers=list(layers)))
 
-    def _forward(self, parts: Sequence[Part], **options: Any) -> Tensor:
-        tokens = [token for part in parts for token in part.tokens]
-        positions = [position for part in parts for position in part.positions]
-        ends = zip(parts, accumulate(len(part.tokens) for part in parts), strict=True)
-        asked = [row for part, end in ends for row in range(end - part.asked, end)]
+    def _logits(self, chunks: Sequence[Chunk], **options: Any) -> Tensor:
+        tokens = [token for chunk in chunks for token in chunk.tokens]
+        positions = [position for chunk in chunks for position in chunk.positions]
+        ends = zip(chunks, accumulate(len(chunk.tokens) for chunk in chunks), strict=True)
+        asked = [row for chunk, end in ends for row in range(end - chunk.asked, end)]
         kept = torch.tensor(asked or [0], device=self.device)
         ids, position_ids = torch.tensor([[tokens], [positions]], device=self.device)
         output = self.network(ids, position_ids=position_ids, logits_to_keep=kept, **options)
         logits: Tensor = output.logits[0]
         return logits[len(logits) - len(asked) :]
 
-    def _grouped(self, parts: Sequence[Part]) -> list[list[Part]]:
-        groups: list[list[Part]] = []
+    def _grouped(self, chunks: Sequence[Chunk]) -> list[list[Chunk]]:
+        groups: list[list[Chunk]] = []
         room = 0
-        for part in parts:
-            if len(part.tokens) > room:
+        for chunk in chunks:
+            if len(chunk.tokens) > room:
                 groups.append([])
                 room = _GROUP_ROWS[self.device.type]
-            groups[-1].append(part)
-            room -= len(part.tokens)
+            groups[-1].append(chunk)
+            room -= len(chunk.tokens)
         return groups

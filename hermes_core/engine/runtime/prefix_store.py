@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 
 from hermes_core.files.disk_cache import PREFIXES
 
-_LAYOUT = 2  # Part of the key: raise it when the files change their shape.
+_LAYOUT = 2  # Chunk of the key: raise it when the files change their shape.
 States = list[list[torch.Tensor]]  # each layer's keys and values, by token
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import torch
 from safetensors import SafetensorError
 
-from hermes_core.engine.runtime.attention import Part
+from hermes_core.engine.runtime.attention import Chunk
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.prefix_store import PrefixStore
 from hermes_core.engine.runtime.sequence import Sequence
@@ -22,7 +22,7 @@ Report = Usage | Notice | Exception | None  # None when the sequence is done
 
 
 @dataclass(eq=False)
-class Ticket:
+class QueuedSequence:
     """A sequence's place in the queue. Any thread may close it."""
 
     sequence: Sequence
@@ -40,7 +40,7 @@ class Ticket:
 
 
 class Scheduler:
-    """The oldest sequence is served first, and takes cache from the youngest if it must."""
+    """Runs the oldest sequences first, and preempts the youngest when the cache is full."""
 
     def __init__(
         self, model: Model, capacity: int, prefixes: PrefixStore, extra_row_cost: float
@@ -48,18 +48,18 @@ class Scheduler:
         self.model, self.slots = model, Slots(capacity)
         self._capacity, self._prefixes, self._extra_row_cost = capacity, prefixes, extra_row_cost
         self._rows = self._most_rows = PASS_ROWS[model.device.type]
-        self._tickets: list[Ticket] = []
+        self._sequences: list[QueuedSequence] = []
         self._unwritten: list[Node] = []
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
-    def submit(self, ticket: Ticket) -> None:
-        ticket.sequence.advance([])  # The grammar may dictate the start.
-        if ticket.sequence.is_done:
-            ticket.close()
+    def submit(self, queued: QueuedSequence) -> None:
+        queued.sequence.advance([])  # The grammar may dictate the start.
+        if queued.sequence.is_done:
+            queued.close()
             return
         with self._lock:
-            self._tickets.append(ticket)
+            self._sequences.append(queued)
             if self._thread is None:
                 self._rows, self.slots.capacity = self._most_rows, self._capacity
                 self._thread = threading.Thread(target=self._run, daemon=True)
@@ -70,97 +70,106 @@ class Scheduler:
         """End every sequence, and wait for the thread."""
         with self._lock:
             thread = self._thread
-            for ticket in self._tickets:
-                ticket.close(CancelledError("the model was stopped"))
+            for queued in self._sequences:
+                queued.close(CancelledError("the model was stopped"))
         if thread:
             thread.join()
 
     @torch.inference_mode()
     def _run(self) -> None:
-        while tickets := self._open_tickets():
-            parts: dict[Ticket, Part] = {}
+        while sequences := self._open_sequences():
+            chunks: dict[QueuedSequence, Chunk] = {}
             try:
-                self._plan(tickets, parts)
-                self._read(parts)
+                self._schedule(sequences, chunks)
+                self._step(chunks)
             except Exception as error:
-                self._recover(error, tickets, parts)
+                self._recover(error, sequences, chunks)
 
-    def _open_tickets(self) -> list[Ticket]:
+    def _open_sequences(self) -> list[QueuedSequence]:
         with self._lock:
-            for ticket in [ticket for ticket in self._tickets if ticket.is_closed]:
-                self.slots.release(ticket.path)
-                self._tickets.remove(ticket)
-            if not self._tickets:
+            for queued in [queued for queued in self._sequences if queued.is_closed]:
+                self.slots.release(queued.path)
+                self._sequences.remove(queued)
+            if not self._sequences:
                 self._thread = None
                 atexit.unregister(self.stop)
-            return list(self._tickets)
+            return list(self._sequences)
 
-    def _plan(self, tickets: list[Ticket], parts: dict[Ticket, Part]) -> None:
-        # A pass has a fixed cost. The more sequences share it, the dearer is a wasted row.
-        width, cost = len(tickets), self._extra_row_cost
+    def _schedule(
+        self, sequences: list[QueuedSequence], chunks: dict[QueuedSequence, Chunk]
+    ) -> None:
+        # The more sequences share a pass's fixed cost, the more a rejected draft token costs.
+        width, cost = len(sequences), self._extra_row_cost
         draft_cost, rows = width * cost / (1 + (width - 1) * cost), self._rows
-        for number, ticket in enumerate(tickets):
+        for number, queued in enumerate(sequences):
             if rows <= 0:
                 break
-            text, known = ticket.sequence.wanted(draft_cost), len(ticket.sequence.tokens) - 1
-            is_new = not ticket.path
-            self.slots.follow(ticket.path, text[:known])
-            if not self._make_room(len(text) - len(ticket.path), tickets[number + 1 :]) and parts:
+            text, known = queued.sequence.wanted(draft_cost), len(queued.sequence.tokens) - 1
+            is_new = not queued.path
+            self.slots.follow(queued.path, text[:known])
+            if (
+                not self._make_room(len(text) - len(queued.path), sequences[number + 1 :])
+                and chunks
+            ):
                 if is_new:
-                    self.slots.release(ticket.path)
+                    self.slots.release(queued.path)
                 break
             if is_new:
-                self._restore(ticket)
-            start = len(ticket.path)
+                self._restore(queued)
+            start = len(queued.path)
             end = len(text) if start + rows > known else start + rows
-            self._unwritten += (new := self.slots.extend(ticket.path, text[:end]))
-            slots = [node.slot for node in ticket.path]
-            parts[ticket] = Part(text[start:end], slots, len(new), asked=max(end - known, 0))
+            self._unwritten += (new := self.slots.extend(queued.path, text[:end]))
+            slots = [node.slot for node in queued.path]
+            chunks[queued] = Chunk(text[start:end], slots, len(new), asked=max(end - known, 0))
             rows -= end - start
 
-    def _make_room(self, needed: int, younger: list[Ticket]) -> bool:
+    def _make_room(self, needed: int, younger: list[QueuedSequence]) -> bool:
         while needed > self.slots.room and younger:
             self.slots.release(younger.pop().path)
         return needed <= self.slots.room
 
-    def _read(self, parts: dict[Ticket, Part]) -> None:
+    def _step(self, chunks: dict[QueuedSequence, Chunk]) -> None:
         def check() -> None:
-            if all(ticket.is_closed for ticket in parts):
+            if all(queued.is_closed for queued in chunks):
                 raise CancelledError
 
         self.model.cache.reserve(self.slots.size, self.slots.capacity)
-        logits = self.model.read(list(parts.values()), check)
+        logits = self.model.forward(list(chunks.values()), check)
         likeliest = iter(torch.cat([rows.argmax(-1) for rows in logits]).tolist())
         self._unwritten.clear()
         self._rows = min(self._rows + 1, self._most_rows)
-        for (ticket, part), rows in zip(parts.items(), logits, strict=True):
+        for (queued, chunk), rows in zip(chunks.items(), logits, strict=True):
             try:
-                self._advance(ticket, part, [(row, next(likeliest)) for row in rows])
-            except Exception as error:  # Its grammar's fault, and no concern of the others.
-                ticket.close(error)
+                self._advance(queued, chunk, [(row, next(likeliest)) for row in rows])
+            except Exception as error:  # One sequence's grammar failed; the others go on.
+                queued.close(error)
 
-    def _advance(self, ticket: Ticket, part: Part, rows: list[tuple[torch.Tensor, int]]) -> None:
-        sequence = ticket.sequence
-        ticket.rows_read += len(part.tokens)
-        if 0 < len(ticket.static_prefix) <= len(ticket.path):
-            self._save(ticket)
+    def _advance(
+        self, queued: QueuedSequence, chunk: Chunk, rows: list[tuple[torch.Tensor, int]]
+    ) -> None:
+        sequence = queued.sequence
+        queued.rows_read += len(chunk.tokens)
+        if 0 < len(queued.static_prefix) <= len(queued.path):
+            self._save(queued)
         if not rows:
             return
         prompt = len(sequence.tokens) - sequence.written
-        reused = min(max(len(ticket.path) - ticket.rows_read, 0), prompt - 1)
-        ticket.report(Usage(forward_passes=1) if ticket.passes else Usage(cached_tokens=reused))
-        ticket.passes += 1
+        reused = min(max(len(queued.path) - queued.rows_read, 0), prompt - 1)
+        queued.report(Usage(forward_passes=1) if queued.passes else Usage(cached_tokens=reused))
+        queued.passes += 1
         right = sequence.advance(rows)
-        wrong = ticket.path[right:]
-        self.slots.release(ticket.path, keep=right)
+        wrong = queued.path[right:]
+        self.slots.release(queued.path, keep=right)
         self.slots.forget(wrong)
         if sequence.is_done:
-            ticket.close()
+            queued.close()
 
-    def _recover(self, error: Exception, tickets: list[Ticket], parts: dict[Ticket, Part]) -> None:
-        """Undo a failed pass. Smaller ones follow, down to one row, which has one owner."""
-        for ticket in tickets:
-            self.slots.release(ticket.path)
+    def _recover(
+        self, error: Exception, sequences: list[QueuedSequence], chunks: dict[QueuedSequence, Chunk]
+    ) -> None:
+        """Undo a failed pass and retry smaller ones, until the sequence at fault runs alone."""
+        for queued in sequences:
+            self.slots.release(queued.path)
         self.slots.forget(self._unwritten)
         self._unwritten.clear()
         if isinstance(error, CancelledError):
@@ -168,33 +177,33 @@ class Scheduler:
         is_memory = isinstance(error, torch.OutOfMemoryError | MemoryError)
         if is_memory:
             self.slots.shrink(self.model.cache.size)
-        rows = min(sum(len(part.tokens) for part in parts.values()), self._rows)
-        if rows > 1 and (is_memory or len(tickets) > 1):
+        rows = min(sum(len(chunk.tokens) for chunk in chunks.values()), self._rows)
+        if rows > 1 and (is_memory or len(sequences) > 1):
             self._rows = rows // 2
             return
-        first, self._rows = tickets[0], self._most_rows
+        first, self._rows = sequences[0], self._most_rows
         fix = "use a lower --max_context or a smaller model"
         cause = f"out of memory at {len(first.sequence.tokens)} tokens: {fix}"
         first.close(RunError(cause if is_memory else f"the model failed: {error!r}"))
 
-    def _restore(self, ticket: Ticket) -> None:
-        prefix, known = ticket.static_prefix, len(ticket.path)
+    def _restore(self, queued: QueuedSequence) -> None:
+        prefix, known = queued.static_prefix, len(queued.path)
         if known < len(prefix):
             if (states := self._prefixes.read(prefix)) is None:
                 return
-            new = self.slots.extend(ticket.path, prefix)
+            new = self.slots.extend(queued.path, prefix)
             self._unwritten += new
             slots = torch.tensor([node.slot for node in new], device=self.model.device)
             self.model.cache.reserve(self.slots.size, self.slots.capacity)
             for number, layer in enumerate(states):
                 self.model.cache.write(number, slots, *(s[known:].to(slots.device) for s in layer))
-        ticket.static_prefix = []
+        queued.static_prefix = []
 
-    def _save(self, ticket: Ticket) -> None:
-        prefix, ticket.static_prefix = ticket.static_prefix, []
-        slots = [node.slot for node in ticket.path[: len(prefix)]]
+    def _save(self, queued: QueuedSequence) -> None:
+        prefix, queued.static_prefix = queued.static_prefix, []
+        slots = [node.slot for node in queued.path[: len(prefix)]]
         states = [[store[slots].cpu() for store in layer] for layer in self.model.cache.layers]
         try:
             self._prefixes.write(prefix, states)
         except (OSError, SafetensorError) as error:
-            ticket.report(Notice(f"cannot cache the prompt on disk: {error}", is_warning=True))
+            queued.report(Notice(f"cannot cache the prompt on disk: {error}", is_warning=True))

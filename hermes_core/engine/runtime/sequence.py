@@ -1,10 +1,9 @@
-"""One reply in the making. Forced and drafted tokens ride along in a pass, and take none."""
+"""One reply being generated. Forced and drafted tokens need no pass of their own."""
 
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from random import Random
-from typing import Protocol
 
 from torch import Tensor
 
@@ -14,29 +13,31 @@ from hermes_core.engine.runtime.sampling import choose
 from hermes_core.protocol import Sampling
 
 # A model that has gone round one short cycle for this long does not leave it.
-RUT_TOKENS = 200
+REPEAT_TOKENS = 200
 _LONGEST_CYCLE = 40
 
 
-class Audience(Protocol):
-    def hear(self, token: int) -> None: ...
+class TokenCallback:
+    def on_token(self, token: int) -> None:
+        """Called for each token of the reply."""
 
-    def interject(self) -> list[int]:
+    def forced_tokens(self) -> list[int]:
         """Tokens to be written as soon as the grammar allows them."""
+        return []
 
 
 @dataclass(eq=False)
 class Sequence:
-    """Each token is chosen just as it would be with no draft, and alone.
+    """A prompt and its reply so far.
 
-    A draft that turns out right only means that the logits for the next choice are at hand.
+    Drafts never change a choice: an accepted one only means that the next logits are at hand.
     """
 
     tokens: list[int]  # the prompt, and then the reply
     matcher: Matcher
     sampling: Sampling
     stop_tokens: Collection[int]
-    audience: Audience
+    callback: TokenCallback = field(default_factory=TokenCallback)
     drafter: Drafter | None = None
     draft: list[int] = field(default_factory=list)
     written: int = 0
@@ -47,14 +48,14 @@ class Sequence:
 
     @property
     def has_ended(self) -> bool:
-        """By the model's will or the grammar's."""
+        """Whether the model wrote a stop token, or the grammar is complete."""
         has_stopped = self.written > 0 and self.tokens[-1] in self.stop_tokens
         return has_stopped or self.matcher.is_finished
 
     @property
     def is_done(self) -> bool:
-        is_in_a_rut = self.written >= RUT_TOKENS and _is_cyclic(self.tokens[-RUT_TOKENS:])
-        return self.has_ended or self.written >= self.sampling.max_new_tokens or is_in_a_rut
+        is_repeating = self.written >= REPEAT_TOKENS and _is_cyclic(self.tokens[-REPEAT_TOKENS:])
+        return self.has_ended or self.written >= self.sampling.max_new_tokens or is_repeating
 
     def wanted(self, draft_cost: float) -> list[int]:
         """The text to read next. Logits are needed before each drafted token, and at the end."""
@@ -78,12 +79,12 @@ class Sequence:
             self.matcher.consume(token)
             self.tokens.append(token)
             self.written += 1
-            self.audience.hear(token)
+            self.callback.on_token(token)
         return right
 
     def _is_forced(self) -> bool:
         if not self._forced:
-            wanted = self.audience.interject()
+            wanted = self.callback.forced_tokens()
             is_allowed = wanted and self.matcher.allows(*wanted)
             self._forced = deque(wanted if is_allowed else self.matcher.forced())
         return bool(self._forced)

@@ -11,7 +11,7 @@ _IDLE_TOKENS = 32_768
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """A token after all the tokens above it. Texts that start alike share their nodes."""
+    """A token in the prefix tree. Texts that start alike share their nodes."""
 
     token: int
     slot: int

@@ -9,7 +9,7 @@ from accelerate import init_empty_weights
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
 from transformers.quantizers.auto import AutoHfQuantizer
 
-from hermes_core.engine.hardware import Plan
+from hermes_core.engine.hardware import Placement
 from hermes_core.errors import UsageError
 
 _ATTENTION = {"full_attention", "sliding_attention", "chunked_attention"}
@@ -43,15 +43,15 @@ class Checkpoint:
         channels = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
         return int(2 * text.num_hidden_layers * heads * channels)
 
-    def adapt(self, plan: Plan) -> Plan:
+    def adapt(self, placement: Placement) -> Placement:
         """Weights that are quantised already run as they are."""
         if not self._quantisation:
-            return plan
+            return placement
         method = self._quantisation.get("quant_method", "bitsandbytes")
-        return replace(plan, quant="none", saved_as=method)
+        return replace(placement, quant="none", saved_as=method)
 
-    def refuse_if_unfit(self, plan: Plan) -> None:
-        name, elsewhere = plan.model_name, "run it on a server and use --base_url"
+    def refuse_if_unfit(self, placement: Placement) -> None:
+        name, elsewhere = placement.model_name, "run it on a server and use --base_url"
         kinds = set(getattr(self._config.get_text_config(), "layer_types", None) or ())
         network_class = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(self._config), None)
         if kinds - _ATTENTION or getattr(network_class, "_is_stateful", False):
@@ -59,10 +59,10 @@ class Checkpoint:
         if self._quantisation:
             try:
                 quantiser = AutoHfQuantizer.from_config(self._quantisation, pre_quantized=True)
-                quantiser.validate_environment(device_map={"": plan.device})
+                quantiser.validate_environment(device_map={"": placement.device})
             except Exception as error:  # Each method complains in its own way.
                 raise UsageError(
-                    f"{name} is quantised with {plan.saved_as}, which cannot run here "
+                    f"{name} is quantised with {placement.saved_as}, which cannot run here "
                     f"({str(error).strip().splitlines()[0]}): "
                     f"name the unquantised model, or {elsewhere}"
                 ) from error

@@ -66,8 +66,10 @@ def _download(
 ) -> Path:
     try:
         if announce:
-            plan = snapshot_download(name, revision=revision, allow_patterns=patterns, dry_run=True)
-            if size := sum(file.file_size or 0 for file in plan if file.will_download):
+            planned = snapshot_download(
+                name, revision=revision, allow_patterns=patterns, dry_run=True
+            )
+            if size := sum(file.file_size or 0 for file in planned if file.will_download):
                 announce(f"Downloading {name} ({size / 1e9:.2f} GB)")
         return Path(
             snapshot_download(

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from transformers import PreTrainedModel
 
-from hermes_core.engine.hardware import Plan
+from hermes_core.engine.hardware import Placement
 from hermes_core.engine.quant import kernels, quantise
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import fetch_weights, fingerprint
@@ -28,49 +28,51 @@ _QUANTISED: dict[str, type[Int4Weights | Int8Weights | Nf4Weights]] = {
 
 @dataclass(frozen=True)
 class Loader:
-    plan: Plan
+    placement: Placement
     checkpoint: Checkpoint
     encode: Callable[[str], list[int]]
 
     @property
     def identity(self) -> list[object]:
         """All that decides the model's numbers, for keying what is cached on disk."""
-        plan = self.plan
+        placement = self.placement
         identity: list[object] = [
             fingerprint(self.checkpoint.folder),
-            [plan.device.type, plan.quant, str(plan.dtype), quantise.REVISION],
+            [placement.device.type, placement.quant, str(placement.dtype), quantise.REVISION],
             [torch.__version__, transformers.__version__, torch.backends.cpu.get_cpu_capability()],
         ]
-        if plan.quant == "int8":
+        if placement.quant == "int8":
             identity += [kernels.int8_layout(), kernels.largest_int8_weight()]
         return identity
 
     def load(self, emit: Listener) -> PreTrainedModel:
-        plan = self.plan
-        self.checkpoint.refuse_if_unfit(plan)
-        _try_device(plan.device)
-        fetch_weights(plan.model_name, self.checkpoint.folder, lambda text: emit(Notice(text)))
+        placement = self.placement
+        self.checkpoint.refuse_if_unfit(placement)
+        _try_device(placement.device)
+        fetch_weights(placement.model_name, self.checkpoint.folder, lambda text: emit(Notice(text)))
         transformers.logging.disable_progress_bar()
         try:
-            if plan.quant == "none":
-                network = Weights(plan, self.checkpoint, self.encode).pretrained()
+            if placement.quant == "none":
+                network = Weights(placement, self.checkpoint, self.encode).pretrained()
             else:
                 network = self._quantised(emit)
         except (torch.OutOfMemoryError, MemoryError) as error:
-            may_shrink = plan.quant in ("none", "int8") and not plan.saved_as
+            may_shrink = placement.quant in ("none", "int8") and not placement.saved_as
             fix = "--load_in_4bit" if may_shrink else "a smaller --model_path"
-            raise RunError(f"out of memory loading {plan}: use {fix}, or free memory") from error
+            raise RunError(
+                f"out of memory loading {placement}: use {fix}, or free memory"
+            ) from error
         except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = str(error).strip().splitlines()[0]
-            raise UsageError(f"cannot load {plan.model_name}: {cause}") from error
-        if plan.device.type == "cpu" and plan.dtype == torch.bfloat16:
+            raise UsageError(f"cannot load {placement.model_name}: {cause}") from error
+        if placement.device.type == "cpu" and placement.dtype == torch.bfloat16:
             kernels.pack_bfloat16_layers(network)
         network.eval().requires_grad_(False)
         return network
 
     def _quantised(self, emit: Listener) -> PreTrainedModel:
-        quant, path = self.plan.quant, WEIGHTS.path_for(self.identity)
-        weights = _QUANTISED[quant](self.plan, self.checkpoint, self.encode)
+        quant, path = self.placement.quant, WEIGHTS.path_for(self.identity)
+        weights = _QUANTISED[quant](self.placement, self.checkpoint, self.encode)
         try:
             WEIGHTS.mark_used(path)
             return weights.network(path)

@@ -15,7 +15,7 @@ from transformers import (
     PreTrainedModel,
 )
 
-from hermes_core.engine.hardware import Plan
+from hermes_core.engine.hardware import Placement
 from hermes_core.engine.quant import int8, kernels, quantise
 from hermes_core.engine.quant.int4 import Int4Linear
 from hermes_core.engine.weights.checkpoint import Checkpoint
@@ -27,16 +27,18 @@ Tensors = dict[str, torch.Tensor]
 class Weights:
     """Unquantised, and so read from the checkpoint every time."""
 
-    plan: Plan
+    placement: Placement
     checkpoint: Checkpoint
     encode: Callable[[str], list[int]]
 
     def pretrained(self, **options: Any) -> PreTrainedModel:
         network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
             self.checkpoint.folder,
-            device_map={"": self.plan.device},  # "auto" would spill onto the CPU without a word.
+            device_map={
+                "": self.placement.device
+            },  # "auto" would spill onto the CPU without a word.
             trust_remote_code=self.checkpoint.trust_remote_code,
-            **{"dtype": self.plan.dtype} | options,
+            **{"dtype": self.placement.dtype} | options,
         )
         return network
 
@@ -48,7 +50,7 @@ class Int4Weights(Weights):
         return _tensors_of(network)
 
     def network(self, source: Path | Tensors) -> PreTrainedModel:
-        network = self.checkpoint.skeleton(self.plan.dtype)
+        network = self.checkpoint.skeleton(self.placement.dtype)
         network.tie_weights()
         for name, linear in quantise.replaceable_layers(network).items():
             network.set_submodule(name, Int4Linear(linear))
@@ -62,11 +64,13 @@ class Int8Weights(Weights):
             for part, tensor in int8.quantise_weight(linear.weight.detach()).items():
                 tensors[f"{name}.{part}"] = tensor
             linear.weight = None
-        rest = {name: weight.to(self.plan.dtype) for name, weight in network.named_parameters()}
+        rest = {
+            name: weight.to(self.placement.dtype) for name, weight in network.named_parameters()
+        }
         return _tensors_of(network) | rest | tensors
 
     def network(self, source: Path | Tensors) -> PreTrainedModel:
-        network, rounder = self.checkpoint.skeleton(self.plan.dtype), int8.InputRounder()
+        network, rounder = self.checkpoint.skeleton(self.placement.dtype), int8.InputRounder()
         for name, linear in _int8_layers(network).items():
             if isinstance(source, Path):  # Mapped anew, so that what was copied leaves memory.
                 with safe_open(source, "pt") as file:
@@ -88,13 +92,13 @@ class Nf4Weights(Weights):
         config = self.checkpoint.config()
         config.quantization_config = self._method().to_dict()
         network_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
-        network_class = network_class or type(self.checkpoint.skeleton(self.plan.dtype))
+        network_class = network_class or type(self.checkpoint.skeleton(self.placement.dtype))
         network: PreTrainedModel = network_class.from_pretrained(
             None,
             config=config,
             state_dict=_read(source),
-            dtype=self.plan.dtype,
-            device_map={"": self.plan.device},
+            dtype=self.placement.dtype,
+            device_map={"": self.placement.device},
         )
         return network
 
@@ -102,7 +106,7 @@ class Nf4Weights(Weights):
         return BitsAndBytesConfig(
             load_in_4bit=True,
             bnb_4bit_quant_type="nf4",
-            bnb_4bit_compute_dtype=self.plan.dtype,
+            bnb_4bit_compute_dtype=self.placement.dtype,
             bnb_4bit_use_double_quant=True,
         )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hermes_core.files.reading import read_text
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.terminal.console import harmless
+from hermes_core.terminal.console import printable
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.running.journal import FORMAT, Journal
 from hermes_fc.evaluation.running.runner import CellResults
@@ -57,7 +57,7 @@ def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResult
 def _flat(row: JsonObject) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
     calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
-    texts = {name: _not_a_formula(harmless(row[name] or "")) for name in names}
+    texts = {name: _not_a_formula(printable(row[name] or "")) for name in names}
     return {**texts, "calls": to_json(calls), **row["usage"]}
 
 

@@ -15,11 +15,11 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.results import Result, TurnWarning, Usage
-from hermes_core.tools.event_loop import settled
+from hermes_core.tools.event_loop import resolve
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.first_reply import first_reply
 from hermes_fc.evaluation.running.toolbox import Toolbox
-from hermes_fc.evaluation.running.tracing import Witness
+from hermes_fc.evaluation.running.tracing import TracingBackend
 from hermes_fc.evaluation.scoring.verdicts import Verdict, faults_of_answer, score
 from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import JsonWriter
@@ -40,22 +40,22 @@ class Attempts:
         emit: Listener = ignore,
         watch: Listener = ignore,
     ) -> None:
-        self._witness, self._cell, self._toolbox = Witness(backend), cell, toolbox
+        self._tracer, self._cell, self._toolbox = TracingBackend(backend), cell, toolbox
         self._emit, self._watch = emit, watch
         self.prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
         self._agent, self._making = cache(self._make_agent), threading.Lock()
 
     def __call__(self, task: Task) -> JsonObject:
         """The task's row of results."""
-        notes, results, why = self._witness.notes, [], list[str]()
-        notes.clear()
+        trace, results, why = self._tracer.trace, [], list[str]()
+        trace.clear()
         verdict: Verdict = "right"
         try:
             for turn, result in zip(task.turns, self._turns(task), strict=True):
                 if result.status == "interrupted":
                     raise KeyboardInterrupt
                 results.append(result)
-                tools = notes.first_request.tools if notes.first_request else ()
+                tools = trace.first_request.tools if trace.first_request else ()
                 if (verdict := score(task, result, tools, turn)) != "right":
                     if verdict == "wrong answer":
                         why = faults_of_answer(task, turn, result.answer)
@@ -67,16 +67,16 @@ class Attempts:
             verdict, results = "error", [*results, failure]
         outcome = asdict(_joined(results))
         del outcome["session_id"]
-        evidence = {"why": why, "examples": notes.examples, "exchanges": notes.exchanges}
-        row = {"task": task.id, "verdict": verdict, **outcome, "transcript": notes.transcript}
-        return row | evidence | {"backend_failed": notes.has_failed}
+        evidence = {"why": why, "examples": trace.examples, "exchanges": trace.exchanges}
+        row = {"task": task.id, "verdict": verdict, **outcome, "transcript": trace.transcript}
+        return row | evidence | {"backend_failed": trace.has_failed}
 
     def _turns(self, task: Task) -> Iterator[Result]:
         if (schema := task.json_schema) is not None:
             given = self._toolbox.schema(schema) if isinstance(schema, str) else schema
             yield JsonWriter(given, **self._options()).run(task.query)[0]
         elif not task.tool_files:
-            yield first_reply(task, self._witness, self.prompter, self._cell.settings, self._hear)
+            yield first_reply(task, self._tracer, self.prompter, self._cell.settings, self._hear)
         else:
             with self._making:
                 agent = self._agent(task.tool_files, bool(task.then))
@@ -98,11 +98,11 @@ class Attempts:
         return TemporaryDirectory()
 
     def _options(self) -> dict[str, Any]:
-        own = {"backend": self._witness, "on_event": self._hear, "examples": self._cell.examples}
+        own = {"backend": self._tracer, "on_event": self._hear, "examples": self._cell.examples}
         return own | dict(self._cell.settings)
 
     def _hear(self, event: Event) -> None:
-        self._witness.notes(event)
+        self._tracer.trace(event)
         if not isinstance(event, Notice):
             self._watch(event)
         elif event.is_warning:
@@ -112,7 +112,7 @@ class Attempts:
         assert task.scorer
         try:
             described = task.model_dump(mode="json", by_alias=True)
-            passes = settled(self._toolbox.scorer(task.scorer)(described, result))
+            passes = resolve(self._toolbox.scorer(task.scorer)(described, result))
         except Exception as error:
             raise UsageError(f"{task.scorer} raised {error!r}") from error
         if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.

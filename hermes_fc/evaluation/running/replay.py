@@ -10,7 +10,7 @@ from hermes_core.errors import ToolError, UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import settled
+from hermes_core.tools.event_loop import resolve
 from hermes_core.tools.execution import error_text
 from hermes_core.tools.values import as_json_data
 from hermes_fc.evaluation.running.journal import Journal
@@ -45,7 +45,7 @@ class Recording:
                 if not self._may_run:
                     raise ToolError(say("not_recorded"))
                 try:
-                    status, result = "ok", as_json_data(settled(tool.handler(**keywords)))
+                    status, result = "ok", as_json_data(resolve(tool.handler(**keywords)))
                 except (Exception, SystemExit) as error:
                     status, result = "error", error_text(error)
                 row = {"name": name, "arguments": arguments, "status": status, "result": result}

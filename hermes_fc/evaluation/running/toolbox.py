@@ -9,8 +9,8 @@ from hermes_core.files.reading import import_file
 from hermes_core.messages import ToolCall
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.event_loop import settled
-from hermes_core.tools.loading import ToolSet, named_apart
+from hermes_core.tools.event_loop import resolve
+from hermes_core.tools.loading import ToolSet, with_unique_names
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.running.replay import Recording
 from hermes_fc.evaluation.scoring.verdicts import read_scorer
@@ -48,7 +48,7 @@ class Toolbox:
     def reset(self, task: Task) -> None:
         for file, reset in self._resets(task.tool_files).items():
             try:
-                settled(reset())
+                resolve(reset())
             except Exception as error:
                 raise UsageError(f"{file}: {_RESET} raised {error!r}") from error
 
@@ -77,7 +77,7 @@ class Toolbox:
     def unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
         """Those that tasks expect and their tools lack, which are likely misspelt."""
         for task in (task for task in tasks if task.tool_files):
-            tools = named_apart(self._set(task.tool_files).tools)
+            tools = with_unique_names(self._set(task.tool_files).tools)
             known = {tool.name: tool.parameters.get("properties") for tool in tools}
             for call in (call for turn in task.turns for call in turn.calls or []):
                 for name in call.arguments.keys() - (known[call.name] or call.arguments):
@@ -85,7 +85,7 @@ class Toolbox:
 
     def names(self, task: Task) -> list[str]:
         if task.tool_files:
-            return [tool.name for tool in named_apart(self._set(task.tool_files).tools)]
+            return [tool.name for tool in with_unique_names(self._set(task.tool_files).tools)]
         return [tool["function"]["name"] for tool in task.tools] if type(task.tools) is list else []
 
     def _open(self, files: tuple[Path, ...]) -> ToolSet:

@@ -6,13 +6,15 @@ from contextlib import closing
 from dataclasses import asdict
 from os.path import commonprefix
 
+from hermes_core.backends.wrapper import BackendWrapper
 from hermes_core.errors import RefusedError, RunError, TurnTimeoutError
 from hermes_core.events import Event, MessageAdded, ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall, to_json
 from hermes_core.protocol import Backend, Piece, Request
+from hermes_core.wire.openai import chat_call
 
 
-class Notes(threading.local):
+class Trace(threading.local):
     """Of the task that this thread is running."""
 
     def __init__(self) -> None:
@@ -36,39 +38,29 @@ class Notes(threading.local):
             self.transcript.append({"role": "runner", "content": f"now on {event.to}"})
 
 
-class Witness:
-    """The same backend. Of each prompt it notes how much it keeps of the last, and what is new."""
+class TracingBackend(BackendWrapper):
+    """A backend that notes each prompt, as a change to the last one, and each raw reply."""
 
     def __init__(self, backend: Backend) -> None:
-        self._backend, self.notes = backend, Notes()
-        self.model_name, self.description = backend.model_name, backend.description
-        self.template = backend.template
-
-    def render(self, request: Request) -> str:
-        return self._backend.render(request)
-
-    def count_tokens(self, request: Request) -> int:
-        return self._backend.count_tokens(request)
-
-    def load(self) -> None:
-        self._backend.load()
+        super().__init__(backend)
+        self.trace = Trace()
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
-        notes, prompt = self.notes, self.render(request)
-        kept = len(commonprefix([notes.last_prompt, prompt]))  # noqa: RUF071
-        notes.last_prompt, notes.first_request = prompt, notes.first_request or request
+        trace, prompt = self.trace, self.render(request)
+        kept = len(commonprefix([trace.last_prompt, prompt]))  # noqa: RUF071
+        trace.last_prompt, trace.first_request = prompt, trace.first_request or request
         exchange: JsonObject = {"kept": kept, "prompt": prompt[kept:], "output": ""}
-        notes.exchanges.append(exchange)
+        trace.exchanges.append(exchange)
         try:
             with closing(self._backend.generate(request)) as pieces:
                 for piece in pieces:
                     if isinstance(piece, ToolCall):
-                        exchange["output"] += to_json(piece.for_openai()["function"])
+                        exchange["output"] += to_json(chat_call(piece)["function"])
                     elif isinstance(piece, str):
                         exchange["output"] += piece
                     yield piece
         except RunError as error:
-            notes.has_failed = not isinstance(error, RefusedError | TurnTimeoutError)
+            trace.has_failed = not isinstance(error, RefusedError | TurnTimeoutError)
             raise
 
 

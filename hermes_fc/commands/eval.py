@@ -7,10 +7,9 @@ from pathlib import Path
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Notice
 from hermes_core.messages import to_json
-from hermes_core.terminal.console import Console, print_answer
+from hermes_core.terminal.console import Console, print_answer, print_table
 from hermes_core.terminal.flags import add_settings, given_settings
 from hermes_fc.commands.launching import add_task_flags, open_runner, open_toolbox, writing
-from hermes_fc.commands.tables import print_table
 from hermes_fc.evaluation.experiment import Cell, Experiment
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.tasks.task import Task
