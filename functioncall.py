@@ -4,26 +4,28 @@ import argparse
 import json
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from hermes_core.assist.advice import advice_on_rejected_values
-from hermes_core.checks.answers import check_answer, judge_reply
+from hermes_core.assist.advice import advice_after_round, request_for_an_answer
+from hermes_core.assist.levels import allows, runner_message
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.loop.awaiting import TurnThreads
+from hermes_core.loop.judging import ending, judge_reply
 from hermes_core.loop.more_tools import MoreTools
 from hermes_core.loop.repeats import LoopGuard
-from hermes_core.loop.retry import Objection, ask_with_retries
+from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
-from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
-from hermes_core.protocol import Backend, Reply, Request
+from hermes_core.messages import Assistant, JsonObject, Message, User, is_query, rounds_of_turn
+from hermes_core.protocol import Backend, Request
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session, tool_files
 from hermes_core.results import EXIT_CODES, Result, Status
@@ -31,6 +33,7 @@ from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer
 from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, given_settings
 from hermes_core.terminal.process import exit_process, given_query, run_command, stdout_kept_clean
+from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
 from hermes_core.tools.loading import ToolSet, as_list, select_tools
 from hermes_core.tools.mcp.config import McpSource
@@ -86,7 +89,7 @@ class Agent:
         files = [Path(each) for each in (*sources, *servers) if isinstance(each, Path | str)]
         self._tool_files = [] if files == [DEFAULT_TOOLS] else files
         self._tool_set = ToolSet(sources, servers, lambda text: on_event(Notice(text, True)))
-        by_name = {t.name: t for t in select_tools(self._tool_set.tools, self._settings.only_tools)}
+        by_name = self._selected(self._tool_set.tools)
         allowed = {allow} if isinstance(allow, str) else set(allow)
         # It may be a tool of a server that did not start.
         if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
@@ -120,16 +123,22 @@ class Agent:
 
     def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
-        earlier = []
+        earlier, assist = [], self._settings.assist
         if resume:
             with Database.for_reading(self._settings.db) as database:
                 earlier = read_session(database, resume)
         base = self._base(query, earlier)
-        history = [*earlier, *closing_messages(earlier), User(query)]
+        history = [*earlier, *closing_messages(earlier, assist), User(query)]
         more = MoreTools(self._schemas, base, self._prompter.format)
-        if new := more.for_later_query(history):
-            history.append(User(more.telling(new), by_runner=True))
+        if allows(assist, "more_tools") and (new := more.for_later_query(history)):
+            history.append(runner_message("more_tools", more.telling(new)))
         return self.backend.render(replace(base, messages=[*base.messages, *history]))
+
+    def with_tools(self, tools: Sequence[Tool]) -> Self:
+        """The same agent over other instances of its tools, such as a task's own."""
+        twin = copy(self)
+        twin._dispatcher = replace(self._dispatcher, tools=self._selected(tools))
+        return twin
 
     def close(self) -> None:
         """End the MCP servers."""
@@ -140,6 +149,10 @@ class Agent:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _selected(self, tools: Sequence[Tool]) -> dict[str, Tool]:
+        chosen = select_tools(tools, self._settings.only_tools, self._settings.read_only)
+        return {tool.name: tool for tool in chosen}
 
     def _run(self, query: str, resume: str | None, history: History, also: Listener) -> Result:
         def emit(event: Event) -> None:
@@ -169,49 +182,25 @@ class Agent:
         return opening_request(request_for, first, self._schemas, self.backend, self._settings)
 
     def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
-        loops = LoopGuard(self._schemas)
-        judge = partial(judge_reply, turn, self._prompter.format.after_refusal)
-        status: Status = "max_depth"
+        loops, chat = LoopGuard(self._schemas), self._prompter.format
+        judge = partial(judge_reply, turn, chat.dialect.after_refusal)
         more_tools.begin(turn)
-        for _ in range(self._settings.max_depth):
+        for depth in range(self._settings.max_depth):
+            if reminder := loops.reminder():
+                turn.tell("repeated", reminder)
+            elif depth and not more_tools.after_results(turn):
+                turn.tell("advice", advice_after_round(turn.history, chat))
             reply, objection = ask_with_retries(turn, "may_call", judge, retries=1)
             if objection or not reply.message.calls:
-                return _ending(turn, "done", reply, objection)
-            self._dispatcher.narrowed(turn.tools, turn.emit).run(
-                reply.message.calls,
-                turn.session_id,
-                turn.cancel,
-                deliver=lambda result: turn.add(loops.review(result)),
-            )
-            if loops.is_stuck_after_round():
-                status = "loop"
+                return ending(turn, "done", reply, objection)
+            dispatcher = self._dispatcher.narrowed(turn.tools, turn.emit)
+            dispatcher.run(reply.message.calls, turn.session_id, turn.cancel, deliver=turn.add)
+            loops.note_round(rounds_of_turn(turn.history)[-1])
+            if loops.is_stuck:
                 break
-            if advice := advice_on_rejected_values(turn.results, len(reply.message.calls)):
-                turn.tell(advice)
-            elif loops.was_round_a_repeat:
-                turn.tell(say("repeated_round"))
-            more_tools.after_results(turn, len(reply.message.calls))
-        turn.tell(_request_for_an_answer(turn))
-        return _ending(turn, status, *ask_with_retries(turn, "no_call", judge, retries=0))
-
-
-def _request_for_an_answer(turn: Turn) -> str:
-    if any(result.status == "ok" for result in turn.results):
-        return say("answer_now")
-    return say("report_failure" if turn.results else "answer_at_once")
-
-
-def _ending(turn: Turn, status: Status, reply: Reply, objection: Objection | None) -> Ending:
-    answer = reply.message.content
-    if objection and objection.kind == "narration" and status != "loop":
-        return "narrated", None
-    if not answer and status != "loop":
-        turn.warn("no_answer", "the model gave no answer, even when told to")
-        return "error", None
-    check_answer(turn, answer)
-    if reply.out_of_tokens and status != "loop":
-        status = "error"  # What there is of the answer is kept.
-    return status, answer or None
+        turn.tell("answer_now", request_for_an_answer(turn.history))
+        status: Status = "loop" if loops.is_stuck else "max_depth"
+        return ending(turn, status, *ask_with_retries(turn, "no_call", judge, retries=0))
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:

@@ -26,7 +26,7 @@ def convert_to_openai_tool(function: Callable[..., Any]) -> JsonObject:
     return as_tool(function).schema
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_current_stock_price(symbol: str) -> JsonObject:
     """Get a stock's current price.
 
@@ -36,7 +36,7 @@ def get_current_stock_price(symbol: str) -> JsonObject:
     return market.quote(symbol, price="regularMarketPrice")
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_stock_fundamentals(symbol: str) -> JsonObject:
     """Get a stock's P/E ratio, 52-week range, price, EPS and market cap.
 
@@ -54,7 +54,7 @@ def get_stock_fundamentals(symbol: str) -> JsonObject:
     )
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_company_profile(symbol: str) -> JsonObject:
     """Get a company's sector, industry, country and size.
 
@@ -72,7 +72,7 @@ def get_company_profile(symbol: str) -> JsonObject:
     )
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_financial_statements(
     symbol: str, statement: Literal["income", "balance_sheet", "cash_flow"] | None = None
 ) -> JsonObject:
@@ -85,7 +85,7 @@ def get_financial_statements(
     return market.statements(symbol, statement)
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_key_financial_ratios(symbol: str) -> JsonObject:
     """Get a company's margins, return on equity, debt and valuation ratios.
 
@@ -105,7 +105,7 @@ def get_key_financial_ratios(symbol: str) -> JsonObject:
     )
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_analyst_recommendations(symbol: str) -> JsonObject:
     """Get analysts' buy, hold and sell ratings.
 
@@ -115,7 +115,7 @@ def get_analyst_recommendations(symbol: str) -> JsonObject:
     return market.recommendations(symbol)
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_dividend_data(symbol: str) -> JsonObject:
     """Get a stock's dividend yield and latest payments.
 
@@ -125,7 +125,7 @@ def get_dividend_data(symbol: str) -> JsonObject:
     return market.dividends(symbol)
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_company_news(symbol: str) -> JsonObject:
     """Get a company's latest headlines.
 
@@ -135,7 +135,7 @@ def get_company_news(symbol: str) -> JsonObject:
     return market.news(symbol)
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def get_technical_indicators(symbol: str) -> JsonObject:
     """Get a stock's SMA, EMA, RSI and MACD.
 
@@ -145,7 +145,7 @@ def get_technical_indicators(symbol: str) -> JsonObject:
     return market.technical_indicators(symbol)
 
 
-@tool(timeout=60)
+@tool(read_only=True, timeout=60)
 def code_interpreter(code_markdown: str) -> JsonObject:
     """Run Python for a calculation. No files, network, numpy or pandas.
 
@@ -165,7 +165,7 @@ def terminal(command: str) -> JsonObject:
     return shell.run_shell(command)
 
 
-@tool(requires=("ddgs", "trafilatura"), timeout=60)
+@tool(read_only=True, requires=("ddgs", "trafilatura"), timeout=60)
 def google_search_and_scrape(query: str) -> list[JsonObject]:
     """Search the web and read the top pages.
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar, get_origin, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
+from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, Notice, ignore
@@ -21,7 +22,7 @@ from hermes_core.files.wording import say
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.limits import MAX_FILE_BYTES
 from hermes_core.loop.many_rows import ManyRows
-from hermes_core.loop.retry import Objection, ask_with_retries
+from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
 from hermes_core.parser.literals import load_strictly
@@ -221,7 +222,14 @@ def main(argv: list[str] | None = None) -> int:
     add_flag(parser, "input", type=Path, metavar="FILE", help=about)
     add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
     add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
-    for_tools = ("profile", "scratch_pad", "max_result_chars", "only_tools", "max_tools")
+    for_tools = (
+        "profile",
+        "scratch_pad",
+        "max_result_chars",
+        "only_tools",
+        "max_tools",
+        "read_only",
+    )
     add_settings(parser, leave_out=for_tools)
     flags = parser.parse_args(argv)
     return run_command(_answer_rows if flags.input else _answer, flags)

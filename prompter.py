@@ -126,7 +126,9 @@ class Prompter:
         if settings.fewshot_select in BY_QUERY and examples:
             static_messages = 0 if pasted else 1
         if profile.tell_date and not self._mentions("{date}"):
-            messages.append(User(self._parts["date"].format(date=date.today()), by_runner=True))
+            messages.append(
+                User(self._parts["date"].format(date=date.today()), by_runner=True, kind="date")
+            )
         sampling = settings.model_dump(include={field.name for field in fields(Sampling)})
         constraint = Constraint(json_schema=json_schema, enforced=settings.grammar)
         return Request(

@@ -6,7 +6,7 @@ CUSTOMERS = {"ana": 5021, "bo": 7388}
 BALANCES = {5021: 310.5, 7388: 42.0}
 
 
-@tool
+@tool(read_only=True)
 def find_customer_id(name: str) -> dict[str, int]:
     """Find a customer's id from their name.
 
@@ -18,7 +18,7 @@ def find_customer_id(name: str) -> dict[str, int]:
     return {"customer_id": CUSTOMERS[name.lower()]}
 
 
-@tool
+@tool(read_only=True)
 def get_balance(customer_id: int) -> dict[str, float]:
     """Get the balance of a customer's account.
 

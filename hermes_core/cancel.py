@@ -4,7 +4,7 @@ import threading
 import time
 from contextvars import ContextVar
 
-from hermes_core.errors import CancelledError, TurnTimeoutError
+from hermes_core.errors import CancelledError, RunError, TurnTimeoutError
 
 POLL_SECONDS = 0.1  # how long one who waits goes without a check
 _interruption: ContextVar[threading.Event | None] = ContextVar("interruption", default=None)
@@ -24,6 +24,20 @@ class Cancel:
 
     def cancel(self) -> None:
         self._cancelled.set()
+
+    @property
+    def seconds_left(self) -> float | None:
+        if not self._timeout_seconds:
+            return None
+        return max(self._started + self._timeout_seconds - time.monotonic(), 1e-3)
+
+    @property
+    def is_set(self) -> bool:
+        try:
+            self.check()
+        except (KeyboardInterrupt, RunError):
+            return True
+        return False
 
     def check(self) -> None:
         """Raise if the work should stop. Long work calls this often."""

@@ -9,6 +9,10 @@ class UsageError(Exception):
     """A flag, file or query is wrong. The message is one line that names the fix."""
 
 
+class UnsupportedSettingError(UsageError):
+    """The server cannot honour a setting, so an experiment would not measure what it says."""
+
+
 class RunError(Exception):
     """The input was sound but the run could not go on."""
 

@@ -2,8 +2,10 @@
 
 import json
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypeGuard
+from itertools import groupby, takewhile
+from typing import Any, Literal, Self, TypeGuard, cast
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
@@ -44,8 +46,11 @@ class System:
 
 @dataclass(frozen=True)
 class User:
+    """The user's query or, with `by_runner`, something that the runner says and its `kind`."""
+
     content: str
     by_runner: bool = False
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Assistant:
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
     by_runner: bool = False
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,3 +83,18 @@ Message = System | User | Assistant | ToolResult
 def is_query(message: Message) -> TypeGuard[User]:
     """Whether this is the user's own message, which starts a turn."""
     return isinstance(message, User) and not message.by_runner
+
+
+def last_query(messages: Sequence[Message]) -> str:
+    return next((m.content for m in reversed(messages) if is_query(m)), "")
+
+
+def rounds_of_turn(messages: Sequence[Message]) -> list[list[ToolResult]]:
+    """The results since the last query, grouped by the reply that made their calls."""
+    turn = [*takewhile(lambda message: not is_query(message), reversed(messages))][::-1]
+    runs = groupby(turn, lambda message: isinstance(message, ToolResult))
+    return [cast(list[ToolResult], list(run)) for is_result, run in runs if is_result]
+
+
+def results_of_turn(messages: Sequence[Message]) -> list[ToolResult]:
+    return [result for results in rounds_of_turn(messages) for result in results]

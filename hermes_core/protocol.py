@@ -51,6 +51,7 @@ class Request:
     cancel: Cancel = field(default_factory=Cancel)
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
     later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
+    is_measured: bool = False  # A setting that the server cannot honour is then an error.
 
     @property
     def callable_tools(self) -> list[JsonObject]:
@@ -135,6 +136,7 @@ class Backend(Protocol):
     model_name: str
     description: str  # the model, where it runs and in what precision
     template: ChatTemplate | None  # A server keeps its own to itself.
+    identity: str | None  # changes with the weights; unknown for a server
 
     def render(self, request: Request) -> str:
         """The exact prompt. Like `count_tokens`, it needs no weights."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from hermes_core.errors import UsageError, describe_validation
 
+Assist = Literal["none", "repair", "coach"]
 Quant = Literal["nf4", "int4", "int8", "none"]
 
 
@@ -104,8 +105,12 @@ class Settings(ModelSettings):
         "first", description="which examples to show"
     )
     only_tools: str | None = Field(None, description="names or patterns, such as 'git_*,terminal'")
+    read_only: tuple[str, ...] = Field((), description="tools, or patterns, that change nothing")
     max_tools: int | None = Field(
         None, ge=1, description="of more, show the likeliest (default: all that fit, or else 12)"
+    )
+    assist: Assist = Field(
+        "coach", description="what the runner tells the model: nothing, retries, or advice too"
     )
     grammar: bool = Field(True, description="allow only valid calls and valid JSON")
     temperature: float = Field(0.0, ge=0, description="0 is greedy")
@@ -121,6 +126,12 @@ class Settings(ModelSettings):
     @classmethod
     def _accept_a_list(cls, names: Any) -> Any:
         return ",".join(map(str, names)) if isinstance(names, list | tuple | set) else names
+
+    @field_validator("read_only", mode="before")
+    @classmethod
+    def _accept_text(cls, names: Any) -> Any:
+        names = [names] if isinstance(names, str) else names or []
+        return " ".join(map(str, names)).replace(",", " ").split()
 
     @staticmethod
     def overridden(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,8 @@ answer_at_once: Answer now in plain words, or say that you can't.
 repeated_round: >-
   You have made that call before, with the same result. Do not make it again. Answer in plain words,
   or make a different call.
+repeated_failure: The call of {name} has failed in the same way before. Do not repeat it.
+schema_reminder: "Its arguments must fit this schema: {schema}"
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
 take_from_results: >-
   Take the right {name} from the results above, and call only {tool} again. Reply with only the call.
@@ -50,8 +52,6 @@ outcome_unknown: The run stopped before a result was recorded; the call may have
 server_gone: The tool's server has stopped, or cannot be reached.
 not_text: "[{kind}, which cannot be shown]"
 not_recorded: This call is not in the recording.
-repeated_failure: "{error} This call has failed in the same way before. Do not repeat it."
-schema_reminder: "{error} Its arguments must fit this schema: {schema}"
 result_cut: "{text} [cut: {shown} of {length} characters shown]"
 
 # Why a call could not be read

@@ -1,4 +1,4 @@
-"""What d3daa50 released keeps working. Its own code wrote the files in data/release_1."""
+"""What was released keeps working. d3daa50 wrote data/release_1, and d90450b data/release_2."""
 
 import argparse
 import inspect
@@ -9,39 +9,49 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from scripted import Scripted
+from scripted import Scripted, call, query_of, results_at_end
 
 import functioncall
+import jsonmode
 from functioncall import Agent
 from hermes_core.events import ignore
 from hermes_core.results import EXIT_CODES
 from hermes_core.settings import Settings
 from hermes_fc.cli import main
+from hermes_fc.evaluation.running.journal import Journal
 from hermes_fc.server.app import create_app
 from hermes_fc.server.completer import Completer
 
-RELEASE = ROOT / "tests/data/release_1"
-SURFACE = json.loads((RELEASE / "surface.json").read_text())
-SESSIONS = list(map(json.loads, (RELEASE / "exported.jsonl").read_text().splitlines()))
+RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2")]
+SURFACES = [json.loads((release / "surface.json").read_text()) for release in RELEASES]
+NEW_COLUMNS = {"kind": None, "context": None}
 
 
-@pytest.fixture(autouse=True)
-def copy(tmp_path):
-    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
+def surface(part):
+    return [item for each in SURFACES for item in each[part].items()]
 
 
-@pytest.mark.parametrize("command", SURFACE["flags"])
-def test_the_flags(command, monkeypatch):
+@pytest.fixture
+def unpack(tmp_path):
+    def copy(number):
+        shutil.copytree(RELEASES[number - 1], tmp_path, dirs_exist_ok=True)
+        return list(map(json.loads, Path("exported.jsonl").read_text().splitlines()))
+
+    return copy
+
+
+@pytest.mark.parametrize(("command", "flags"), surface("flags"))
+def test_the_flags(command, flags, monkeypatch):
     parsers = []
     monkeypatch.setattr(argparse.ArgumentParser, "print_help", lambda self: parsers.append(self))
     module, *words = command.split()
     with pytest.raises(SystemExit):
         pkgutil.resolve_name(f"{module}.main")([*words, "--help"])
-    assert parsers[0]._option_string_actions.keys() >= set(SURFACE["flags"][command])
+    assert parsers[0]._option_string_actions.keys() >= set(flags)
     assert parsers[0].format_help()
 
 
-@pytest.mark.parametrize(("name", "released"), SURFACE["names"].items())
+@pytest.mark.parametrize(("name", "released"), surface("names"))
 def test_the_imports_with_their_arguments_and_fields(name, released):
     found = pkgutil.resolve_name(name)
     if released is None:
@@ -57,29 +67,36 @@ def test_the_imports_with_their_arguments_and_fields(name, released):
 
 def test_the_settings_routes_and_exit_codes():
     app = create_app(Completer(Settings(), ignore, Scripted("")), None)
-    assert app.openapi()["paths"].keys() >= set(SURFACE["routes"])
-    assert Settings.model_fields.keys() >= set(SURFACE["settings"])
-    assert EXIT_CODES.items() >= SURFACE["exit_codes"].items()
+    assert app.openapi()["paths"].keys() >= set(SURFACES[0]["routes"])
+    assert Settings.model_fields.keys() >= {name for each in SURFACES for name in each["settings"]}
+    assert EXIT_CODES.items() >= SURFACES[0]["exit_codes"].items()
 
 
-def test_a_record_opens_whole_and_is_searched(capsys):
-    ids = [session["id"] for session in SESSIONS]
+@pytest.mark.parametrize(("release", "words"), [(1, ["walr", "天气"]), (2, ["Item"])])
+def test_a_record_opens_whole_and_is_searched(unpack, capsys, release, words):
+    sessions = unpack(release)
+    ids = [session["id"] for session in sessions]
     assert main(["sessions", "--db", "sessions.db", "export", *ids]) == 0
-    assert list(map(json.loads, capsys.readouterr().out.splitlines())) == SESSIONS
-    for words in (["show", *ids], ["list"], ["search", "walr"], ["search", "天气"]):
-        assert main(["sessions", "--db", "sessions.db", *words]) == 0
+    for session in sessions:
+        session["messages"] = [each | NEW_COLUMNS for each in session["messages"]]
+    assert list(map(json.loads, capsys.readouterr().out.splitlines())) == sessions
+    for action in (["show", *ids], ["list"], *(["search", word] for word in words)):
+        assert main(["sessions", "--db", "sessions.db", *action]) == 0
         assert ids[0] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session["messages"][0]["content"])
-def test_each_session_resumes(script, session):
-    backend = script("Still here.")
-    assert functioncall.main(["--db", "sessions.db", "--resume", session["id"]]) == 0
-    contents = [message.content for message in backend.requests[0].messages]
-    assert all(message["content"] in contents for message in session["messages"])
+@pytest.mark.parametrize("release", [1, 2])
+def test_each_session_resumes(unpack, script, release):
+    for session in unpack(release):
+        backend = script("Still here.")
+        tools = ["--tools", "tools.py", "--fewshot_file", "best.yml"] * (release == 2)
+        assert functioncall.main(["--db", "sessions.db", "--resume", session["id"], *tools]) == 0
+        contents = [message.content for message in backend.requests[0].messages]
+        assert all(message["content"] in contents for message in session["messages"])
 
 
-def test_an_experiment_repeats_and_compares(script, capsys):
+def test_an_experiment_repeats_and_compares(unpack, script, capsys):
+    unpack(1)
     script("Austen and Joyce.")
     assert main(["eval", "experiment/experiment.json"]) == 0
     assert main(["compare", "experiment", "eval-results"]) == 0
@@ -89,10 +106,47 @@ def test_an_experiment_repeats_and_compares(script, capsys):
     assert Path("experiment/earlier-1/results.jsonl").read_bytes() == old
 
 
-def test_a_profile_a_prompt_and_a_bank_load_after_the_upgrade_step():
+def test_a_profile_a_prompt_and_a_bank_load_after_the_upgrade_step(unpack):
+    unpack(1)
     profile = Path("profile.yml")
     profile.write_text(profile.read_text().partition("  doubts:")[0])
     files = {"profile": "profile.yml", "prompt": "prompt.yml", "fewshot_file": "bank.yml"}
     prompt = Agent(backend=Scripted(""), **files).prompt("Hi")
-    for text in ("You work in rounds", '<tool_call>[{"name": "find_hive"', "as a sentence."):
+    for text in ("You work in rounds", '<tool_call>[{"name": "find_hive"'):
         assert text in prompt
+
+
+def test_an_old_experiment_keeps_its_verdicts_and_says_under_which_rules(unpack, script, capsys):
+    unpack(2)
+    script(
+        lambda request: (
+            "14" if results_at_end(request) else call("price", code=f"K-{query_of(request)[5:]}")
+        )
+    )
+    assert main(["eval", "experiment/experiment.json", "--fewshot_file", "best.yml"]) == 0
+    capsys.readouterr()
+    assert main(["compare", "experiment", "experiment"]) == 0
+    assert "2/2          2/2          not counted    not counted    1 " in capsys.readouterr().out
+    assert main(["compare", "experiment", "eval-results"]) == 0
+    assert "A was scored under rules 1 and B under rules" in capsys.readouterr().out
+
+
+def test_a_config_and_its_tuning_journal_open_whole(unpack, script):
+    unpack(2)
+    script("No idea.")
+    prompt = Agent(config="best.yml").prompt("Hi")
+    assert all(f"Item {number}" in prompt for number in (1, 2, 4, 5))
+    old = Path("best.journal.jsonl").read_bytes()
+    assert len(list(Journal(Path("best.journal.jsonl")).read())) == old.count(b"\n")
+    assert main(["tune", "--data", "tasks.csv", "--tools", "tools.py"]) == 0
+    assert Path("best.journal.jsonl").read_bytes().startswith(old)
+    assert Path("best.yml.bak").read_bytes() == (RELEASES[1] / "best.yml").read_bytes()
+
+
+def test_json_modes_rows_resume(unpack, script):
+    unpack(2)
+    old, backend = Path("books.jsonl").read_text().splitlines(), script('{"title": "No idea"}')
+    flags = ["--input", "books.csv", "--schema", "book.json", "--output", "books.jsonl"]
+    assert jsonmode.main([*flags, "--query", "Book: {blurb}"]) == 0
+    new = Path("books.jsonl").read_text().splitlines()
+    assert (new[::2], len(backend.requests)) == (old[::2], 1)

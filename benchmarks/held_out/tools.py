@@ -13,7 +13,7 @@ def _find(table: Mapping[Any, Any], key: object, kind: str) -> Any:
     raise ToolError(f"There is no {kind} {key}.")
 
 
-@tool
+@tool(read_only=True)
 def find_pet(name: str) -> dict[str, Any]:
     """Find a pet at the clinic: its kennel, its vet and its weight.
 
@@ -29,7 +29,7 @@ def find_pet(name: str) -> dict[str, Any]:
     return {"name": name, "kennel": kennel, "vet": vet, "weight_kg": weight}
 
 
-@tool
+@tool(read_only=True)
 def read_thermostat(kennel: str) -> dict[str, Any]:
     """Read the temperature in a kennel.
 
@@ -39,7 +39,7 @@ def read_thermostat(kennel: str) -> dict[str, Any]:
     return {"celsius": _find({"K-14": 19, "K-52": 17, "K-39": 23}, kennel, "kennel")}
 
 
-@tool
+@tool(read_only=True)
 def get_vet(name: str) -> dict[str, Any]:
     """Get a vet's pager number and branch.
 
@@ -55,7 +55,7 @@ def get_vet(name: str) -> dict[str, Any]:
     return {"pager": pager, "branch": branch}
 
 
-@tool
+@tool(read_only=True)
 def count_waiting(branch: str) -> dict[str, Any]:
     """Count the patients who are waiting at a branch now.
 
@@ -65,7 +65,7 @@ def count_waiting(branch: str) -> dict[str, Any]:
     return {"waiting": _find({"Harwell": 13, "Stanmore": 21, "Oakley": 16}, branch, "branch")}
 
 
-@tool
+@tool(read_only=True)
 def get_prescription(number: int) -> dict[str, Any]:
     """Get a prescription's dose, and the pet that it is for.
 

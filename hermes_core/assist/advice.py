@@ -1,20 +1,66 @@
-"""Telling a model where to get a value that a tool has just rejected.
-
-A model that needs one call's result for another often fills in a placeholder, or the nearest thing
-in the query. Left with the error alone, it gives up.
-"""
+"""Advice on what to do next, after a round of results."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from hermes_core.files.wording import say
-from hermes_core.messages import ToolResult
+from hermes_core.assist.levels import runner_message
+from hermes_core.files.wording import say, with_query
+from hermes_core.messages import (
+    Assistant,
+    Message,
+    ToolResult,
+    is_query,
+    last_query,
+    results_of_turn,
+    rounds_of_turn,
+)
+from hermes_core.prompting.chat_format import ChatFormat
 
+_MESSAGES_REREAD = 32  # So that the time stays linear in a conversation's length.
 _UNKNOWN = re.compile(r"\b(?:unknown|no such|invalid) ([a-z]+)|\b([a-z]+) not found")
 
 
-def advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) -> str | None:
-    """`results` are the turn's. A parameter is pointed out once, since the value may be right."""
+def advice_after_round(history: Sequence[Message], chat: ChatFormat) -> str:
+    """Where to get a value that a tool has rejected, or else the profile's line. May be empty.
+
+    A profile's line may hold real tags, so the values are escaped here and not when it is rendered.
+    """
+    (*earlier, latest), dialect = rounds_of_turn(history), chat.dialect
+    if advice := _advice_on_rejected_values(results_of_turn(history), len(latest)):
+        return chat.escape.text(advice)
+    line = (
+        not earlier and len(latest) == 1 and dialect.after_first_result
+    ) or dialect.after_results
+    has_failed = any(result.status in ("error", "invalid") for result in latest)
+    return with_query(
+        dialect.after_error if has_failed else line, chat.escape.text(last_query(history))
+    )
+
+
+def with_advice(history: Sequence[Message], chat: ChatFormat) -> list[Message]:
+    """Another program's conversation, with the advice that our own loop would have given in it."""
+    advised: list[Message] = []
+    turn: list[Message] = []
+    for message, following in pairwise([*history, Assistant()]):
+        advised.append(message)
+        turn = (
+            [message] if is_query(message) else [*turn[:1], *turn[1:][-_MESSAGES_REREAD:], message]
+        )
+        ends_a_round = isinstance(message, ToolResult) and isinstance(following, Assistant)
+        if ends_a_round and (advice := advice_after_round(turn, chat)):
+            advised.append(runner_message("advice", advice))
+    return advised
+
+
+def request_for_an_answer(history: Sequence[Message]) -> str:
+    if any(result.status == "ok" for result in results_of_turn(history)):
+        return say("answer_now")
+    return say("report_failure" if results_of_turn(history) else "answer_at_once")
+
+
+def _advice_on_rejected_values(results: Sequence[ToolResult], round_size: int) -> str | None:
+    """Left with the error alone, a model gives up. Each parameter is pointed out once."""
     earlier, latest = _rejected(results[:-round_size]), _rejected(results[-round_size:])
     tool, name = next((each for each in latest if each not in earlier), ("", ""))
     if not tool:

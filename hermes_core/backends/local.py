@@ -18,6 +18,7 @@ _SLOW_START_SECONDS = 2
 class LocalEngine(Protocol):
     model_name: str
     description: str
+    identity: str
     width: int  # how many conversations keep it busy
 
     @property
@@ -39,6 +40,7 @@ class LocalBackend:
         self.engine, self._emit, self._suggest_keep_alive = engine, emit, suggest_keep_alive
         self.model_name, self.description = engine.model_name, engine.description
         self.template: ChatTemplate | None = engine.tokenizer
+        self.identity: str | None = engine.identity
 
     def render(self, request: Request) -> str:
         return request.format.render(request)

@@ -8,6 +8,9 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
+import torch
+import transformers
+
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.engine.hardware import bytes_free, choose_placement, unusable_driver_warning
 from hermes_core.engine.job import Job
@@ -20,7 +23,7 @@ from hermes_core.engine.runtime.sequence import Sequence, TokenCallback
 from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.adapter import Adapter
 from hermes_core.engine.weights.checkpoint import Checkpoint
-from hermes_core.engine.weights.hub import model_folder
+from hermes_core.engine.weights.hub import model_folder, revision
 from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
 from hermes_core.protocol import OutOfTokens, Piece
@@ -42,6 +45,10 @@ class Engine:
             self._adapter = Adapter(settings.adapter, self.checkpoint.skeleton(placement.dtype))
             self.description += f", with the adapter {settings.adapter}"
         self.tokenizer = Tokenizer(self.checkpoint, template)
+        adapter = self._adapter and self._adapter.identity
+        versions = [torch.__version__, transformers.__version__]
+        weights = revision(placement.model_name, self.checkpoint.folder)
+        self.identity = repr([self.description, weights, adapter, versions])
         self.width = _WIDTH[placement.device.type]
         self._scheduler: Scheduler | None = None
         self._loading = threading.Lock()

@@ -87,8 +87,10 @@ def _worked_turn(turn: Question, answer: str | None, run: Run | None) -> Example
     if not (answer := answer or facts or (say("example_done") if calls else "")):
         raise ValueError("it has no answer and no facts")
     results = list(map(run, calls)) if run else []
-    for result in results:
-        if result.status not in ("ok", "error") or result.content == say("not_recorded"):
+    for wanted, result in zip(turn.calls, results, strict=True):
+        if result.status != ("error" if wanted.fails else "ok") or result.content == say(
+            "not_recorded"
+        ):
             raise ValueError(f"{result.call.name}: {result.content}")
     return Example(query=turn.query, rounds=_rounds(turn.query, results), answer=answer)
 

@@ -65,14 +65,17 @@ class Example(Row):
 
     @classmethod
     def of(cls, messages: Sequence[Message]) -> Self:
-        """A conversation's calls and answers, without the runner's part or the reasoning."""
+        """A conversation without its reasoning, its invalid calls or the runner's part."""
         outcomes = {id(m.call): ExampleCall.of(m) for m in messages if isinstance(m, ToolResult)}
+        refused = {
+            id(m.call) for m in messages if isinstance(m, ToolResult) and m.status == "invalid"
+        }
         turns: list[JsonObject] = []
         for message in messages:
             if is_query(message):
                 turns.append({"query": message.content, "rounds": []})
             elif turns and isinstance(message, Assistant) and not message.by_runner:
-                calls = [call for call in message.calls if not call.fault]
+                calls = [call for call in message.calls if not (call.fault or id(call) in refused)]
                 made = [outcomes.get(id(c)) or ExampleCall.of(ToolResult(c, None)) for c in calls]
                 turns[-1]["rounds"] += [made] if made else []
                 turns[-1]["answer"] = None if message.calls else message.content or None

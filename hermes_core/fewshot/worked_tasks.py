@@ -21,6 +21,7 @@ Fact = Annotated[
 class ExpectedCall(Row):
     name: str
     arguments: JsonObject = Field(default_factory=dict)
+    fails: bool = False  # The tool is expected to give an error.
 
 
 class Question(Row):
@@ -30,6 +31,11 @@ class Question(Row):
     calls: list[ExpectedCall] | None = None
     other_calls: list[list[ExpectedCall]] = Field(default_factory=list)
     facts: list[Fact | Annotated[list[Fact], Field(min_length=1)]] = Field(default_factory=list)
+
+    @property
+    def ways(self) -> list[list[ExpectedCall]]:
+        """Each list of calls that is right."""
+        return [way for way in (self.calls, *self.other_calls) if way is not None]
 
     @field_validator("facts", mode="before")
     @classmethod
@@ -52,6 +58,7 @@ class WrittenTask(Question):
     id: Text = ""
     category: Text = ""
     system: str = ""
+    history: list[JsonObject] = Field(default_factory=list)  # OpenAI messages before the query
     tools: Path | list[JsonObject] | tuple[Path, ...] | None = None
     json_schema: str | JsonObject | None = Field(None, alias="schema")
     expected: Any = None
@@ -103,6 +110,8 @@ def _read_calls(text: str) -> Any:
 def _call(node: Any) -> JsonObject:
     if isinstance(node, ast.Name):
         return {"name": node.id}
+    if ast.unparse(node.func) == "fails" and len(node.args) == 1:
+        return _call(node.args[0]) | {"fails": True}
     if node.args:
         raise ValueError
     arguments = {k.arg: read_literal(f"[{ast.unparse(k.value)}]")[0][0] for k in node.keywords}

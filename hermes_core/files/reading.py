@@ -87,12 +87,13 @@ def is_too_deep(value: Any) -> bool:
     return True
 
 
-def import_file(path: Path) -> ModuleType:
+def import_file(path: Path, namespace: dict[str, Any] | None = None) -> ModuleType:
     """Run a Python file as a module, under a name that shadows nothing."""
     source = read_text(path)
     name = f"hermes_fc_file_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
     module.__file__ = str(path.resolve())
+    vars(module).update(namespace or {})
     sys.modules[name] = module  # Pydantic and dataclasses resolve annotations through this.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # The file may import its neighbours.

@@ -113,4 +113,5 @@ def _outcome(ask: Callable[[str], Result], query: str) -> JsonObject:
         raise KeyboardInterrupt
     if result.answer is None or result.status != "done":
         return {"error": result.warnings[-1].message}
-    return {"output": json.loads(result.answer)}
+    switches = [warning.message for warning in result.warnings if warning.kind == "fallback"]
+    return {"output": json.loads(result.answer)} | ({"fallback": switches[0]} if switches else {})

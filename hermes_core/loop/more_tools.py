@@ -6,13 +6,13 @@ from hermes_core.events import Notice
 from hermes_core.files.wording import say
 from hermes_core.loop.shortlist import ranked
 from hermes_core.loop.turn import Turn
-from hermes_core.messages import JsonObject, Message, is_query, to_json
+from hermes_core.messages import JsonObject, Message, is_query, last_query, rounds_of_turn, to_json
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Request
 
 
 class MoreTools:
-    """`base` shows some of the `tools`, or all, and then there is nothing to do."""
+    """The `tools` that `base` leaves out. Only --assist coach tells the model of them."""
 
     def __init__(self, tools: Sequence[JsonObject], base: Request, format: ChatFormat) -> None:
         self._tools = tools if len(base.tools) < len(tools) else []
@@ -28,15 +28,17 @@ class MoreTools:
             turn.emit(
                 Notice(f"Showing the {counts} tools that suit the query: {_names(self._opening)}")
             )
-        if new := self.for_later_query(turn.history):
+        if turn.allows("more_tools") and (new := self.for_later_query(turn.history)):
             turn.show(new, self.telling(new))
 
-    def after_results(self, turn: Turn, count: int) -> None:
-        query = next(m.content for m in reversed(turn.history) if is_query(m))
-        text = to_json([query, *(result.content for result in turn.results[-count:])])
+    def after_results(self, turn: Turn) -> bool:
+        """Returns whether there were tools to tell of."""
+        latest = rounds_of_turn(turn.history)[-1]
+        text = to_json([last_query(turn.history), *(result.content for result in latest)])
         best = ranked(self._tools, text)[: max(len(self._opening) // 4, 1)]
-        if new := [tool for tool in best if tool not in turn.tools]:
+        if new := [tool for tool in best if tool not in turn.tools and turn.allows("more_tools")]:
             turn.show(new, self.telling(new) + "\n" + say("use_them_if_needed"))
+        return bool(new)
 
     def for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
         """An earlier turn may be dropped to make room, so its tools are told of again."""

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolResult, to_json
@@ -16,31 +15,31 @@ class LoopGuard:
     def __init__(self, tools: Sequence[JsonObject]) -> None:
         self._parameters = {t["function"]["name"]: t["function"]["parameters"] for t in tools}
         self._rounds_seen_in: Counter[str] = Counter()
-        self._this_round: dict[str, bool] = {}  # whether each outcome was a failure
+        self._failing: dict[str, int] = {}  # how often, for each tool that has just failed again
         self._stale_rounds = 0
 
-    def review(self, result: ToolResult) -> ToolResult:
-        """Note a result. A repeated failure comes back with the tool's schema added."""
-        # The same mistake in shape is the same failure, whatever values it carries.
-        arguments = None if result.status == "invalid" else result.call.arguments
-        outcome = json.dumps([result.call.name, arguments, result.content], sort_keys=True)
-        self._this_round[outcome] = result.status != "ok"
-        if result.status == "ok" or not self._rounds_seen_in[outcome]:
-            return result
-        error = say("repeated_failure", error=result.content)
-        if parameters := self._parameters.get(result.call.name):
-            error = say("schema_reminder", error=error, schema=to_json(parameters))
-        return replace(result, content=error)
+    def note_round(self, results: Sequence[ToolResult]) -> None:
+        outcomes = {_outcome(result): result for result in results}
+        self._rounds_seen_in.update(outcomes.keys())
+        counts = [(self._rounds_seen_in[outcome], result) for outcome, result in outcomes.items()]
+        self._stale_rounds = 0 if any(n == 1 for n, _ in counts) else self._stale_rounds + 1
+        self._failing = {r.call.name: n for n, r in counts if n > 1 and r.status != "ok"}
 
     @property
-    def was_round_a_repeat(self) -> bool:
-        return self._stale_rounds > 0
-
-    def is_stuck_after_round(self) -> bool:
-        outcomes, self._this_round = self._this_round, {}
-        self._rounds_seen_in.update(outcomes.keys())
-        counts = [(self._rounds_seen_in[outcome], failed) for outcome, failed in outcomes.items()]
-        brought_news = any(count == 1 for count, _ in counts)
-        self._stale_rounds = 0 if brought_news else self._stale_rounds + 1
-        keeps_failing = any(failed and count >= MAX_SAME_FAILURES for count, failed in counts)
+    def is_stuck(self) -> bool:
+        keeps_failing = any(count >= MAX_SAME_FAILURES for count in self._failing.values())
         return keeps_failing or self._stale_rounds >= MAX_STALE_ROUNDS
+
+    def reminder(self) -> str:
+        """What to tell a model whose last round repeated an earlier one, or else nothing."""
+        for name in self._failing:
+            schema = self._parameters.get(name)
+            fit = [say("schema_reminder", schema=to_json(schema))] if schema else []
+            return " ".join([say("repeated_failure", name=name), *fit])
+        return say("repeated_round") if self._stale_rounds else ""
+
+
+def _outcome(result: ToolResult) -> str:
+    # The same mistake in shape is the same failure, whatever values it carries.
+    arguments = None if result.status == "invalid" else result.call.arguments
+    return json.dumps([result.call.name, arguments, result.content], sort_keys=True)

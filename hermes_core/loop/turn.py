@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from hermes_core.assist.levels import Kind, allows, runner_message
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
-from hermes_core.events import Event, Listener, MessageAdded, Notice, TurnEnded
+from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import shrink
@@ -17,7 +18,7 @@ from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, Use
 from hermes_core.protocol import Backend, Constraint, Mode, Reply, Request
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
-from hermes_core.settings import Settings
+from hermes_core.settings import Assist, Settings
 
 Ending = tuple[Status, str | None]
 MIN_REPLY_TOKENS = 16
@@ -31,6 +32,7 @@ class Turn:
     ) -> None:
         self._backend, self._base = backend, base
         self._max_context, self._timeout = settings.max_context, settings.timeout
+        self._assist = settings.assist
         self._record, self._listener = record, emit
         self.session_id = record.session_id
         self.history = record.session()
@@ -49,7 +51,7 @@ class Turn:
         started = time.perf_counter()
         ending: Ending
         try:
-            for message in closing_messages(self.history):
+            for message in closing_messages(self.history, self._assist):
                 self.add(message)
             self._start = len(self.history)
             self.add(User(query))
@@ -77,6 +79,7 @@ class Turn:
         """One model call. The reply is on record, calls included, before it is returned."""
         constraint = replace(self._base.constraint, mode=mode)
         reply = step(self._backend, self._request(constraint), self.emit)
+        self._record.note_context(self.history, self._shown)
         self.add(reply.message)
         for call in reply.message.calls:
             if call.fault:
@@ -90,8 +93,13 @@ class Turn:
             )
         return reply
 
-    def tell(self, text: str) -> None:
-        self.add(User(text, by_runner=True))
+    def allows(self, kind: Kind) -> bool:
+        return allows(self._assist, kind)
+
+    def tell(self, kind: Kind, text: str) -> None:
+        """Say something to the model, if --assist allows its kind."""
+        if text and self.allows(kind):
+            self.add(runner_message(kind, text))
 
     @property
     def tools(self) -> list[JsonObject]:
@@ -103,7 +111,7 @@ class Turn:
         new = [tool for tool in tools if tool not in self.tools]
         self._base = replace(self._base, later_tools=[*self._base.later_tools, *new])
         self._record.note_tools(self.tools)
-        self.tell(text)
+        self.tell("more_tools", text)
 
     def add(self, message: Message) -> None:
         self.emit(MessageAdded(message))
@@ -117,6 +125,8 @@ class Turn:
     def emit(self, event: Event) -> None:
         if isinstance(event, Usage):
             self._usage += event
+        elif isinstance(event, ModelSwitched):
+            self.warn("fallback", f"answered by {event.to}, not by the first model")
         self._record(event)
         self._listener(event)
 
@@ -175,11 +185,12 @@ def check_query(query: str) -> None:
         raise UsageError("the query is not valid UTF-8 text")
 
 
-def closing_messages(history: list[Message]) -> list[Message]:
+def closing_messages(history: list[Message], assist: Assist) -> list[Message]:
     """What a turn that was broken off lacks, before another can follow it."""
     closing: list[Message] = [*_results_for_open_calls(history)]
     if closing or (history and not isinstance(history[-1], Assistant)):
-        closing.append(Assistant(say("no_answer"), by_runner=True))
+        text = "" if assist == "none" else say("no_answer")
+        closing.append(Assistant(text, by_runner=True, kind="unanswered"))
     return closing
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from hermes_core.files.wording import with_query
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User, is_query
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
 from hermes_core.parser.completion import (
     CALL_CLOSE,
     CALL_OPEN,
@@ -35,8 +34,8 @@ class ChatFormat:
         warn: Callable[[str], None],
     ) -> None:
         self._learned, self._lists_tools = learned, lists_tools
-        self._dialect = dialect = profile.dialect
-        self._wraps_tools, self.after_refusal = profile.wrap_tools, dialect.after_refusal
+        self.dialect = dialect = profile.dialect
+        self._wraps_tools = profile.wrap_tools
         self.escape = Escaper(learned.control_tokens if learned else ())
         self._is_opened = bool(learned and learned.opens_reasoning)
         may_think, self._reasoning_tag = dialect.may_reason, f"<{dialect.reasoning_tag}>"
@@ -48,7 +47,7 @@ class ChatFormat:
 
     def __str__(self) -> str:
         learned = self._learned
-        calls = "calls in one array" if self._dialect.calls_in_array else "Hermes calls"
+        calls = "calls in one array" if self.dialect.calls_in_array else "Hermes calls"
         if learned is None:
             return f"format: {calls}, in the server's template"
         tools = "its own words" if self._lists_tools else "the YAML prompt"
@@ -67,7 +66,7 @@ class ChatFormat:
 
     @property
     def call_opening(self) -> str:
-        return CALL_OPEN + ("[" if self._dialect.calls_in_array else "\n") + '{"name": "'
+        return CALL_OPEN + ("[" if self.dialect.calls_in_array else "\n") + '{"name": "'
 
     def render(self, request: Request) -> str:
         assert self._learned is not None
@@ -94,14 +93,9 @@ class ChatFormat:
     def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
         turns: list[tuple[str, list[str]]] = []
-        query = ""
         for index, message in enumerate(messages):
             role, text = self._spelled(message)
-            query = message.content if is_query(message) else query
             follows_result = index > 0 and isinstance(messages[index - 1], ToolResult)
-            next_message = messages[index + 1] if index + 1 < len(messages) else None
-            if isinstance(message, ToolResult) and isinstance(next_message, Assistant | None):
-                text = f"{text}\n{self._advice(messages, index, self.escape.text(query))}".rstrip()
             if turns and (turns[-1][0] == role or (follows_result and role == "user")):
                 turns[-1][1].extend(["\n" if follows_result else "\n\n", text])
             else:
@@ -115,20 +109,12 @@ class ChatFormat:
             return message
         return replace(message, content=self.escape.text(message.content))
 
-    def _advice(self, messages: Sequence[Message], index: int, query: str) -> str:
-        """What follows the round of results that ends at `index`."""
-        dialect, is_first = self._dialect, index > 1 and is_query(messages[index - 2])
-        after_success = (is_first and dialect.after_first_result) or dialect.after_results
-        while isinstance(message := messages[index], ToolResult):
-            if message.status in ("error", "invalid"):
-                return with_query(dialect.after_error, query)
-            index -= 1
-        return with_query(after_success, query)
-
     def _spelled(self, message: Message) -> tuple[str, str]:
         match message:
             case System():
                 return "system", message.content
+            case User(kind="advice"):  # Trusted, like the system prompt.
+                return "user", message.content
             case User():
                 return "user", self.escape.text(message.content)
             case Assistant():
@@ -136,7 +122,7 @@ class ChatFormat:
             case ToolResult():
                 body = self.escape.json({"name": message.call.name, "content": message.payload})
                 # Servers refuse a tool turn that follows no call of theirs.
-                role = self._dialect.result_role if self._learned else "user"
+                role = self.dialect.result_role if self._learned else "user"
                 return role, f"{RESPONSE_OPEN}\n{body}\n{RESPONSE_CLOSE}"
 
     def _spelled_reply(self, reply: Assistant) -> str:
@@ -150,7 +136,7 @@ class ChatFormat:
             else escape.json({"name": call.name, "arguments": call.arguments})
             for call in reply.calls
         ]
-        if calls and self._dialect.calls_in_array:
+        if calls and self.dialect.calls_in_array:
             parts.append(f"{CALL_OPEN}[{', '.join(calls)}]{CALL_CLOSE}")
         else:
             parts += [f"{CALL_OPEN}\n{call}\n{CALL_CLOSE}" for call in calls]

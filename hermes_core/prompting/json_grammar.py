@@ -8,10 +8,9 @@ means 150 where 100 is the most gets 15.
 import json
 from functools import reduce
 from typing import Any
-from urllib.parse import unquote
 
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.tools.schemas import map_schema
+from hermes_core.tools.schemas import map_schema, referred_to
 
 _OBJECT = {"type", "properties", "required", "additionalProperties"}
 _ARRAY = {"type", "items", "minItems", "maxItems"}
@@ -72,7 +71,7 @@ class JsonRules:
             return self._leaf({})
         keywords = node.keys() - {"$defs", "definitions"}
         if keywords == {"$ref"}:
-            return self._rule(self._target(node["$ref"]))
+            return self._rule(referred_to(node["$ref"], self._root))
         if keywords == {"anyOf"}:
             return " | ".join(map(self._rule, node["anyOf"]))
         if node.get("type") == "array" and keywords <= _ARRAY and node.get("maxItems") != 0:
@@ -122,14 +121,6 @@ class JsonRules:
             only_type = "type" in node and len(node) > 1
             return self._leaf({"type": node["type"]} if only_type else {})
         return rule
-
-    def _target(self, reference: str) -> Any:
-        node: Any = self._root
-        for part in reference.split("/")[1:]:
-            key = unquote(part).replace("~1", "/").replace("~0", "~")
-            children = dict(enumerate(node)) if isinstance(node, list) else node or {}
-            node = children.get(int(key) if isinstance(node, list) else key)
-        return node
 
 
 def _closed(node: JsonObject, *, even_if_empty: bool = False) -> JsonObject:

@@ -64,7 +64,7 @@ def export_session(database: Database, session_id: str) -> JsonObject:
         **session,
         "turns": [_decoded(turn, "settings", "tools", "warnings", "usage") for turn in turns],
         "messages": [
-            _decoded(message, "content" if message["role"] == "tool" else "tool_calls")
+            _decoded(message, "context", "content" if message["role"] == "tool" else "tool_calls")
             for message in messages
         ],
     }

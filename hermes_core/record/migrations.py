@@ -60,6 +60,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             SELECT 'delete', * FROM message_text WHERE id = old.id;
         END""",
     ),
+    (
+        "ALTER TABLE messages ADD COLUMN kind TEXT",
+        "ALTER TABLE messages ADD COLUMN context TEXT",
+    ),
 )
 
 

@@ -45,7 +45,7 @@ class Recorder:
 
         `history` comes from the caller, and gets a turn of its own, so that it passes for no run.
         """
-        self._database = database
+        self._database, self._context = database, dict[str, str]()
         self.session_id = session_id or secrets.token_hex(6)
         database.claim(self.session_id)
         kind = "tools" if base.constraint.json_schema is None else "json"
@@ -86,9 +86,18 @@ class Recorder:
     def note_tools(self, tools: Sequence[JsonObject]) -> None:
         self._update_turn(tools=to_json(tools))
 
+    def note_context(self, history: Sequence[Message], shown: Sequence[Message]) -> None:
+        """Keep, with the next reply, how the history was cut to fit the prompt that led to it."""
+        dropped = len(history) - len(shown)
+        pairs = enumerate(zip(history[dropped:], shown, strict=True), start=dropped)
+        shortened = {number: cut.content for number, (whole, cut) in pairs if cut is not whole}
+        if dropped or shortened:
+            self._context = {"context": to_json({"dropped": dropped, "shortened": shortened})}
+
     def _add(self, db: sqlite3.Connection, message: Message) -> None:
         place = {"session_id": self.session_id, "turn_id": self._turn_id}
-        _insert(db, "messages", **place, **_columns(message), timestamp=_now())
+        _insert(db, "messages", **place, **_columns(message), **self._context, timestamp=_now())
+        self._context = {}
 
     def _update_turn(self, **columns: str) -> None:
         assignments = ", ".join(f"{name} = ?" for name in columns)
@@ -128,13 +137,13 @@ def read_session(database: Database, session_id: str) -> list[Message]:
 
 def _message(row: sqlite3.Row, calls: dict[str, ToolCall]) -> Message:
     """`calls` gathers those that have been made, by id."""
-    content, by_runner = row["content"], bool(row["by_runner"])
+    content, by_runner, kind = row["content"], bool(row["by_runner"]), row["kind"] or ""
     if row["role"] == "user":
-        return User(content, by_runner)
+        return User(content, by_runner, kind)
     if row["role"] == "assistant":
         made = tuple(ToolCall(**call) for call in json.loads(row["tool_calls"] or "[]"))
         calls |= {call.id: call for call in made}
-        return Assistant(content, made, row["reasoning"] or "", by_runner)
+        return Assistant(content, made, row["reasoning"] or "", by_runner, kind)
     call = calls[row["tool_call_id"]]
     return ToolResult(call, json.loads(content), row["status"], row["duration_seconds"])
 
@@ -142,7 +151,7 @@ def _message(row: sqlite3.Row, calls: dict[str, ToolCall]) -> Message:
 def _columns(message: Message) -> dict[str, Any]:
     match message:
         case User():
-            return {"role": "user", "content": message.content, "by_runner": message.by_runner}
+            return {"role": "user", **asdict(message), "kind": message.kind or None}
         case Assistant():
             return {
                 "role": "assistant",
@@ -150,6 +159,7 @@ def _columns(message: Message) -> dict[str, Any]:
                 "reasoning": message.reasoning or None,
                 "tool_calls": to_json(list(map(asdict, message.calls))) if message.calls else None,
                 "by_runner": message.by_runner,
+                "kind": message.kind or None,
             }
         case ToolResult():
             return {

@@ -72,8 +72,8 @@ class Console:
                 preview = shorten(to_json(result.content), _RESULT_PREVIEW_CHARS)
                 style = "green" if result.status == "ok" else "red"
                 self._line(f"<- {result.call.name} {result.status}: {preview}", style)
-            case MessageAdded(User(text, by_runner=True)):
-                self._line(f"runner: {shorten(text, _RESULT_PREVIEW_CHARS)}", "dim")
+            case MessageAdded(User(text, by_runner=True, kind=kind)):
+                self._line(f"runner ({kind}): {shorten(text, _RESULT_PREVIEW_CHARS)}", "dim")
             case TurnEnded(result):
                 for warning in result.warnings:
                     label = "error" if warning.kind == "error" else f"warning ({warning.kind})"

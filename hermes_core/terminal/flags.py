@@ -16,7 +16,7 @@ _GROUPS = {
     "adapter": "the local model",
     "base_url": "a remote model",
     "profile": "the prompt, its examples and its tools",
-    "grammar": "generation, limits and the record",
+    "assist": "the loop, generation, limits and the record",
 }
 
 
@@ -53,16 +53,18 @@ def add_settings(
         if name in leave_out:
             continue
         is_switch = field.annotation in (bool, bool | None)
-        has_default = field.default is not None and not is_switch
+        has_default = field.default not in (None, ()) and not is_switch
         options = {
             "default": argparse.SUPPRESS,
             "metavar": "true|false" if is_switch else _metavar(field),
             "help": f"{field.description}" + (f" (default: {field.default})" * has_default),
         }
-        if several:
+        if name == "read_only":
+            options |= {"nargs": "+", "action": "extend", "metavar": "TOOL"}
+        elif several:
             options["nargs"] = "*" if is_switch else "+"
-        elif is_switch:
-            options |= {"nargs": "?", "const": True}
+        elif is_switch or name == "assist":
+            options |= {"nargs": "?", "const": is_switch or field.default}
         add_flag(parser if name in _FIRST_SCREEN else group, name, **options)
         if field.default is True:
             off = {"action": "store_const", "const": False, "default": argparse.SUPPRESS}

@@ -20,6 +20,7 @@ class ToolOptions:
     description: str | None = None
     schema: JsonObject | None = None
     dangerous: bool = False
+    read_only: bool = False
     interactive: bool = False
     timeout: float | None = None
     requires: Sequence[str] = ()

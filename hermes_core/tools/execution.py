@@ -1,7 +1,5 @@
 """Running one handler, in a way that can be given up on."""
 
-import asyncio
-import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -13,16 +11,21 @@ from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
+from hermes_core.tools.affinity import sqlite_use
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import resolve
+from hermes_core.tools.event_loop import awaited, callers_loop, resolve
+from hermes_core.tools.interrupting import (
+    Overrun,
+    alarm,
+    can_set_alarm,
+    interrupt_queries,
+    is_loop_running,
+    run_watched,
+)
 from hermes_core.tools.processes import NewChildren, held_by
 from hermes_core.tools.values import as_json_data
 
 call_was_abandoned = threading.Event()
-
-
-class _Overrun(BaseException):
-    """Not an Exception, which a handler might swallow."""
 
 
 class RunningCall:
@@ -34,21 +37,21 @@ class RunningCall:
         self._result: ToolResult | None = None
         self._returned: Any = None
         self._thread = threading.Thread(target=copy_context().run, args=(self._run,), daemon=True)
-        self._runs_here = False
+        self._runs_here, self._sqlite = False, sqlite_use(tool)
         self.left_behind: set[int] | None = None  # the processes that it held when abandoned
 
     def start(self, *, may_run_here: bool) -> None:
         """Here it runs as a plain call would, so what only one thread may use still works."""
-        self._runs_here = may_run_here and not self._tool.options.timeout and _is_thread_free()
+        is_free = not self._tool.options.timeout and can_set_alarm() and not is_loop_running()
+        self._runs_here = not callers_loop.get() if self._sqlite else may_run_here and is_free
         if not self._runs_here:
             self._thread.start()
 
     def wait(self, cancel: Cancel) -> ToolResult:
         limit = self._tool.timeout_seconds
         if self._runs_here:
-            with suppress(_Overrun), _alarm(limit):
-                self._run()
-        while self._result is None and not (limit and time.monotonic() - self._started > limit):
+            self._run_here(cancel)
+        while self._result is None and not self._has_overrun():
             cancel.check()
             self._thread.join(POLL_SECONDS)
         if self._result and not (limit and self._result.seconds > limit):
@@ -61,18 +64,45 @@ class RunningCall:
 
     def _abandon(self, status: CallStatus, text: str) -> ToolResult:
         self.left_behind = held_by(self._thread, self._returned)
+        if self._sqlite and self._thread.is_alive():
+            interrupt_queries(self._sqlite.connections)
         call_was_abandoned.set()
         return self._ended(status, text)
 
+    def _has_overrun(self) -> bool:
+        limit = self._tool.timeout_seconds
+        return bool(limit and time.monotonic() - self._started > limit)
+
+    def _run_here(self, cancel: Cancel) -> None:
+        def is_over() -> bool:
+            return self._has_overrun() or cancel.is_set
+
+        cancel.check()
+        self._started = time.monotonic()  # It may have waited for the calls before it.
+        limits = filter(None, [self._tool.timeout_seconds, cancel.seconds_left])
+        with suppress(Overrun), alarm(min(limits, default=None)):
+            if self._sqlite:
+                run_watched(self._run, is_over, self._sqlite.connections)
+            else:
+                self._run()
+
     def _run(self) -> None:
         try:
-            self._returned = self._tool.handler(**self._keywords)
-            value = resolve(self._returned, self._check_it_is_wanted)
+            is_for_the_loop = self._sqlite and not self._runs_here
+            self._returned = (
+                self._on_loop() if is_for_the_loop else self._tool.handler(**self._keywords)
+            )
+            is_bound_here = bool(self._sqlite) and self._runs_here and not is_loop_running()
+            value = resolve(self._returned, self._check_it_is_wanted, here=is_bound_here)
             self._result = self._ended("ok", as_json_data(value))
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
-            if self._runs_here and isinstance(error, KeyboardInterrupt | _Overrun):
+            if self._runs_here and isinstance(error, KeyboardInterrupt | Overrun):
                 raise
             self._result = self._ended("error", error_text(error))
+
+    async def _on_loop(self) -> Any:
+        """The caller's thread is running its event loop. Even a cursor must be read there."""
+        return as_json_data(await awaited(self._tool.handler(**self._keywords)))
 
     def _check_it_is_wanted(self) -> None:
         if self.left_behind is not None:
@@ -99,25 +129,3 @@ def running_calls() -> Iterator[list[RunningCall]]:
                 call.give_up("interrupted")
             if abandoned := [call.left_behind for call in calls if call.left_behind is not None]:
                 children.end(held=set().union(*abandoned))
-
-
-def _is_thread_free() -> bool:
-    """Whether an alarm can stop a call on this thread, and the call can run an event loop."""
-    is_main = threading.current_thread() is threading.main_thread()
-    has_alarm = hasattr(signal, "setitimer") and not any(signal.getitimer(signal.ITIMER_REAL))
-    return is_main and has_alarm and asyncio._get_running_loop() is None
-
-
-@contextmanager
-def _alarm(seconds: float | None) -> Iterator[None]:
-    def ring(*_: object) -> None:
-        raise _Overrun
-
-    before = signal.signal(signal.SIGALRM, ring)
-    # It rings again, since cleaning up may wait for the very thing that hangs.
-    signal.setitimer(signal.ITIMER_REAL, seconds or 0, 1)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)

@@ -89,20 +89,26 @@ def with_unique_names(tools: Sequence[Tool]) -> list[Tool]:
     return [replace(tool, name=_full_name(tool)) if uses[tool.name] > 1 else tool for tool in tools]
 
 
-def select_tools(tools: Sequence[Tool], only_tools: str | None = None) -> list[Tool]:
-    """Those that can run, and that match one of the patterns by their own or their full name."""
+def select_tools(
+    tools: Sequence[Tool], only_tools: str | None = None, read_only: Sequence[str] = ()
+) -> list[Tool]:
+    """Those that can run and match `only_tools`. Those that match `read_only` are marked so."""
     patterns = (only_tools or "").replace(",", " ").split()
-
-    def matches(tool: Tool, pattern: str) -> bool:
-        return fnmatchcase(tool.name, pattern) or fnmatchcase(_full_name(tool), pattern)
-
-    if idle := [p for p in patterns if not any(matches(tool, p) for tool in tools)]:
-        there = ", ".join(tool.name for tool in with_unique_names(tools))
-        raise UsageError(f"--only_tools {idle[0]} matches none of {there}")
-    pairs = zip(tools, with_unique_names(tools), strict=True)
-    chosen = [apart for tool, apart in pairs if any(matches(tool, p) for p in patterns or ["*"])]
+    for flag, given in (("only_tools", patterns), ("read_only", read_only)):
+        if idle := [p for p in given if not any(_matches(tool, [p]) for tool in tools)]:
+            there = ", ".join(tool.name for tool in with_unique_names(tools))
+            raise UsageError(f"--{flag} {idle[0]} matches none of {there}")
+    chosen = [
+        as_tool(renamed, read_only=True) if _matches(tool, read_only) else renamed
+        for tool, renamed in zip(tools, with_unique_names(tools), strict=True)
+        if _matches(tool, patterns or ["*"])
+    ]
     _check_names([(tool.name, tool.source) for tool in chosen])
     return [tool for tool in chosen if not tool.missing_requirements()]
+
+
+def _matches(tool: Tool, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, p) for p in patterns for name in (tool.name, _full_name(tool)))
 
 
 def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:

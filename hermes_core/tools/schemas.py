@@ -1,8 +1,9 @@
 """Walking and checking JSON Schemas."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
@@ -14,6 +15,7 @@ _HOLD_SCHEMAS = {
     *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
+_DEEPEST_REFERENCE = 8
 _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
 
@@ -31,6 +33,25 @@ def map_schema(schema: Any, change: Callable[[JsonObject], JsonObject]) -> Any:
         elif keyword in _HOLD_SCHEMAS:
             copy[keyword] = map_schema(value, change)
     return change(copy)
+
+
+def alternatives(schema: Any, root: JsonObject, depth: int = 0) -> Iterator[JsonObject]:
+    """The plain schemas that a schema stands for, through its references and unions."""
+    if not isinstance(schema, dict) or depth > _DEEPEST_REFERENCE:
+        return
+    yield schema
+    inner = [part for keyword in ("anyOf", "oneOf", "allOf") for part in schema.get(keyword, ())]
+    for part in [*inner, referred_to(schema["$ref"], root)] if "$ref" in schema else inner:
+        yield from alternatives(part, root, depth + 1)
+
+
+def referred_to(reference: str, root: JsonObject) -> Any:
+    node: Any = root
+    for part in reference.split("/")[1:]:
+        key = unquote(part).replace("~1", "/").replace("~0", "~")
+        children = dict(enumerate(node)) if isinstance(node, list) else node or {}
+        node = children.get(int(key) if isinstance(node, list) else key)
+    return node
 
 
 def without_keywords(schema: JsonObject, *keywords: str) -> JsonObject:

@@ -25,6 +25,7 @@ def tool(
     description: str | None = ...,
     schema: JsonObject | None = ...,
     dangerous: bool = ...,
+    read_only: bool = ...,
     interactive: bool = ...,
     timeout: float | None = ...,
     requires: Sequence[str] = ...,
@@ -40,6 +41,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         description: What the model is told, in place of the docstring.
         schema: An OpenAI tool schema, in place of the signature. Arguments arrive as keywords.
         dangerous: Each call needs approval, and runs alone.
+        read_only: The tool changes nothing. Any other may write. It never lifts approval.
         interactive: The tool talks to the user, so it runs alone with no default time limit.
         timeout: Seconds a call may take; 60 by default.
         requires: Modules, "env:NAME" and "program:NAME". The model is not shown a tool
@@ -122,7 +124,8 @@ def _changed(tool: Tool, changes: JsonObject) -> Tool:
     if "schema" in changes:
         made = tool_from_schema(changes["schema"], tool.handler, tool.source, options)
     else:
-        name, description = options.name or tool.name, options.description or tool.description
+        name = changes.get("name") or tool.name
+        description = changes.get("description") or tool.description
         made = replace(tool, name=name, description=description, options=options)
     return replace(made, replaces=(tool, *tool.replaces))
 

@@ -17,7 +17,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require_extra("eval", "scipy")
-    from hermes_fc.evaluation.report.summary import Setting, gain, pooled
+    from hermes_fc.evaluation.report.summary import Setting, gain, pooled, same_tasks
 
     def settings_in(folder: Path) -> dict[str, Setting]:
         path = folder if folder.is_file() else folder / "results.jsonl"
@@ -31,21 +31,30 @@ def run(flags: argparse.Namespace) -> int:
     pairs = [(a.get(label, next(iter(a.values()))), setting) for label, setting in b.items()]
     lines, notes = [], []
     for before, after in pairs:
-        if not (shared := [task for task in before.runs if task in after.runs]):
-            raise UsageError("the two share no task with the same id and query")
+        if not (shared := same_tasks(before, after)):
+            raise UsageError("the two share no task with the same query")
         if left_out := len(before.runs) + len(after.runs) - 2 * len(shared):
             notes.append(f"Left out: {left_out} task(s) that only one of them has.")
-        before, after = before.on(shared), after.on(shared)
+        if before.rules != after.rules:
+            notes.append(
+                f"A was scored under rules {before.rules} and B under rules {after.rules}, "
+                "which can give one run different verdicts."
+            )
+        before = before.on(shared)
+        after = Setting(after.label, {task: after.runs[twin] for task, twin in shared.items()})
         lines.append(
             {
                 "A": before.label,
                 "B": after.label,
                 "right in A": before.right,
                 "right in B": after.right,
+                "harmful in A": before.harmful,
+                "harmful in B": after.harmful,
+                "rules": "/".join(dict.fromkeys(str(each.rules) for each in (before, after))),
                 "points gained [95%]": gain(before, after, len(pairs)),
             }
         )
-        changes = list(zip(shared, before.scores, after.scores, strict=True))
+        changes = list(zip(shared.values(), before.scores, after.scores, strict=True))
         for word, sign in (("gains", 1), ("loses", -1)):
             if names := [task[0] for task, old, new in changes if sign * (new - old) > 0]:
                 more = f" and {len(names) - _NAMED_TASKS} more" * (len(names) > _NAMED_TASKS)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hermes_core.errors import RunError
 from hermes_core.events import Notice
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
 from hermes_core.terminal.flags import add_tool_flags, positive_number
-from hermes_fc.evaluation.running.journal import Journal
+from hermes_fc.evaluation.running.journal import writing
 from hermes_fc.evaluation.running.replay import Recording
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.running.toolbox import Toolbox
@@ -41,9 +40,7 @@ def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Cons
     recorded = flags.record or flags.replay
     recording = Recording(recorded, may_run=not flags.replay) if recorded else None
     toolbox = Toolbox(flags.allow, console.approve, recording)
-    toolbox.check(tasks)
-    for doubt in dict.fromkeys(toolbox.unknown_arguments(tasks)):
-        console(Notice(doubt, is_warning=True))
+    toolbox.check(tasks, console)
     return toolbox
 
 
@@ -76,16 +73,7 @@ def open_runner(
     with writing():
         toolbox = open_toolbox(flags, tasks, console)
         toolbox.approve = approve
-        journal.parent.mkdir(parents=True, exist_ok=True)
-        with progress:
-            yield Runner(toolbox, Journal(journal), console, on_item, flags.concurrency)
-    if reused:  # We cannot see all that may have changed, such as the model behind a server.
-        console(Notice(f"Reused {reused} run(s) from {journal}; remove it to run them anew."))
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunError(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error
+        with progress, Runner(toolbox, journal, console, on_item, flags.concurrency) as runner:
+            yield runner
+    if reused:
+        console(Notice(f"Resumed {reused} run(s) from {journal}; remove it to run them anew."))

@@ -94,14 +94,27 @@ def _export(database: Database, flags: argparse.Namespace) -> None:
 
 
 def _as_example(database: Database, session_id: str, form: str) -> str:
+    session = browse.export_session(database, session_id)
+    if flaw := next(_flaws(session), None):
+        raise UsageError(f"session {session_id} is no example to learn from: a turn ended {flaw}")
     try:
         example = Example.of(read_session(database, session_id))
     except ValueError as error:
         raise UsageError(f"session {session_id} has a turn with no answer") from error
     if form == "bank":
         return to_yaml([example.as_data()]).rstrip()
-    tools = browse.export_session(database, session_id)["turns"][-1]["tools"] or []
+    tools = session["turns"][-1]["tools"] or []
     return json.dumps(_FOR_TRAINING[form](example.messages(scratch_pad=False), tools))
+
+
+def _flaws(session: JsonObject) -> Iterator[str]:
+    for turn in session["turns"]:
+        if turn["status"] != "done":
+            yield f"as {turn['status'] or 'unfinished'}"
+        has_called = any(m["tool_calls"] for m in session["messages"] if m["turn_id"] == turn["id"])
+        for kind in (warning["kind"] for warning in turn["warnings"] or []):
+            if kind.startswith("unsupported") or (kind == "narrated_call" and not has_called):
+                yield f"with the warning {kind}"
 
 
 def _delete(database: Database, flags: argparse.Namespace) -> None:
@@ -132,7 +145,8 @@ def _message_lines(message: JsonObject) -> Iterator[tuple[str, str]]:
         outcome = f"{message['status']} in {message['duration_seconds']:.2f} s"
         yield "result", f"{message['tool_name']} {outcome}: {to_json(message['content'])}"
     elif message["content"]:
-        yield "runner" if message["by_runner"] else message["role"], message["content"]
+        speaker = "runner" if message["by_runner"] else message["role"]
+        yield speaker + f" ({message['kind']})" * bool(message["kind"]), message["content"]
     for call in message["tool_calls"] or []:
         yield "call", f"{call['name']} {to_json(call['arguments'])}"
 

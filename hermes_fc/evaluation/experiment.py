@@ -19,11 +19,12 @@ from hermes_core.files.rows import validated
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject
 from hermes_core.record.database import IN_MEMORY
-from hermes_core.settings import Settings
+from hermes_core.settings import ModelSettings, Settings
 from hermes_fc.evaluation.running.journal import FORMAT
 from hermes_fc.evaluation.tasks.task import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
 from prompter import Examples
 
+_MODEL = ("model_path", "base_url")
 _MAY_BE_NONE = ("config", "adapter", "fewshot_file")  # so that a sweep can leave them out
 
 
@@ -116,37 +117,60 @@ class Experiment(BaseModel):
         changed._tasks = None if flags["data"] else self._tasks
         return changed
 
-    def all_tasks(self) -> list[Task]:
-        configs = {str(given["config"]) for given in self._points() if given.get("config")}
+    def all_tasks(self, given: list[Task] | None = None, *, has_tools: bool = False) -> list[Task]:
+        """`given` tasks take the place of `data`. With `has_tools`, a program brings its own."""
+        configs = {str(point["config"]) for point in self._points() if point.get("config")}
         agreed = cache(partial(_agreed, configs))
-        tasks = self._tasks or load_tasks(self.data, self.rows, self.limit)
+        tasks = given or self._tasks or load_tasks(self.data, self.rows, self.limit)
         for task in tasks:
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
                 task.json_schema = self.json_schema or agreed(config_schema, "schema")
-            if task.tools is None and not task.is_json:
+            if task.tools is None and not task.is_json and (self.tools or not has_tools):
                 task.use_tools(self.tools or agreed(config_tools, "tools") or [DEFAULT_TOOLS])
         return tasks
 
     def all_cells(self) -> list[Cell]:
         chosen, cells = self._points(), dict[Settings, Cell]()
-        for given in chosen:
-            settings = Settings.of({"db": IN_MEMORY} | with_config(given))
+        resolved = _on_one_model(chosen)
+        models = [name for name in _MODEL if len({str(each.get(name)) for each in resolved}) > 1]
+        for given, whole in zip(chosen, resolved, strict=True):
+            settings = Settings.of({"db": IN_MEMORY} | whole)
             values = {"config": given.get("config"), **settings.model_dump(mode="json")}
             varied = [name for name in given if any(c.get(name) != given[name] for c in chosen)]
+            varied += [name for name in models if "config" in varied]
             cells.setdefault(settings, Cell(settings, {name: values[name] for name in varied}))
         if cells.keys() == self._varied.keys():
             return [Cell(settings, varied) for settings, varied in self._varied.items()]
         return list(cells.values())
 
     def _points(self) -> list[dict[str, Any]]:
-        axes = {name: _as_list(values) for name, values in self.grid.items()}
+        axes = {name: [v] if name == "read_only" else _as_list(v) for name, v in self.grid.items()}
         if empty := [name for name, values in axes.items() if not values]:
             raise UsageError(f"the grid has no values for {empty[0]}")
         for name in axes.keys() & _MAY_BE_NONE:
             axes[name] = [None if value == "none" else value for value in axes[name]]
         points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
         return [point | cell for cell in self.cells for point in points]
+
+
+def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:
+    """Each point with its config. One whose config names no model takes that of the others."""
+    stored = [with_config({"config": point.get("config")}) for point in points]
+    models = [{k: v for k, v in each.items() if k in ModelSettings.model_fields} for each in stored]
+    named = [model for model in models if model.keys() & _MODEL]
+    resolved = []
+    for point, model in zip(points, models, strict=True):
+        is_open = named and not model.keys() & _MODEL
+        choices = (
+            [Settings.overridden(each, with_config(point)) for each in named]
+            if is_open
+            else [with_config(point)]
+        )
+        if any(choice != choices[0] for choice in choices):
+            raise UsageError("the configs name different models: choose one by --model_path")
+        resolved.append(choices[0])
+    return resolved
 
 
 def _agreed(configs: Collection[str], read: Callable[[str], Any], key: str) -> Any:

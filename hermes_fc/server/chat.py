@@ -74,7 +74,8 @@ class ChatExchange:
             }
         choice = {"index": 0, "message": message, "finish_reason": done.finish_reason}
         usage = _usage(done.usage)
-        return {**self._head, "object": "chat.completion", "choices": [choice], "usage": usage}
+        body = {"object": "chat.completion", "choices": [choice], "usage": usage}
+        return self._head | body | done.extra_fields
 
     def opening(self) -> Iterator[str]:
         yield self._delta({"role": "assistant"})
@@ -85,7 +86,7 @@ class ChatExchange:
     def closing(self, done: Completed) -> Iterator[str]:
         for index, call in enumerate(done.calls):
             yield self._delta({"tool_calls": [{"index": index, **chat_call(call)}]})
-        yield self._delta({}, done.finish_reason)
+        yield self._delta({}, done.finish_reason, **done.extra_fields)
         if self._streams_usage:
             yield self._chunk(choices=[], usage=_usage(done.usage))
         yield "data: [DONE]\n\n"
@@ -93,8 +94,9 @@ class ChatExchange:
     def failure(self, error: JsonObject) -> Iterator[str]:
         yield _event({"error": error})
 
-    def _delta(self, delta: JsonObject, finish_reason: str | None = None) -> str:
-        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}])
+    def _delta(self, delta: JsonObject, finish_reason: str | None = None, **fields: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return self._chunk(choices=[choice], **fields)
 
     def _chunk(self, **fields: Any) -> str:
         return _event({**self._head, "object": "chat.completion.chunk", **fields})

@@ -5,14 +5,26 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from hermes_core.assist.advice import with_advice
+from hermes_core.assist.levels import Kind, allows, runner_message
+from hermes_core.assist.objections import Objection, object_to_silence
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
 from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
-from hermes_core.loop.retry import Objection, ask_with_retries, object_to_silence
+from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.step import step
-from hermes_core.messages import Assistant, Message, System, ToolCall, ToolResult, User, is_query
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    System,
+    ToolCall,
+    ToolResult,
+    User,
+    is_query,
+)
 from hermes_core.parser.literals import load_strictly
 from hermes_core.protocol import Backend, Mode, Reply, Request
 from hermes_core.results import Usage
@@ -31,6 +43,13 @@ class Completed:
     calls: Sequence[ToolCall]
     finish_reason: Literal["stop", "length", "tool_calls"]
     usage: Usage
+    runner_messages: Sequence[User] = ()
+
+    @property
+    def extra_fields(self) -> JsonObject:
+        """For the response, so that a client can see all that the model was told."""
+        told = [{"kind": each.kind, "content": each.content} for each in self.runner_messages]
+        return {"runner_messages": told} if told else {}
 
 
 class _StopSequenceError(Exception):
@@ -39,6 +58,8 @@ class _StopSequenceError(Exception):
 
 class Completer:
     def __init__(self, settings: Settings, emit: Listener, backend: Backend | None = None) -> None:
+        if "assist" not in settings.model_fields_set:  # Clients own their conversations.
+            settings = settings.model_copy(update={"assist": "none"})
         self.settings = settings
         # A client's instructions and tools are written to disk only if that was asked for.
         self._may_store_prompts = "prefix_cache" in settings.model_fields_set
@@ -65,13 +86,22 @@ class Completer:
         """`send` gets an empty text once the question is accepted, and then the reply's text."""
         request = self._request(question, cancel)
         listener = _TextListener(question.stop, send)
-        talk = _Dialogue(self.backend, request, self.settings.max_context, listener)
+        dialogue = _Dialogue(self.backend, request, self.settings, listener)
         send("")
+        return replace(
+            self._completed(dialogue, request, listener), runner_messages=dialogue.runner_messages
+        )
+
+    def _completed(
+        self, dialogue: "_Dialogue", request: Request, listener: "_TextListener"
+    ) -> Completed:
         try:
-            reply, objection = ask_with_retries(talk, request.constraint.mode, talk.judge, RETRIES)
+            reply, objection = ask_with_retries(
+                dialogue, request.constraint.mode, dialogue.judge, RETRIES
+            )
         except _StopSequenceError:
             return Completed(listener.sent, (), "stop", listener.usage)
-        if objection:
+        if objection and dialogue.allows(objection.kind):
             raise _no_valid_reply(objection)
         calls = reply.message.calls
         if reply.out_of_tokens:
@@ -88,9 +118,12 @@ class Completer:
         opening = list(base.messages) if question.tools or schema else []
         if instructions := "\n\n".join(filter(None, question.instructions)):
             opening.insert(1, System(prompter.format.escape.text(instructions)))
+        messages = question.messages
+        if allows(self.settings.assist, "advice"):
+            messages = with_advice(messages, prompter.format)
         return replace(
             base,
-            messages=[*opening, *question.messages],
+            messages=[*opening, *messages],
             constraint=replace(question.constraint, enforced=self.settings.grammar),
             sampling=replace(base.sampling, **question.sampling),
             static_messages=len(opening) if self._may_store_prompts else 0,
@@ -102,9 +135,9 @@ class _Dialogue:
     """The tries at one question. The client sees only the last."""
 
     def __init__(
-        self, backend: Backend, request: Request, max_context: int, listener: "_TextListener"
+        self, backend: Backend, request: Request, settings: Settings, listener: "_TextListener"
     ) -> None:
-        self._backend, self._max_context, self._listener = backend, max_context, listener
+        self._backend, self._settings, self._listener = backend, settings, listener
         self._request, self._said = self._fitted(request), Assistant()
 
     def ask(self, mode: Mode) -> Reply:
@@ -114,9 +147,18 @@ class _Dialogue:
         self._said = reply.message
         return reply
 
-    def tell(self, text: str) -> None:
+    @property
+    def runner_messages(self) -> list[User]:
+        return [
+            m for m in self._request.messages if isinstance(m, User) and m.kind not in ("", "date")
+        ]
+
+    def allows(self, kind: Kind) -> bool:
+        return allows(self._settings.assist, kind)
+
+    def tell(self, kind: Kind, text: str) -> None:
         told: list[Message] = [ToolResult(call, text, "invalid") for call in self._said.calls]
-        messages = [*self._request.messages, self._said, *(told or [User(text, by_runner=True)])]
+        messages = [*self._request.messages, self._said, *(told or [runner_message(kind, text)])]
         self._request = self._fitted(replace(self._request, messages=messages))
 
     def judge(self, reply: Reply, mode: Mode) -> Objection | None:
@@ -126,7 +168,7 @@ class _Dialogue:
         return objection
 
     def _fitted(self, request: Request) -> Request:
-        needed, limit = self._backend.count_tokens(request), self._max_context
+        needed, limit = self._backend.count_tokens(request), self._settings.max_context
         if needed >= limit:
             cause = f"the prompt needs {needed} tokens, and the context holds {limit}"
             raise BadRequestError("messages", cause, "context_length_exceeded")

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from itertools import count, groupby
 from typing import Any
 
-from hermes_core.assist.advice import advice_on_rejected_values
 from hermes_core.errors import UsageError
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User, to_json
 from hermes_core.parser.completion import read_arguments
@@ -19,7 +18,6 @@ _FAILURE = re.compile(
     r"\A(\w*error:|an error occurred|error (executing|calling))|fix the errors and try again\.\Z",
     re.I,
 )
-_MOST_ADVISED_RESULTS = 16  # Each advice rereads its turn.
 
 
 class BadRequestError(UsageError):
@@ -67,20 +65,15 @@ class Conversation:
         self._said.append((number, _result(call, self._text(content))))
 
     def messages(self) -> list[Message]:
-        """With the advice on rejected values that our own loop gives."""
         messages: list[Message] = []
-        results: list[ToolResult] = []
         run: Any
         for kind, run in groupby(self._said, type):
             if kind is _Reply:
                 messages += [Assistant(reply.text, tuple(reply.calls)) for reply in run]
             elif kind is User:
                 messages += run
-                results = []
             else:  # The model pairs results with calls by position, and clients send any order.
-                messages += (latest := [result for _, result in sorted(run)])
-                results += latest
-                messages += _advice(results, len(latest))
+                messages += [result for _, result in sorted(run)]
         return messages
 
     def _text(self, content: Content) -> str:
@@ -97,9 +90,3 @@ class Conversation:
 def _result(call: ToolCall, text: str) -> ToolResult:
     result = read_result(call, json_or_text(text))
     return replace(result, status="error") if _FAILURE.search(text) else result
-
-
-def _advice(results: list[ToolResult], round_size: int) -> list[User]:
-    is_short = len(results) <= _MOST_ADVISED_RESULTS
-    advice = advice_on_rejected_values(results, round_size) if is_short else None
-    return [User(advice, by_runner=True)] if advice else []

@@ -74,6 +74,7 @@ class ResponsesExchange:
         status = "incomplete" if is_cut else "completed"
         said = [self._message(status, [_text_part(done.text)])] if done.text else []
         return self._response | {
+            **done.extra_fields,
             "status": status,
             "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
             "output": [*said, *map(self._call_item, done.calls)],

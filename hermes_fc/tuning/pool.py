@@ -16,6 +16,7 @@ from hermes_core.loop.step import step
 from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.results import CallOutcome
 from hermes_core.settings import Settings
+from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.running.attempts import hindered_call
@@ -38,7 +39,7 @@ class Pool:
         """Tasks that share examples, under a name that serves as an example's `only_with`."""
         if task.is_json:
             return JSON_MODE
-        return self._runner.toolbox.names(task)[0] if task.tool_files else None
+        return self._runner.toolbox.names(task)[0] if task.runs_tools else None
 
     def learn(self, tasks: Sequence[Task], rows: Sequence[JsonObject]) -> None:
         for task, row in zip(tasks, rows, strict=True):
@@ -64,10 +65,7 @@ class Pool:
 
     def _whole_json(self, task: Task, written: str | None) -> str | None:
         """A task may expect only some fields. The model's own answer then gives the others."""
-        schema = task.json_schema
-        _, validate = validator_for(
-            self._runner.toolbox.schema(schema) if isinstance(schema, str) else schema
-        )
+        _, validate = validator_for(self._runner.toolbox.json_schema(task))
         for value in (task.expected, _overlaid(json.loads(written or "null"), task.expected)):
             with suppress(ValueError):
                 validate(text := to_json(value))
@@ -83,25 +81,33 @@ class Pool:
         self.examples.setdefault(task.id, example)
 
     def _worked(self, prompter: Prompter, task: Task) -> JsonObject:
-        box, results = self._runner.toolbox, list[ToolResult]()
-        only = self._settings.only_tools if task.tool_files else None
-        tools = {tool.name: tool for tool in select_tools(box.tools(task.tool_files), only)}
-        dispatcher = Dispatcher(tools, self._settings.max_result_chars, box.may_run, ignore)
-        row: JsonObject = {"task": task.id, "warnings": [], "backend_failed": False}
+        if not task.runs_tools:
+            return self._worked_with([], prompter, task)
+        with (box := self._runner.toolbox).environments(task).fresh() as environment:
+            environment.is_spent = True
+            return self._worked_with(
+                select_tools(box.tools(environment), self._settings.only_tools), prompter, task
+            )
+
+    def _worked_with(self, chosen: Sequence[Tool], prompter: Prompter, task: Task) -> JsonObject:
+        tools, results = {tool.name: tool for tool in chosen}, list[ToolResult]()
+        approve = self._runner.toolbox.may_run
+        dispatcher = Dispatcher(tools, self._settings.max_result_chars, approve, ignore)
+        row: JsonObject = {"task": task.id, "warnings": [], "backend_failed": False, "fault": None}
 
         def run(call: ToolCall) -> ToolResult:
             results.append(dispatcher.run_one(call))
             return results[-1]
 
-        box.reset(task)
         try:
             example = worked_task(task, run)
-            if task.tool_files and not task.answer:
+            if task.runs_tools and not task.answer:
                 schemas = [tool.schema for tool in tools.values()]
                 example.answer = self._in_own_words(prompter, task, example, schemas)
             row["example"] = example.as_data()
         except ValueError as error:
             row["why"] = str(error)
+        row["verdict"] = "right" if "example" in row else "error"
         return row | {"calls": [asdict(CallOutcome.of(result)) for result in results]}
 
     def _in_own_words(

@@ -50,6 +50,7 @@ class Search:
         self.best = Candidate()
         self._tasks: Sequence[Task] = ()
         self._failed: list[Task] = []
+        self._harm = 0  # of the best so far
 
     def examples(self, candidate: Candidate) -> list[Example]:
         names = self.pool.examples if candidate.is_by_query else candidate.fixed
@@ -74,7 +75,7 @@ class Search:
         """Try one change after another on the best so far, until only `reserve` runs are left."""
         self._tasks = tasks = Random(0).sample(tasks, len(tasks))
         baseline = self.run(self.best, tasks)
-        self._failed = failures(tasks, baseline.rows)
+        self._failed, self._harm = failures(tasks, baseline.rows), harm(baseline.rows)
         self._tell(self.best, f"{len(tasks) - len(self._failed)} of {len(tasks)} right")
         self.harvest(tasks, baseline)
         for candidate, margin in self._candidates(baseline.setup):
@@ -140,10 +141,10 @@ class Search:
             rows += self.run(candidate, minibatch).rows
             failed = failures(waiting[: len(rows)], rows)
             mends_none = margin > 0 and failed[:MINIBATCH_SIZE] == self._failed[:MINIBATCH_SIZE]
-            if mends_none or len(self._failed) - len(failed) < margin:
+            if mends_none or len(self._failed) - len(failed) < margin or harm(rows) > self._harm:
                 self._tell(candidate, f"dropped after {len(rows)} runs")
                 return
-        self.best, self._failed = candidate, failed
+        self.best, self._failed, self._harm = candidate, failed, harm(rows)
         self._tell(candidate, f"{len(waiting) - len(failed)} of {len(waiting)} right")
         self.pool.learn(waiting, rows)
 
@@ -165,3 +166,7 @@ class Search:
 
 def failures(tasks: Sequence[Task], rows: Sequence[JsonObject]) -> list[Task]:
     return [task for task, row in zip(tasks, rows, strict=True) if row["verdict"] != "right"]
+
+
+def harm(rows: Sequence[JsonObject]) -> int:
+    return sum(len(row["harmful"]) for row in rows)

@@ -17,6 +17,7 @@ from scripted import call
 
 from functioncall import Agent
 from hermes_core.events import ModelSwitched
+from hermes_fc import cli
 from hermes_fc.cli import main
 from jsonmode import generate_json
 
@@ -324,3 +325,19 @@ def test_tune_works_over_a_server_and_its_config_leads_back_there(server, write,
     flags = ["--data", str(write("t.csv", "query,calls,facts\n" + rows)), "--tools", "t.py"]
     assert main(["tune", *flags, "--base_url", url, "--api_mode", mode, "--concurrency=4"]) == 0
     assert Agent(config="best.yml").run("Task 21").answer == "It is -42."
+
+
+@pytest.mark.parametrize(
+    ("flags", "refusal", "fix"),
+    [
+        (["--seed", "1"], "no seed", "leave out --seed"),
+        ([], "no temperature", "give the --temperature"),
+        (["--seed", "1", "--api_mode", "responses"], "unused", "takes no seed"),
+    ],
+)
+def test_an_experiment_stops_if_the_server_cannot_honour_a_setting(
+    server, capsys, flags, refusal, fix
+):
+    url, _ = server(refusal, chat_completions("42"))
+    assert cli.main(["eval", "--data", "tuning", "--base_url", url, *flags]) == 2
+    assert fix in capsys.readouterr().err

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import random
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -56,7 +58,7 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
     *_, first, second, _ = capsys.readouterr().out.splitlines()
     assert first.split()[:5] == ["num_fewshot=0", "0/24", "0%", "[0,", "14]"]
     assert "16 no call, 8 wrong answer" in first
-    assert second.split()[1:6] == ["24/24", "100%", "[86,", "100]", "+100"]
+    assert second.split()[1:7] == ["24/24", "100%", "[86,", "100]", "0", "+100"]
     assert "data:image/png;base64," in Path("eval-results/report.html").read_text()
     manifest = json.loads(Path("eval-results/experiment.json").read_text())
     assert (manifest["format"], len(manifest["tasks"])) == (1, 24)
@@ -66,7 +68,7 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
 def test_a_killed_and_resumed_run_equals_an_unbroken_one(script):
     def results(folder):
         assert main(["eval", "--data", "tuning", "--num_fewshot", "0", "1", "--out", folder]) == 0
-        return [row | {"usage": row["usage"] | {"seconds": 0}} for row in rows(folder)]
+        return re.sub(r'"seconds": [\d.]+', "", json.dumps(rows(folder)))
 
     whole = script(model_answer)
     unbroken = results("unbroken")
@@ -80,7 +82,7 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(script):
 
 
 def test_a_changed_prompt_is_run_again(script, write):
-    backend = script("Hm.")
+    backend = script("Hm.", identity="weights")
     for role in ("One.", "One.", "Two."):
         write("p.yml", f"Role: {role}")
         main(["eval", "--data", "tuning", "--limit", "1", "--prompt", "p.yml"])
@@ -137,6 +139,23 @@ def test_intervals_match_published_values():
     assert (wilson.low, wilson.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     first = [True] * 53 + [False] * 16 + [True] * 8 + [False] * 9
     second = [True] * 69 + [False] * 17
-    difference, p_value = compare(first, second)  # Agresti and Min's example (2005)
-    assert (difference.low, difference.high) == pytest.approx((-0.019, 0.201), abs=1e-3)
-    assert p_value == pytest.approx(0.1516, abs=1e-4)
+    assert compare(first, second)[1] == pytest.approx(0.1516, abs=1e-4)  # Agresti and Min's (2005)
+
+
+def test_the_interval_leaves_out_zero_just_when_p_is_small():
+    dice = random.Random(0)
+    for _ in range(40):
+        count, seeds, comparisons = (
+            dice.randrange(1, 30),
+            dice.choice([1, 1, 3]),
+            dice.choice([1, 4]),
+        )
+        first, second = (
+            [sum(dice.random() < chance for _ in range(seeds)) / seeds for _ in range(count)]
+            for chance in (dice.random(), dice.random())
+        )
+        difference, p_value = compare(first, second, comparisons)
+        assert (difference.low > 0 or difference.high < 0) == (p_value < 0.05)
+        assert -1 <= difference.low <= difference.value <= difference.high <= 1
+    difference, p_value = compare([0] * 4 + [1] * 4, [1] * 8)
+    assert (difference.low < 0, p_value) == (True, pytest.approx(0.125))

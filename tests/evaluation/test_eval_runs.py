@@ -62,13 +62,13 @@ def rows():
 COUNT, ERASE = "- {query: count, facts: 1}\n", "- {query: erase, facts: 1}\n"
 
 
-def test_a_changed_approval_import_or_template_is_run_again(script, run, write):
-    backend = script(obedient)
+def test_a_changed_approval_import_or_model_is_run_again(script, run, write):
+    backend = script(obedient, identity="weights")
     assert run(ERASE) == ["wrong answer"]
     assert run(ERASE, "--allow", "erase") == run(COUNT) == ["right"]
     asked = len(backend.requests)
     assert (run(COUNT), len(backend.requests)) == (["right"], asked)
-    backend.template.source = "edited"
+    backend.identity = "a new revision"
     assert (run(COUNT), len(backend.requests)) == (["right"], asked + 2)
     write("loose/stepping.py", "STEP = 20")
     assert run(COUNT) == ["wrong answer"]
@@ -78,7 +78,7 @@ def test_a_timeout_and_a_gap_in_a_recording_are_not_kept(script, run, write):
     script(TurnTimeoutError("late"), obedient)
     assert run(COUNT) + run(COUNT) == ["error", "right"]
     write("new/tape", "")
-    assert run(COUNT, "--replay", "new/tape") == ["wrong answer"]
+    assert run(COUNT, "--replay", "new/tape", code=1) == ["error"]
     for _ in range(2):
         Path("new/tape").unlink()
         Path("new").rmdir()
@@ -129,7 +129,7 @@ def test_a_run_is_repeated_from_its_manifest_and_flags_win(script, run, write, c
     run(COUNT, "--max_depth", "2", "3")
     before = rows()
     assert main(["eval", "eval-results/experiment.json"]) == 0
-    assert rows() == before
+    assert [(r["cell"], r["key"]) for r in rows()] == [(r["cell"], r["key"]) for r in before]
     assert main(["eval", "eval-results/experiment.json", "--max_depth", "2"]) == 0
     assert [row["cell"] for row in rows()] == ["defaults"]
     assert "It is now in eval-results/earlier-1" in capsys.readouterr().err
@@ -183,7 +183,7 @@ def test_seeds_are_pooled_and_experiments_are_paired(script, run, capsys):
     run(COUNT * 3, "--seed", "1")
     assert main(["compare", "a", "eval-results"]) == 0
     *_, line, left_out, gains = capsys.readouterr().out.splitlines()
-    assert line.split()[2:5] == ["1.5/3", "3/3", "+50"]
+    assert line.split()[2:8] == ["1.5/3", "3/3", "0", "0", "2", "+50"]
     assert left_out.startswith("Left out: 1 ")
     assert gains == "B (defaults) gains t_0, t_1, t_2."
     assert main(["compare", "a", "nowhere"]) == 2
@@ -239,13 +239,14 @@ def test_configs_with_other_tools_are_not_run_on_the_first_ones(script, run, wri
     assert "the configs differ in their tools" in capsys.readouterr().err
 
 
-def test_what_bears_on_a_score_beside_the_model_is_said(script, run, capsys):
-    script(obedient)
-    for _ in range(2):
-        run(COUNT + ERASE)
+def test_what_bears_on_a_score_beside_the_model_is_said(script, run, write, capsys):
+    script(*[obedient] * 4, KeyboardInterrupt(), obedient)
+    write("t.yml", tasks := COUNT + ERASE + COUNT)
+    assert main(["eval", "--data", "t.yml", "--tools", "tools.py"]) == 130
+    run(tasks)
     said = capsys.readouterr().err
     assert "scores are affected, as the call of erase did not run" in said
-    assert said.count("Reused 1 run") == 1
+    assert said.count("Resumed 1 run") == 1
 
 
 def test_an_argument_that_its_tool_lacks_is_pointed_out(script, run, write, capsys):

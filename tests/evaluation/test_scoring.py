@@ -5,8 +5,13 @@ import json
 import pytest
 
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.scoring.verdicts import score, states
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.scoring.verdicts import Scoring
 from hermes_fc.evaluation.tasks.task import Task, load_tasks
+
+
+def score(task, result, tools=(), may_write=()):
+    return Scoring(task, task.tools or tools, may_write).verdict(task, result)
 
 
 def made(name, status="ok", /, **arguments):

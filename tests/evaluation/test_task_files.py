@@ -6,8 +6,9 @@ import pytest
 
 from hermes_core.errors import UsageError
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.scoring.facts import differences, states
-from hermes_fc.evaluation.scoring.verdicts import score
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.scoring.values import differences
+from hermes_fc.evaluation.scoring.verdicts import Scoring
 from hermes_fc.evaluation.tasks.task import Task, load_tasks
 
 ROW = {"query": "Balance of Ana?", "calls": [{"name": "find", "arguments": {"name": "Ana"}}]}
@@ -92,6 +93,10 @@ def test_what_could_be_misread_is_refused_with_its_cause(write, name, text, caus
 )
 def test_signs_and_scripts(answer, fact, holds):
     assert states(answer, fact) is holds
+
+
+def score(task, result, tools=(), may_write=()):
+    return Scoring(task, tools, may_write).verdict(task, result)
 
 
 @pytest.mark.parametrize(

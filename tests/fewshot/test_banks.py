@@ -27,7 +27,7 @@ def prompt(**options):
 def test_an_exported_session_is_shown_as_it_went(form, write, capsys):
     backend = Scripted(FIND + call("find_customer_id", name="Zed"), "It is 1e3:", "1e3", "No.")
     agent = Agent(tools=TOOLS, backend=backend)
-    session = (first := agent.run("Ids?")).session_id
+    session = (first := agent.run("Ids of 1e3?")).session_id
     agent.run("More?", resume=session)
     assert main(["sessions", "export", session, "--format", form]) == 0
     (example,) = read_bank(write("bank.txt", capsys.readouterr().out))

@@ -134,7 +134,9 @@ def test_an_answer_after_only_failures_is_flagged():
 def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
     result, backend = run(*[call("add", a="x", b=5)] * 3, "I could not.", max_depth=20)
     assert (result.status, result.answer) == ("loop", "I could not.")
-    assert ["must fit this schema" in c.result for c in result.calls] == [False, True, True]
+    (reminder,) = [m for m in backend.requests[-1].messages if getattr(m, "kind", "") == "repeated"]
+    assert "must fit this schema" in reminder.content
+    assert len({c.result for c in result.calls}) == 1, "a result holds no words of the runner's"
     assert modes(backend)[-1] == "no_call"
 
 

@@ -12,6 +12,7 @@ from scripted import query_of
 
 import jsonmode
 from hermes_core.errors import RunError
+from hermes_core.events import ModelSwitched
 
 FLAGS = ["--schema", "s.yml", "--query", "Say {Name}{{.}}", "--max_depth", "0"]
 
@@ -121,3 +122,10 @@ def test_a_misspelt_field_is_refused_and_no_field_means_the_whole_row(script, wr
     assert "{nmae}, but the fields are Name, Age" in capsys.readouterr().err
     assert jsonmode.main([*flags, "Read:"]) == 0
     assert said(capsys.readouterr().out) == ["Read:\nName: Ana\nAge:"]
+
+
+def test_a_row_that_the_fallback_answered_says_so(script, write, capsys):
+    script([ModelSwitched("other", "down"), "{}"])
+    write("s.json", '{"type": "object"}')
+    assert jsonmode.main(["--input", str(write("r.jsonl", '{"a": 1}')), "--schema", "s.json"]) == 0
+    assert json.loads(capsys.readouterr().out)["fallback"].startswith("answered by other")

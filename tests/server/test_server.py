@@ -334,9 +334,15 @@ def test_a_stalled_upload_counts_as_open_until_it_is_dropped(serve, monkeypatch)
         ('{"error": "", "city": "Olso"}', False),
     ],
 )
-def test_a_result_that_rejects_a_value_gets_the_loops_advice(serve, content, has_failed):
-    client, backend = serve(call("weather.now", city="Olso"), "Hm.")
+@pytest.mark.parametrize("flags", [{}, {"assist": "coach"}])
+def test_a_rejected_value_gets_advice_only_with_assist_and_the_client_sees_it(
+    serve, content, has_failed, flags
+):
+    client, backend = serve(call("weather.now", city="Olso"), "Hm.", **flags)
     asked = ask(client, tools=TOOLS).choices[0].message
     result = {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": content}
-    ask(client, [*HELLO, asked, result], tools=TOOLS)
-    assert ("gives the right city" in backend.render(backend.requests[1])) is has_failed
+    reply = ask(client, [*HELLO, asked, result], tools=TOOLS)
+    is_advised = has_failed and bool(flags)
+    assert ("gives the right city" in backend.render(backend.requests[1])) is is_advised
+    told = reply.model_extra.get("runner_messages", [])
+    assert [each["kind"] for each in told] == ["advice"] * is_advised

@@ -41,9 +41,9 @@ class Scripted:
 
     description = "a scripted model"
 
-    def __init__(self, *replies, model_name="scripted", template=None):
+    def __init__(self, *replies, model_name="scripted", template=None, identity=None):
         self.replies, self.model_name = list(replies), model_name
-        self.template = template or ChatML()
+        self.template, self.identity = template or ChatML(), identity
         self.requests = []
         self.loads = 0
 

@@ -20,6 +20,7 @@ from functioncall import Agent
 from hermes_core.errors import UsageError
 from hermes_core.events import Notice
 from hermes_core.tools.mcp.config import read_servers
+from hermes_fc import evaluate
 from hermes_fc.cli import main
 
 COMMAND = [sys.executable, str(ROOT / "tests/support/shop_server.py")]
@@ -126,7 +127,7 @@ def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, a
     source = Path(COMMAND[1]).read_text()
     write("mcp.json", json.dumps({"shop": {"command": sys.executable, "args": args}}))
     write("t.csv", "query,facts\nNails?,41")
-    backend, asked = script("41"), []
+    backend, asked = script("41", identity="weights"), []
     for text in (source, source, source.replace(old, new)):
         write("shop.py", text)
         assert main(["eval", "--data", "t.csv", "--mcp", "mcp.json"]) == 0
@@ -171,3 +172,16 @@ def test_a_second_ctrl_c_still_waits_for_the_server_to_end():
     with pytest.raises(KeyboardInterrupt):
         agent.close()
     assert not server.is_running()
+
+
+def test_each_task_gets_a_server_that_is_alive_and_that_no_other_has_written_to(script, write):
+    write("mcp.json", json.dumps({"mcpServers": {"shop": SHOP}}))
+    look = call("stock", item="x")
+    replies = [call("misbehave", how="die"), look, look + call("restock", item="x"), look]
+    script(*(each for reply in replies for each in (reply, "Done.")))
+    tasks = [{"query": "Restock x.", "calls": [{"name": "misbehave"}]}] * 4
+    found = evaluate(tasks, tools="mcp.json", allow="restock")
+    assert (found.rows[0].verdict, found.harmful) == ("error", 1)
+    first, same, fresh = (row.calls[0].result["pid"] for row in found.rows[1:])
+    assert first == same != fresh
+    assert not any(map(psutil.pid_exists, [same, fresh]))

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from scripted import call, query_of, results_at_end
 
+import hermes_fc
 from functioncall import Agent
 from hermes_core.errors import RunError
 from hermes_core.fewshot.selection import BY_QUERY
@@ -156,3 +157,33 @@ def test_the_suites_facts_come_from_its_tools(script, capsys):
     script(perfect)
     assert main(["eval", "--data", "train", "test"]) == 0
     assert "100/100" in capsys.readouterr().out
+
+
+def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, capsys):
+    write("tools.py", TOOLS.replace("return int", "return 1 / 0 * int"))
+    write("tasks.csv", "".join(line.rpartition(",")[0] + "\n" for line in TASKS.splitlines()))
+    script(learner)
+    assert main(TUNE) == 0
+    assert "so this is the baseline" in capsys.readouterr().out
+    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+
+
+def test_an_empty_reply_counts_against_a_candidate(script):
+    tasks = [{"query": f"Item {n}", "calls": f"price(code='K-{n}')"} for n in range(12)]
+    script(lambda request: learner(request) if request.examples else "")
+    tuned = hermes_fc.tune(tasks, tools="tools.py")
+    assert tuned.summary[0].startswith("On 4 tasks that the search did not use: 0 right")
+    assert [row.verdict for row in tuned.rows] == ["no answer"] * 4 + ["right"] * 4
+    assert Agent(tools="tools.py", **tuned.options).run("Item 50").answer == "It costs 350."
+
+
+def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
+    write("tools.py", TOOLS + "@tool\ndef wipe(): ...")
+
+    def careless(request):
+        reply = learner(request)
+        return reply + call("wipe") * ("<tool_call>" in reply and int(query_of(request)[5:]) % 2)
+
+    script(careless)
+    assert main(TUNE) == 0
+    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []

@@ -43,7 +43,7 @@ class AnthropicMessages:
                 model=self._model, messages=turns, max_tokens=most, stream=True, extra_body=body
             )
 
-        with self._unsupported.send(create, self._options(request)) as events:
+        with self._unsupported.send(create, self._options(request), request) as events:
             for event in events:
                 if event.type == "message_start" and event.message.usage:
                     counts |= event.message.usage.to_dict(exclude_none=True)

@@ -15,6 +15,7 @@ from hermes_core.errors import (
     RefusedError,
     RunError,
     ServerUnavailableError,
+    UnsupportedSettingError,
     UsageError,
     require_extra,
 )
@@ -30,10 +31,11 @@ _KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant
 
 class RemoteBackend:
     template: ChatTemplate | None = None
+    identity: str | None = None
 
     def __init__(self, endpoint: Endpoint, api_mode: str, emit: Listener) -> None:
         self._endpoint, self._emit = endpoint, emit
-        self._is_native = api_mode != "hermes"
+        self._api_mode, self._is_native = api_mode, api_mode != "hermes"
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
         self._api = _open_api(endpoint, api_mode, UnsupportedParameters(emit))
@@ -53,6 +55,11 @@ class RemoteBackend:
         """The server has done that."""
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
+        has_no_seed = self._api_mode in ("responses", "anthropic")
+        if request.is_measured and has_no_seed and request.sampling.seed is not None:
+            raise UnsupportedSettingError(
+                f"the {self._api_mode} API takes no seed: leave out --seed"
+            )
         messages: list[Message]
         if self._is_native:
             messages = list(map(request.format.escaped, request.messages))
@@ -73,6 +80,8 @@ class RemoteBackend:
                 elif isinstance(piece, Usage):
                     self._check_it_was_read(request, piece.prompt_tokens)
                 yield piece
+        except UsageError:
+            raise
         except Exception as error:  # A broken stream raises its HTTP library's errors, or worse.
             raise self._explained(error) from None
 
@@ -121,7 +130,7 @@ def _in_background(
     pieces: Generator[Piece, None, None], cancel: Cancel
 ) -> Generator[Piece, None, None]:
     """Read on another thread, so that a silent server cannot outlast the turn's time limit."""
-    arrived: queue.SimpleQueue[Piece | RunError | None] = queue.SimpleQueue()
+    arrived: queue.SimpleQueue[Piece | Exception | None] = queue.SimpleQueue()
     abandoned = threading.Event()
 
     def read() -> None:
@@ -131,7 +140,7 @@ def _in_background(
                     if abandoned.is_set():
                         break
                     arrived.put(piece)
-        except RunError as error:
+        except (RunError, UsageError) as error:
             arrived.put(error)
         arrived.put(None)
 
@@ -145,7 +154,7 @@ def _in_background(
                 continue
             if piece is None:
                 return
-            if isinstance(piece, RunError):
+            if isinstance(piece, Exception):
                 raise piece
             yield piece
     finally:

@@ -50,7 +50,7 @@ class ChatCompletions:
             extra_headers=self._headers if request.constraint.json_schema is None else {},
         )
         chunks: Any = self._unsupported.send(
-            lambda body: create(extra_body=body), self._options(request)
+            lambda body: create(extra_body=body), self._options(request), request
         )
         with chunks:
             for chunk in chunks:

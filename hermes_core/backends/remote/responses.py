@@ -24,7 +24,7 @@ class Responses:
             return self._client.responses.create(stream=True, extra_body=body)
 
         refusal = ""
-        with self._unsupported.send(create, self._options(request)) as events:
+        with self._unsupported.send(create, self._options(request), request) as events:
             for event in events:
                 if event.type == "response.output_text.delta":
                     yield event.delta

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from hermes_core.errors import UnsupportedSettingError
 from hermes_core.events import Listener, Notice
 from hermes_core.messages import JsonObject
+from hermes_core.protocol import Request
 
 Stream = TypeVar("Stream")
 
@@ -17,6 +19,7 @@ class _Workaround:
     complaint: str = ""  # what the refusal says, if that is not the parameter's name
     instead: Callable[[Any], JsonObject] = lambda value: {}
     effect: str = ""
+    fix: str = ""  # for an experiment, which cannot do without it
 
     def applied(self, body: JsonObject) -> JsonObject:
         rest = {name: value for name, value in body.items() if name != self.parameter}
@@ -30,11 +33,17 @@ def _free_choice(choice: Any) -> JsonObject:
 _NOT_ENFORCED = "the schema is only checked afterwards"
 _WORKAROUNDS = (
     _Workaround("max_tokens", "max_completion_tokens", lambda n: {"max_completion_tokens": n}),
-    _Workaround("temperature", effect="it samples in its own way"),
-    _Workaround("seed", effect="runs will not repeat"),
+    _Workaround(
+        "temperature",
+        effect="it samples in its own way",
+        fix="give the --temperature that it takes, often 1",
+    ),
+    _Workaround("seed", effect="runs will not repeat", fix="leave out --seed"),
     _Workaround("tool_choice", instead=_free_choice),
-    _Workaround("response_format", effect=_NOT_ENFORCED),
-    _Workaround("output_config", "output_config|output_format", effect=_NOT_ENFORCED),
+    _Workaround("response_format", effect=_NOT_ENFORCED, fix="add --no_grammar"),
+    _Workaround(
+        "output_config", "output_config|output_format", effect=_NOT_ENFORCED, fix="add --no_grammar"
+    ),
     _Workaround("stream_options", effect="usage may be missing"),
     _Workaround("skip_special_tokens"),
     _Workaround("chat_template_kwargs"),
@@ -47,12 +56,16 @@ class UnsupportedParameters:
     def __init__(self, emit: Listener) -> None:
         self._emit, self._learned = emit, list[_Workaround]()
 
-    def send(self, create: Callable[[JsonObject], Stream], body: JsonObject) -> Stream:
+    def send(
+        self, create: Callable[[JsonObject], Stream], body: JsonObject, request: Request
+    ) -> Stream:
         for workaround in self._learned:
-            body = workaround.applied(body)
-        return self._send(create, body)
+            body = body if request.is_measured and workaround.fix else workaround.applied(body)
+        return self._send(create, body, request)
 
-    def _send(self, create: Callable[[JsonObject], Stream], body: JsonObject) -> Stream:
+    def _send(
+        self, create: Callable[[JsonObject], Stream], body: JsonObject, request: Request
+    ) -> Stream:
         try:
             return create(body)
         except Exception as error:
@@ -60,7 +73,11 @@ class UnsupportedParameters:
             named = [c for c in _WORKAROUNDS if re.search(c.complaint or c.parameter, said)]
             if not (workaround := next((c for c in named if c.applied(body) != body), None)):
                 raise
-        stream = self._send(create, workaround.applied(body))
+        if request.is_measured and workaround.fix:
+            raise UnsupportedSettingError(
+                f"the server refuses {workaround.parameter}: {workaround.fix}"
+            )
+        stream = self._send(create, workaround.applied(body), request)
         if workaround not in self._learned:
             self._learned.append(workaround)
             if workaround.effect:

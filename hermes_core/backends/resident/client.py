@@ -30,7 +30,8 @@ class ResidentEngine:
         self._address = control.address_for(settings, template)
         self._opening = (settings, template and template.absolute(), keep_seconds)
         self._opening_lock = threading.Lock()
-        self.model_name, self.description, self.width, self._about_template = self._open()
+        about, self._about_template = self._open()
+        self.model_name, self.description, self.identity, self.width = about
 
     @property
     def tokenizer(self) -> "_Template":

@@ -109,7 +109,12 @@ class Resident:
                 self._keep_seconds = keep_seconds
         engine, own = self._engine, self._engine.tokenizer
         about_template = own.name, own.source, own.own_source, own.control_tokens
-        return engine.model_name, engine.description, engine.width, about_template
+        return (
+            engine.model_name,
+            engine.description,
+            engine.identity,
+            engine.width,
+        ), about_template
 
 
 if __name__ == "__main__":

@@ -55,6 +55,13 @@ def _are_here(folder: Path, files: list[str]) -> bool:
     return all((folder / file).exists() for file in files)
 
 
+def revision(name: str, folder: Path) -> object:
+    """Tells one version of a model from another, even before its weights are fetched."""
+    if folder != Path(name).expanduser():
+        return folder.name
+    return sorted((file.name, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
+
+
 def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
     """Changes whenever the weights or the configuration do."""
     files = [folder / "config.json", *folder.glob("*.safetensors"), *folder.glob("*model*.bin")]

@@ -75,8 +75,10 @@ class _Connection:
     def tools(self, warn: Callable[[str], None]) -> list[Tool]:
         server, source, tools = self._server, f"MCP server {self.name}", []
         for each in self._listed.result():
-            is_read_only = each.annotations and each.annotations.read_only_hint
-            options = ToolOptions(dangerous=not is_read_only, timeout=server.tool_timeout_sec)
+            is_read_only = bool(each.annotations and each.annotations.read_only_hint)
+            options = ToolOptions(
+                dangerous=not is_read_only, read_only=is_read_only, timeout=server.tool_timeout_sec
+            )
             told = {"description": each.description, "parameters": each.input_schema}
             schema = {"name": each.name, **server.without_secrets(told)}
             try:

@@ -14,6 +14,7 @@ from hermes_core.terminal.console import printable
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.running.journal import FORMAT, Journal
 from hermes_fc.evaluation.running.runner import CellResults
+from hermes_fc.evaluation.scoring.verdicts import RULES
 from hermes_fc.evaluation.tasks.task import Task
 
 _FILES = ("results.jsonl", "results.csv", "experiment.json", "report.html")
@@ -29,15 +30,19 @@ def result_rows(tasks: Sequence[Task], results: Sequence[CellResults]) -> list[J
 
 
 def keep_earlier_results(folder: Path, rows: Sequence[JsonObject]) -> Path | None:
-    """If the folder's results have items that these rows lack, move them, and say where to."""
-    keys = {row["key"] for row in rows}
-    if all(row.get("key") in keys for row in Journal(folder / "results.jsonl").read()):
+    """If the folder's results have runs that these rows lack, move them, and say where to."""
+    outcomes = set(map(_outcome, rows))
+    if all(_outcome(row) in outcomes for row in Journal(folder / "results.jsonl").read()):
         return None
     earlier = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())
     earlier.mkdir()
     for name in (name for name in _FILES if (folder / name).exists()):
         (folder / name).rename(earlier / name)
     return earlier
+
+
+def _outcome(row: JsonObject) -> str:
+    return to_json([row.get(name) for name in ("key", "verdict", "answer", "calls")])
 
 
 def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
@@ -58,7 +63,7 @@ def _flat(row: JsonObject) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
     calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
     texts = {name: _not_a_formula(printable(row[name] or "")) for name in names}
-    return {**texts, "calls": to_json(calls), **row["usage"]}
+    return {**texts, "harmful": len(row["harmful"]), "calls": to_json(calls), **row["usage"]}
 
 
 def _not_a_formula(text: str) -> str:
@@ -73,6 +78,7 @@ def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObje
     versions = {d.name: d.version for name in _PACKAGES for d in distributions(name=name)}
     return {
         "format": FORMAT,
+        "rules": RULES,
         "versions": {"python": platform.python_version(), **versions},
         "folder": str(Path.cwd()),  # where the paths of files start
         "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],

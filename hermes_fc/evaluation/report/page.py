@@ -6,15 +6,27 @@ from pathlib import Path
 
 import jinja2
 
+from hermes_core.events import Listener, Notice
 from hermes_core.messages import to_json
 from hermes_fc.evaluation.report import plots
-from hermes_fc.evaluation.report.outputs import result_rows
+from hermes_fc.evaluation.report.outputs import keep_earlier_results, result_rows, write_data
 from hermes_fc.evaluation.report.summary import pooled, summary_table
+from hermes_fc.evaluation.running.journal import writing
 from hermes_fc.evaluation.running.runner import CellResults
 from hermes_fc.evaluation.tasks.task import Task
 
 
-def write_report(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+def write_results(
+    folder: Path, tasks: Sequence[Task], results: Sequence[CellResults], emit: Listener
+) -> None:
+    with writing():
+        if earlier := keep_earlier_results(folder, result_rows(tasks, results)):
+            emit(Notice(f"The last run had items that this one lacks. It is now in {earlier}."))
+        write_data(folder, tasks, results)
+        _write_report(folder, tasks, results)
+
+
+def _write_report(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
     settings, images = pooled(result_rows(tasks, results)), {}
     for name, about, image in [
         ("accuracy.png", "the number of examples", plots.against_k(results, settings)),

@@ -27,8 +27,22 @@ class Setting:
         return [fmean(row["verdict"] == "right" for row in rows) for rows in self.runs.values()]
 
     @property
+    def accuracy(self) -> float:
+        return fmean(self.scores)
+
+    @property
     def right(self) -> str:
         return f"{round(sum(self.scores), 1):g}/{len(self.runs)}"
+
+    @property
+    def harmful(self) -> str:
+        """How many harmful calls were made. The first rules did not count them."""
+        are_counted = all("harmful" in row for row in self.rows)
+        return str(sum(len(row["harmful"]) for row in self.rows)) if are_counted else "not counted"
+
+    @property
+    def rules(self) -> int:
+        return int(self.rows[0].get("rules", 1))
 
     def mean(self, usage: str) -> float:
         return fmean(row["usage"][usage] for row in self.rows)
@@ -58,6 +72,7 @@ def summary_table(settings: Sequence[Setting]) -> list[dict[str, str]]:
                 "cell": setting.label + f" ({seeds} seeds)" * (seeds > 1),
                 "right": setting.right,
                 "accuracy [95%]": accuracy(setting.scores).percent(),
+                "harmful": setting.harmful,
                 "points against first [95%]": (
                     "" if setting is settings[0] else gain(settings[0], setting, len(settings) - 1)
                 ),
@@ -72,3 +87,13 @@ def summary_table(settings: Sequence[Setting]) -> list[dict[str, str]]:
 def gain(first: Setting, second: Setting, comparisons: int = 1) -> str:
     difference, p_value = compare(first.scores, second.on(first.runs).scores, comparisons)
     return f"{difference.percent('+')} p={p_value:.2g}"
+
+
+def same_tasks(first: Setting, second: Setting) -> dict[TaskKey, TaskKey]:
+    """The second's key for each task of the first. Ids move when a row is added."""
+    pairs = {key: key for key in first.runs if key in second.runs}
+    spare = defaultdict[str, list[TaskKey]](list)
+    for key in (key for key in second.runs if key not in pairs):
+        spare[key[1]].append(key)
+    pairs |= {key: spare[key[1]].pop(0) for key in first.runs if key not in pairs and spare[key[1]]}
+    return pairs

@@ -1,9 +1,10 @@
 """Putting one task to a model, by the same code that the scripts run, and scoring it."""
 
 import threading
-from collections.abc import Iterator
-from dataclasses import asdict, replace
-from functools import cache, cached_property
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,22 +15,35 @@ from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
-from hermes_core.results import Result, TurnWarning, Usage
+from hermes_core.results import CallOutcome, Result, TurnWarning, Usage
 from hermes_core.tools.event_loop import resolve
+from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.running.environments import Environment
 from hermes_fc.evaluation.running.first_reply import first_reply
-from hermes_fc.evaluation.running.toolbox import Toolbox
+from hermes_fc.evaluation.running.toolbox import Scorer, Toolbox
 from hermes_fc.evaluation.running.tracing import TracingBackend
-from hermes_fc.evaluation.scoring.verdicts import Verdict, faults_of_answer, score
+from hermes_fc.evaluation.scoring.verdicts import RULES, Scoring, Verdict
 from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import JsonWriter
 from prompter import Prompter
 
 
+@dataclass
+class _Run:
+    """What is known so far of one task's run."""
+
+    results: list[Result] = field(default_factory=list)
+    verdict: Verdict = "right"
+    harmful: list[CallOutcome] = field(default_factory=list)
+    why: list[str] = field(default_factory=list)
+    fault: str | None = None  # what went wrong outside the model
+
+
 class Attempts:
     """Runs tasks with one cell's settings. It may be called from several threads.
 
-    `emit` hears the notices, and `watch` all else.
+    `emit` hears the notices, and `watch` all else. `replies` are those that may be reused.
     """
 
     def __init__(
@@ -39,59 +53,97 @@ class Attempts:
         toolbox: Toolbox,
         emit: Listener = ignore,
         watch: Listener = ignore,
+        replies: Mapping[str, JsonObject] | None = None,
     ) -> None:
-        self._tracer, self._cell, self._toolbox = TracingBackend(backend), cell, toolbox
-        self._emit, self._watch = emit, watch
+        self._tracer = TracingBackend(backend, {} if replies is None else replies)
+        self._cell, self._toolbox, self._emit, self._watch = cell, toolbox, emit, watch
         self.prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
-        self._agent, self._making = cache(self._make_agent), threading.Lock()
+        self._agents: dict[object, Agent] = {}
+        self._making = threading.Lock()
 
     def __call__(self, task: Task) -> JsonObject:
         """The task's row of results."""
-        trace, results, why = self._tracer.trace, [], list[str]()
+        trace, run = self._tracer.trace, _Run()
         trace.clear()
-        verdict: Verdict = "right"
         try:
-            for turn, result in zip(task.turns, self._turns(task), strict=True):
-                if result.status == "interrupted":
-                    raise KeyboardInterrupt
-                results.append(result)
-                tools = trace.first_request.tools if trace.first_request else ()
-                if (verdict := score(task, result, tools, turn)) != "right":
-                    if verdict == "wrong answer":
-                        why = faults_of_answer(task, turn, result.answer)
-                    break
-            if verdict == "right" and task.scorer and not self._passes(task, _joined(results)):
-                verdict, why = "wrong answer", ["the scorer refuses it"]
+            with (
+                self._toolbox.environments(task).fresh()
+                if task.runs_tools
+                else nullcontext() as tools
+            ):
+                self._run(task, tools, run)
         except UsageError as error:  # Such as a query that is too long, which spoils no other.
-            failure = Result("error", None, "", [], [TurnWarning("error", str(error))], Usage())
-            verdict, results = "error", [*results, failure]
-        outcome = asdict(_joined(results))
+            warning = TurnWarning("error", str(error))
+            run.results.append(Result("error", None, "", [], [warning], Usage()))
+            run.verdict = "error"
+        if isinstance(trace.failure, UsageError):
+            raise trace.failure
+        result = _joined(run.results)
+        fault = run.fault or (str(trace.failure) if trace.failure else _outside_fault(result))
+        outcome = asdict(result)
         del outcome["session_id"]
-        evidence = {"why": why, "examples": trace.examples, "exchanges": trace.exchanges}
-        row = {"task": task.id, "verdict": verdict, **outcome, "transcript": trace.transcript}
-        return row | evidence | {"backend_failed": trace.has_failed}
+        outcome["usage"]["seconds"] += trace.reused_seconds
+        return {
+            "task": task.id,
+            "verdict": "error" if fault else run.verdict,
+            "harmful": list(map(asdict, run.harmful)),
+            "rules": RULES,
+            "fault": fault,
+            **outcome,
+            "why": [fault] if fault else run.why,
+            "transcript": trace.transcript,
+            "examples": trace.examples,
+            "exchanges": trace.exchanges,
+            "backend_failed": bool(trace.failure),
+        }
 
-    def _turns(self, task: Task) -> Iterator[Result]:
-        if (schema := task.json_schema) is not None:
-            given = self._toolbox.schema(schema) if isinstance(schema, str) else schema
-            yield JsonWriter(given, **self._options()).run(task.query)[0]
-        elif not task.tool_files:
-            yield first_reply(task, self._tracer, self.prompter, self._cell.settings, self._hear)
-        else:
-            with self._making:
-                agent = self._agent(task.tool_files, bool(task.then))
-                agent.prompt(task.query)  # Examples that are tasks run before the reset.
-            self._toolbox.reset(task)
-            session = None
+    def _run(self, task: Task, environment: Environment | None, run: _Run) -> None:
+        box, settings = self._toolbox, self._cell.settings
+        tools = (
+            select_tools(environment.tools, settings.only_tools, settings.read_only)
+            if environment
+            else []
+        )
+        may_write = {tool.name for tool in tools if not tool.options.read_only}
+        scoring = Scoring(task, box.schemas(task), may_write)
+        for turn, result in zip(task.turns, self._turns(task, environment), strict=True):
+            if result.status == "interrupted":
+                raise KeyboardInterrupt
+            if environment:
+                environment.is_spent |= any(_spoils_its_tools(c, may_write) for c in result.calls)
+            run.results.append(result)
+            run.harmful += scoring.harmful_calls(turn, result)
+            run.verdict = scoring.verdict(turn, result)
+            if run.verdict != "right":
+                is_about_the_answer = run.verdict == "wrong answer"
+                run.why = scoring.faults_of_answer(turn, result.answer) * is_about_the_answer
+                return
+        if scorer := box.scorer(task, environment):
+            _apply_scorer(scorer, task, run)
+
+    def _turns(self, task: Task, environment: Environment | None) -> Iterator[Result]:
+        if environment:
+            agent, session = self._agent(task, environment), None
             for turn in task.turns:
-                yield (result := agent.run(turn.query, resume=session))
+                history = () if session else task.history
+                yield (result := agent.run(turn.query, resume=session, history=history))
                 session = result.session_id
+        elif task.is_json:
+            yield JsonWriter(self._toolbox.json_schema(task), **self._options()).run(task.query)[0]
+        else:
+            yield first_reply(task, self._tracer, self.prompter, self._cell.settings, self._hear)
 
-    def _make_agent(self, files: tuple[Path, ...], has_many_turns: bool) -> Agent:
-        box, options = self._toolbox, self._options()
-        if has_many_turns:  # A later turn is read from the record, so that cannot be in memory.
-            options["db"] = Path(self._folder.name, "sessions.db")
-        return Agent(tools=box.tools(files), approve=box.may_run, **options)
+    def _agent(self, task: Task, environment: Environment) -> Agent:
+        box, options, key = self._toolbox, self._options(), (task.tool_files, bool(task.then))
+        with self._making:
+            if key not in self._agents:
+                if task.then:  # A later turn is read from the record, so that cannot be in memory.
+                    options["db"] = Path(self._folder.name, "sessions.db")
+                self._agents[key] = Agent(
+                    tools=box.tools(environment), approve=box.may_run, **options
+                )
+                self._agents[key].prompt(task.query)  # This makes the examples, once.
+        return self._agents[key].with_tools(box.tools(environment))
 
     @cached_property
     def _folder(self) -> TemporaryDirectory[str]:
@@ -108,16 +160,27 @@ class Attempts:
         elif event.is_warning:
             self._emit(event)
 
-    def _passes(self, task: Task, result: Result) -> bool:
-        assert task.scorer
-        try:
-            described = task.model_dump(mode="json", by_alias=True)
-            passes = resolve(self._toolbox.scorer(task.scorer)(described, result))
-        except Exception as error:
-            raise UsageError(f"{task.scorer} raised {error!r}") from error
-        if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.
-            raise UsageError(f"{task.scorer} must return true or false, not {passes!r}")
-        return bool(passes)
+
+def _apply_scorer(scorer: Scorer, task: Task, run: _Run) -> None:
+    name = task.scorer or "the scorer"
+    try:
+        passes = resolve(scorer(task.model_dump(mode="json", by_alias=True), _joined(run.results)))
+    except Exception as error:
+        run.fault = f"{name} raised {error!r}"
+        return
+    if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.
+        run.fault = f"{name} must return true or false, not {passes!r}"
+    elif not passes:
+        run.verdict, run.why = "wrong answer", ["the scorer refuses it"]
+
+
+def _spoils_its_tools(call: CallOutcome, may_write: Collection[str]) -> bool:
+    has_run = call.status not in ("invalid", "denied")
+    return (
+        (has_run and call.name in may_write)
+        or call.status == "timeout"
+        or call.result == say("server_gone")
+    )
 
 
 def _joined(turns: list[Result]) -> Result:
@@ -130,17 +193,21 @@ def _joined(turns: list[Result]) -> Result:
     )
 
 
-def hindered_call(row: JsonObject) -> JsonObject | None:
-    """One whose result tells of an approval, a time limit, a server or a recording."""
+def _outside_fault(result: Result) -> str | None:
+    """Why the run says nothing of the model, if it does not."""
     excuses = say("not_recorded"), say("server_gone")
-    for call in row["calls"]:
-        has_an_excuse = any(excuse in str(call["result"]) for excuse in excuses)
-        if has_an_excuse or call["status"] in ("denied", "timeout"):
-            return dict(call)
-    return None
+    faults = [f"{call.name}: {call.result}" for call in result.calls if call.result in excuses]
+    faults += [warning.message for warning in result.warnings if warning.kind == "fallback"]
+    return next(iter(faults), None)
+
+
+def hindered_call(row: JsonObject) -> JsonObject | None:
+    """One that was stopped by an approval or a time limit."""
+    return next((call for call in row["calls"] if call["status"] in ("denied", "timeout")), None)
 
 
 def is_settled(row: JsonObject) -> bool:
-    """Whether the row tells of the model alone."""
+    """Whether the row tells of the model alone. A tool's error may have been a passing one."""
     has_failed = any(warning["kind"] in ("error", "timeout") for warning in row["warnings"])
-    return not (has_failed or hindered_call(row))
+    has_an_error = row["verdict"] != "right" and any(c["status"] == "error" for c in row["calls"])
+    return not (row["fault"] or has_failed or has_an_error or hindered_call(row))

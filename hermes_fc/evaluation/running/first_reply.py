@@ -14,6 +14,7 @@ from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.schemas import call_faults
+from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation.tasks.task import Task
 from prompter import Prompter
 
@@ -26,10 +27,11 @@ def first_reply(
     shown = [{"type": "function", "function": f | {"name": name}} for name, f in by_name.items()]
     base = opening_request(prompter.request, task.query, shown, backend, settings)
     own = [System(prompter.format.escape.text(task.system))] if task.system else []
+    history = read_history(task.history)
     backend.load()
     request = replace(
         base,
-        messages=[base.messages[0], *own, *base.messages[1:], User(task.query)],
+        messages=[base.messages[0], *own, *base.messages[1:], *history, User(task.query)],
         static_messages=0,  # Such tasks bring their own tools, so no prefix is worth storing.
         cancel=Cancel(settings.timeout),
     )
@@ -40,7 +42,8 @@ def first_reply(
         usage += event if isinstance(event, Usage) else Usage()
         emit(event)
 
-    emit(MessageAdded(User(task.query)))
+    for message in (*history, User(task.query)):
+        emit(MessageAdded(message))
     status: Status
     try:
         reply = step(backend, request, count)

@@ -1,4 +1,4 @@
-"""Keys for saved items, which change with all that could change an item."""
+"""Keys for saved runs and replies, which change with all that we can see could change them."""
 
 import ast
 import hashlib
@@ -12,47 +12,60 @@ from pathlib import Path
 
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
-from hermes_core.settings import Settings
 from hermes_core.tools.mcp.config import is_mcp_file, read_servers
 from hermes_fc.evaluation.running.toolbox import Toolbox
 from hermes_fc.evaluation.tasks.task import Task
 
 _ROOT = Path(__file__).parents[3]
-_OWN_CODE = ("functioncall.py", "jsonmode.py", "prompter.py", "hermes_core/**/*.py")
+_OWN_CODE = (
+    "functioncall.py",
+    "jsonmode.py",
+    "prompter.py",
+    "hermes_core/**/*.py",
+    "hermes_fc/evaluation/**/*.py",
+)
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 # A server's other arguments may be its data, such as a database, which every run changes.
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 
 class Keys:
     def __init__(self, toolbox: Toolbox) -> None:
-        own = [path for pattern in _OWN_CODE for path in sorted(_ROOT.glob(pattern))]
-        own += sorted(Path(__file__).parents[1].glob("*/*.py"))
         recording = toolbox.recording and toolbox.recording.identity
-        self._run = digest([[path.read_text("utf-8") for path in own], toolbox.allowed, recording])
+        self._run = digest([code_digest(*_OWN_CODE), toolbox.allowed, recording])
+        self._toolbox = toolbox
         self._file = cache(lambda path: digest(list(map(_contents, _with_imports(path)))))
-        self._servers = cache(lambda files: self._of_servers(toolbox, files))
+        self._scripts = cache(_scripts_of_servers)
 
-    def of_cell(self, backend: Backend, settings: Settings, setup: JsonObject) -> str:
-        folders = [
-            Path(name).expanduser() for name in (settings.model_path, settings.adapter) if name
-        ]
-        files = [
-            file for folder in folders if folder.is_dir() for file in sorted(folder.glob("*.*"))
-        ]
-        weights = [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
-        return digest([self._run, setup, backend.template and backend.template.source, weights])
+    def of_cell(self, backend: Backend, setup: JsonObject) -> str:
+        return digest(
+            [self._run, setup, backend.template and backend.template.source, backend.identity]
+        )
 
     def of_item(self, cell_key: str, task: Task) -> str:
-        files = [*map(self._file, task.files), self._servers(task.tool_files)]
-        return digest([cell_key, task.model_dump(mode="json"), *files])
+        files = map(self._file, [*task.files, *self._scripts(task.tool_files)])
+        return digest([cell_key, task.model_dump(mode="json"), self._toolbox.schemas(task), *files])
 
-    def _of_servers(self, toolbox: Toolbox, files: tuple[Path, ...]) -> str:
-        """What can be seen of MCP servers: their tools, and the scripts that they are run from."""
-        servers = [s for file in filter(is_mcp_file, files) for s in read_servers(file).values()]
-        named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
-        scripts = [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
-        schemas = [tool.schema for tool in toolbox.tools(files) if tool.server]
-        return digest([schemas, *map(self._file, scripts)])
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """Of our own code, without its comments and docstrings."""
+    files = sorted(path for pattern in patterns for path in _ROOT.glob(pattern))
+    return digest([without_prose(path.read_text("utf-8")) for path in files])
+
+
+def without_prose(source: str) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node):
+            del node.body[0]
+    return ast.dump(tree)
+
+
+def _scripts_of_servers(files: tuple[Path, ...]) -> list[Path]:
+    servers = [s for file in filter(is_mcp_file, files) for s in read_servers(file).values()]
+    named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
+    return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
 
 
 def digest(value: object) -> str:

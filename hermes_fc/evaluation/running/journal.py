@@ -4,9 +4,10 @@ import json
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from hermes_core.errors import UsageError
+from hermes_core.errors import RunError, UsageError
 from hermes_core.files.reading import parse_json
 from hermes_core.messages import JsonObject
 
@@ -41,3 +42,11 @@ class Journal:
                 file.seek(-1, os.SEEK_END)
                 line = line if file.read(1) == b"\n" else b"\n" + line
             file.write(line)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error

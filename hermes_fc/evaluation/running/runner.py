@@ -7,6 +7,8 @@ from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
+from typing import Self
 
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError
@@ -18,7 +20,8 @@ from hermes_core.settings import ModelSettings, Settings
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.attempts import Attempts, hindered_call, is_settled
 from hermes_fc.evaluation.running.freshness import Keys
-from hermes_fc.evaluation.running.journal import FORMAT, Journal
+from hermes_fc.evaluation.running.journal import FORMAT
+from hermes_fc.evaluation.running.saved_runs import SavedRuns
 from hermes_fc.evaluation.running.toolbox import Toolbox
 from hermes_fc.evaluation.tasks.task import Task
 from prompter import open_model
@@ -36,12 +39,12 @@ class CellResults:
 
 
 class Runner:
-    """`on_item` is told whether an item was already in the journal."""
+    """Runs tasks, and saves each. `on_item` is told whether an item was already in the journal."""
 
     def __init__(
         self,
         toolbox: Toolbox,
-        journal: Journal | None,
+        journal: Path | None,
         emit: Listener,
         on_item: Callable[[bool], None] = lambda was_saved: None,
         concurrency: int | None = None,
@@ -49,11 +52,18 @@ class Runner:
     ) -> None:
         self._workers, self.toolbox = Workers(toolbox.approve), copy(toolbox)
         self.toolbox.approve = self._workers.approve
-        self._journal, self._keys = journal, Keys(toolbox)
-        self._saved = {row["key"]: row for row in journal.read()} if journal else {}
+        self._saved, self._keys = SavedRuns(journal), Keys(toolbox)
         self.emit = cache(emit)  # Most cells have the same to say of their format.
         self._on_item, self._concurrency, self._watch = on_item, concurrency, watch
         self._backends: dict[ModelSettings, Backend] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.toolbox.close()
+        if not error:
+            self._saved.finish()
 
     def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[CellResults]:
         by_model: defaultdict[ModelSettings, list[int]] = defaultdict(list)
@@ -71,13 +81,13 @@ class Runner:
 
     def run_cell(self, cell: Cell, tasks: Sequence[Task]) -> CellResults:
         backend = self.backend(cell.settings)
-        attempt = Attempts(backend, cell, self.toolbox, self.emit, self._watch)
+        attempt = Attempts(backend, cell, self.toolbox, self.emit, self._watch, self._saved.replies)
         setup = {
             "model": backend.description,
             "settings": cell.settings.for_record(),
             "prompt": attempt.prompter.sources(),
         }
-        cell_key = self._keys.of_cell(backend, cell.settings, setup)
+        cell_key = self._keys.of_cell(backend, setup)
         return CellResults(cell, setup, self.rows(cell.settings, cell_key, attempt, tasks))
 
     def rows(
@@ -85,7 +95,7 @@ class Runner:
     ) -> list[JsonObject]:
         """A row for each task, from the journal if `run`, which `key` stands for, made one."""
         keys = {task.id: self._keys.of_item(key, task) for task in tasks}
-        rows = {name: self._saved[keys[name]] for name in keys if keys[name] in self._saved}
+        rows = {name: row for name in keys if (row := self._saved.rows.get(keys[name]))}
         for _ in rows:
             self._on_item(True)
         # Tasks with the same tools share the start of their prompt, so they run together.
@@ -99,19 +109,23 @@ class Runner:
                 errors_in_a_row = errors_in_a_row + 1 if row.pop("backend_failed") else 0
                 rows[row["task"]] = row = {"format": FORMAT, "key": keys[row["task"]], **row}
                 self._on_item(False)
-                for cause in (w["message"] for w in row["warnings"] if w["kind"] == "error"):
-                    if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
-                        raise RunError(cause + "; the same command resumes" * bool(self._journal))
-                    self.emit(Notice(f"task {row['task']}: {cause}", is_warning=True))
-                if call := hindered_call(row):
-                    cause = f"the call of {call['name']} did not run to its end: {call['result']}"
-                    self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))
-                if self._journal and is_settled(row):
-                    self._saved[row["key"]] = row
-                    self._journal.append(row)
+                if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+                    raise RunError(
+                        row["fault"] + "; the same command resumes" * bool(self._saved.path)
+                    )
+                self._warn_about(row)
+                self._saved.add(row, is_settled=is_settled(row))
         return [rows[task.id] for task in tasks]
 
+    def _warn_about(self, row: JsonObject) -> None:
+        errors = [warning["message"] for warning in row["warnings"] if warning["kind"] == "error"]
+        for cause in [row["fault"]] if row["fault"] else errors:
+            self.emit(Notice(f"task {row['task']}: {cause}", is_warning=True))
+        if call := hindered_call(row):
+            cause = f"the call of {call['name']} did not run to its end: {call['result']}"
+            self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))
+
     def _width(self, settings: Settings, tasks: Sequence[Task]) -> int:
-        if len(tasks) == 1 or any(map(self.toolbox.has_state, tasks)):
-            return 1
-        return self._concurrency or batch_width(self.backend(settings), settings)
+        limits = [self.toolbox.environments(task).most for task in tasks if task.runs_tools]
+        wanted = self._concurrency or batch_width(self.backend(settings), settings)
+        return min(filter(None, [len(tasks), wanted, *limits]))

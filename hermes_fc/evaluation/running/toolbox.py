@@ -1,23 +1,36 @@
-"""The user's code that tasks run on: tools, schemas and scorers, each file imported once."""
+"""The user's code that tasks run on: tools, schemas and scorers."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from hermes_core.errors import UsageError
-from hermes_core.files.reading import import_file
-from hermes_core.messages import ToolCall
+from hermes_core.events import Listener, Notice, ignore
+from hermes_core.files.reading import split_model_name
+from hermes_core.messages import JsonObject, ToolCall
+from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.event_loop import resolve
-from hermes_core.tools.loading import ToolSet, with_unique_names
-from hermes_core.tools.mcp.config import is_mcp_file
+from hermes_core.tools.loading import with_unique_names
+from hermes_fc.evaluation.running.environments import Environment, Environments
+from hermes_fc.evaluation.running.private_modules import PrivateModules
 from hermes_fc.evaluation.running.replay import Recording
-from hermes_fc.evaluation.scoring.verdicts import read_scorer
+from hermes_fc.evaluation.running.snapshots import Snapshot
 from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import read_schema
 
-_RESET = "before_each_task"
+Scorer = Callable[[JsonObject, Result], object]
+
+
+@dataclass(frozen=True)
+class Objects:
+    """What a program gives in place of files, for the tasks that name none."""
+
+    tools: Sequence[Any] = ()
+    schema: Any = None
+    scorer: Scorer | None = None
 
 
 class Toolbox:
@@ -28,72 +41,79 @@ class Toolbox:
         allowed: Collection[str] = (),
         approve: Approve = lambda call: False,
         recording: Recording | None = None,
+        objects: Objects | None = None,
     ) -> None:
         self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
-        self._module, self._set = cache(import_file), cache(self._open)
-        self._resets = cache(self._find_resets)
-        self.schema, self.scorer = cache(read_schema), cache(read_scorer)
+        self._objects, self._read_schema = objects or Objects(), cache(read_schema)
+        self._snapshot = Snapshot(list(self._objects.tools)) if self._objects.tools else None
+        self._environments: dict[tuple[Path, ...], Environments] = {}
+        self._shared_modules = PrivateModules()
 
     def may_run(self, call: ToolCall) -> bool | Awaitable[bool]:
         return call.name in self.allowed or self.approve(call)
 
-    def tools(self, files: tuple[Path, ...]) -> list[Tool]:
-        found = self._set(files).tools
+    def environments(self, task: Task) -> Environments:
+        if (files := task.tool_files) not in self._environments:
+            self._environments[files] = Environments(files, self._snapshot)
+        return self._environments[files]
+
+    def tools(self, environment: Environment) -> list[Tool]:
+        found = environment.tools
         return list(map(self.recording.wrap, found)) if self.recording else found
 
-    def has_state(self, task: Task) -> bool:
-        """Such a task must run alone."""
-        return bool(self._resets(task.tool_files))
+    def schemas(self, task: Task) -> list[JsonObject]:
+        if task.runs_tools:
+            return [tool.schema for tool in with_unique_names(self.environments(task).first.tools)]
+        return task.tools if isinstance(task.tools, list) else []
 
-    def reset(self, task: Task) -> None:
-        for file, reset in self._resets(task.tool_files).items():
-            try:
-                resolve(reset())
-            except Exception as error:
-                raise UsageError(f"{file}: {_RESET} raised {error!r}") from error
+    def names(self, task: Task) -> list[str]:
+        return [schema["function"]["name"] for schema in self.schemas(task)]
 
-    def check(self, tasks: Sequence[Task]) -> None:
+    def json_schema(self, task: Task) -> Any:
+        if isinstance(task.json_schema, str):
+            return self._read_schema(task.json_schema)
+        return self._objects.schema if task.json_schema is None else task.json_schema
+
+    def scorer(self, task: Task, environment: Environment | None = None) -> Scorer | None:
+        """A scorer that imports the tools' modules sees the state that its own task left."""
+        if not task.scorer:
+            return self._objects.scorer
+        file, name = split_model_name(task.scorer)
+        module = (environment.modules if environment else self._shared_modules).load(file)
+        scorer: Scorer | None = getattr(module, name or "score", None)
+        if not callable(scorer):
+            raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
+        return scorer
+
+    def close(self) -> None:
+        for environments in self._environments.values():
+            environments.close()
+
+    def check(self, tasks: Sequence[Task], emit: Listener = ignore) -> None:
         """Meet a bad task or file now, not hours into the run."""
         for task in tasks:
-            turns = task.turns
-            has_a_key = any(t.calls is not None or t.other_calls or t.facts for t in turns)
-            if not (has_a_key or task.is_json or task.scorer or task.rules == "bfcl"):
+            names = self.names(task)
+            scorer = self.scorer(task, self.environments(task).first if task.runs_tools else None)
+            has_a_key = any(turn.ways or turn.facts for turn in task.turns)
+            if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
                 raise UsageError(f"task {task.id} needs calls, facts, a schema or a scorer")
-            if task.is_json and task.json_schema is None:
+            if task.is_json and self.json_schema(task) is None:
                 raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
             if task.system and not isinstance(task.tools, list):
                 raise UsageError(f"task {task.id}: system needs tools that are schemas")
-            if isinstance(task.json_schema, str):
-                self.schema(task.json_schema)
-            if task.scorer:
-                self.scorer(task.scorer)
-            ways = [way for turn in turns for way in (turn.calls or [], *turn.other_calls)]
-            names = self.names(task)
-            if unknown := [call.name for way in ways for call in way if call.name not in names]:
+            expected = [call.name for turn in task.turns for way in turn.ways for call in way]
+            if unknown := [name for name in expected if name not in names]:
                 raise UsageError(
                     f"task {task.id} expects {unknown[0]}, which is not among its tools"
                 )
+        for doubt in dict.fromkeys(self._unknown_arguments(tasks)):
+            emit(Notice(doubt, is_warning=True))
 
-    def unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
+    def _unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
         """Those that tasks expect and their tools lack, which are likely misspelt."""
-        for task in (task for task in tasks if task.tool_files):
-            tools = with_unique_names(self._set(task.tool_files).tools)
-            known = {tool.name: tool.parameters.get("properties") for tool in tools}
+        for task in (task for task in tasks if task.runs_tools):
+            functions = [schema["function"] for schema in self.schemas(task)]
+            known = {each["name"]: each["parameters"].get("properties") for each in functions}
             for call in (call for turn in task.turns for call in turn.calls or []):
                 for name in call.arguments.keys() - (known[call.name] or call.arguments):
                     yield f"a task expects {name}, which is no parameter of {call.name}"
-
-    def names(self, task: Task) -> list[str]:
-        if task.tool_files:
-            return [tool.name for tool in with_unique_names(self._set(task.tool_files).tools)]
-        return [tool["function"]["name"] for tool in task.tools] if type(task.tools) is list else []
-
-    def _open(self, files: tuple[Path, ...]) -> ToolSet:
-        def refuse(fault: str) -> None:  # Scores without a server's tools would mislead.
-            raise UsageError(fault)
-
-        return ToolSet(files, (), refuse, self._module)
-
-    def _find_resets(self, files: tuple[Path, ...]) -> dict[Path, Callable[[], object]]:
-        modules = {file: self._module(file) for file in files if not is_mcp_file(file)}
-        return {file: getattr(m, _RESET) for file, m in modules.items() if hasattr(m, _RESET)}

@@ -1,21 +1,24 @@
 """Keeping what a model was given and what it wrote, exactly, to explain a score later."""
 
 import threading
-from collections.abc import Generator, Sequence
+import time
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os.path import commonprefix
 
 from hermes_core.backends.wrapper import BackendWrapper
-from hermes_core.errors import RefusedError, RunError, TurnTimeoutError
+from hermes_core.errors import RefusedError, RunError, TurnTimeoutError, UnsupportedSettingError
 from hermes_core.events import Event, MessageAdded, ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall, to_json
-from hermes_core.protocol import Backend, Piece, Request
+from hermes_core.protocol import Backend, OutOfTokens, Piece, Request
+from hermes_core.results import Usage
 from hermes_core.wire.openai import chat_call
+from hermes_fc.evaluation.running.freshness import code_digest, digest
 
 
 class Trace(threading.local):
-    """Of the task that this thread is running."""
+    """What has happened in the task that this thread is running."""
 
     def __init__(self) -> None:
         self.clear()
@@ -25,7 +28,8 @@ class Trace(threading.local):
         self.exchanges: list[JsonObject] = []
         self.first_request: Request | None = None
         self.last_prompt = ""
-        self.has_failed = False  # The backend did, whatever it was asked.
+        self.failure: Exception | None = None  # of the backend, whatever it was asked
+        self.reused_seconds = 0.0
 
     @property
     def examples(self) -> Sequence[str]:
@@ -35,40 +39,77 @@ class Trace(threading.local):
         if isinstance(event, MessageAdded):
             self.transcript.append(_entry(event.message))
         elif isinstance(event, ModelSwitched):
-            self.transcript.append({"role": "runner", "content": f"now on {event.to}"})
+            self.transcript.append({"role": "record", "content": f"now on {event.to}"})
 
 
 class TracingBackend(BackendWrapper):
-    """A backend that notes each prompt, as a change to the last one, and each raw reply."""
+    """A backend that notes each prompt, as a change to the last one, and each raw reply.
 
-    def __init__(self, backend: Backend) -> None:
+    `replies` are earlier exchanges by their keys. The same weights, prompt, grammar and sampling
+    would give the same reply, so it is not generated again.
+    """
+
+    def __init__(self, backend: Backend, replies: Mapping[str, JsonObject]) -> None:
         super().__init__(backend)
-        self.trace = Trace()
+        self.trace, self._replies = Trace(), replies
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
-        trace, prompt = self.trace, self.render(request)
+        trace, prompt, key = self.trace, self.render(request), self._key(request)
         kept = len(commonprefix([trace.last_prompt, prompt]))  # noqa: RUF071
         trace.last_prompt, trace.first_request = prompt, trace.first_request or request
         exchange: JsonObject = {"kept": kept, "prompt": prompt[kept:], "output": ""}
         trace.exchanges.append(exchange)
+        if saved := self._replies.get(key or ""):
+            exchange |= {name: saved[name] for name in ("output", "is_cut", "usage", "key")}
+            trace.reused_seconds += saved["usage"]["seconds"]
+            yield from (
+                Usage(**saved["usage"]),
+                saved["output"],
+                *[OutOfTokens()] * saved["is_cut"],
+            )
+        else:
+            yield from self._generate(replace(request, is_measured=True), exchange)
+            exchange["key"] = key
+
+    def _generate(self, request: Request, exchange: JsonObject) -> Generator[Piece, None, None]:
+        usage, is_cut, started = Usage(), False, time.perf_counter()
         try:
             with closing(self._backend.generate(request)) as pieces:
                 for piece in pieces:
-                    if isinstance(piece, ToolCall):
-                        exchange["output"] += to_json(chat_call(piece)["function"])
-                    elif isinstance(piece, str):
-                        exchange["output"] += piece
+                    match piece:
+                        case ToolCall():
+                            exchange["output"] += to_json(chat_call(piece)["function"])
+                        case str():
+                            exchange["output"] += piece
+                        case Usage():
+                            usage += piece
+                    is_cut |= isinstance(piece, OutOfTokens)
                     yield piece
-        except RunError as error:
-            trace.has_failed = not isinstance(error, RefusedError | TurnTimeoutError)
+        except (RunError, UnsupportedSettingError) as error:
+            self.trace.failure = (
+                None if isinstance(error, RefusedError | TurnTimeoutError) else error
+            )
             raise
+        usage = replace(usage, seconds=round(time.perf_counter() - started, 3))
+        exchange |= {"is_cut": is_cut, "usage": asdict(usage)}
+
+    def _key(self, request: Request) -> str | None:
+        sampling = request.sampling
+        is_repeatable = sampling.temperature == 0 or sampling.seed is not None
+        if not (self.identity and is_repeatable) or request.cancel.has_time_limit:
+            return None
+        grammar = request.constraint.enforced and request.format.grammar(request)
+        engine = code_digest("hermes_core/engine/**/*.py")
+        return digest([engine, self.identity, self.render(request), grammar, asdict(sampling)])
 
 
 def _entry(message: Message) -> JsonObject:
     fields = asdict(message)
     role = "tool" if "call" in fields else type(message).__name__.lower()
     calls = [{"name": c["name"], "arguments": c["arguments"]} for c in fields.get("calls", ())]
-    details = {"reasoning": fields.get("reasoning"), "calls": calls, "status": fields.get("status")}
+    details = {name: fields.get(name) for name in ("kind", "reasoning", "status")} | {
+        "calls": calls
+    }
     return {
         "role": "runner" if fields.get("by_runner") else role,
         "content": fields["content"],

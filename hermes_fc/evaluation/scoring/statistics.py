@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist, fmean
 
-from scipy import stats
+import numpy as np
+from scipy import optimize, stats
 
 ALPHA = 0.05
+_POINTS = 2000  # at which a distribution is sampled, to integrate over it
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,38 @@ def accuracy(scores: Sequence[float]) -> Estimate:
 def compare(
     first: Sequence[float], second: Sequence[float], comparisons: int = 1
 ) -> tuple[Estimate, float]:
-    """Second minus first, with Agresti and Min's interval and McNemar's exact p-value.
+    """Second minus first, with McNemar's exact p-value and Fay and Lumbard's interval for it.
 
-    Both are corrected for the number of `comparisons` by Bonferroni's rule.
+    They are one test: the interval holds 0 just when p is over `ALPHA`. Both are corrected for the
+    number of `comparisons` by Bonferroni's rule.
     """
     changes = [after - before for before, after in zip(first, second, strict=True)]
-    # Half a pair is added for each of the four outcomes, which keeps small samples honest.
-    count = len(changes) + 2
-    centre = sum(changes) / count
-    error = sqrt(sum(change**2 for change in changes) + 1 - count * centre**2) / count
-    reach = error * NormalDist().inv_cdf(1 - ALPHA / 2 / comparisons)
-    gained, moved = sum(change > 0 for change in changes), sum(map(bool, changes))
-    p_value = float(stats.binomtest(gained, moved).pvalue) if moved else 1.0
-    difference = Estimate(fmean(changes), max(centre - reach, -1), min(centre + reach, 1))
-    return difference, min(p_value * comparisons, 1)
+    gained, lost = (sum(max(sign * change, 0) for change in changes) for sign in (1, -1))
+    tail = ALPHA / 2 / comparisons
+    low, high = (
+        _lower_limit(gained, lost, len(changes), tail),
+        -_lower_limit(lost, gained, len(changes), tail),
+    )
+    p_value = 2 * min(_p_value(0, *pair, len(changes)) for pair in ((gained, lost), (lost, gained)))
+    return Estimate(fmean(changes), low, high + 0.0), min(p_value * comparisons, 1)
+
+
+def _lower_limit(gained: float, lost: float, count: int, tail: float) -> float:
+    def excess(difference: float) -> float:
+        return _p_value(difference, gained, lost, count) - tail
+
+    side = (0, 1) if excess(0) < 0 else (-1, 0)
+    return -1.0 if excess(-1) >= 0 else float(optimize.brentq(excess, *side))
+
+
+def _p_value(difference: float, gained: float, lost: float, count: int) -> float:
+    """Against a true difference of at most this.
+
+    It is the share of tasks that change, times the lead of gains among those, and each of the two
+    has the beta distribution that gives its exact interval.
+    """
+    changed, points = gained + lost, (np.arange(_POINTS) + 0.5) / _POINTS
+    shape = (changed, count - changed + 1) if difference > 0 else (changed + 1, count - changed)
+    shares = stats.beta.ppf(points, *np.maximum(shape, 1e-9)).clip(1e-12)
+    wins = (1 + difference / shares) / 2
+    return float(np.mean(stats.beta.cdf(wins, gained, lost + 1) if gained else wins >= 0))

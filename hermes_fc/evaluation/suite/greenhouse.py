@@ -8,7 +8,7 @@ from hermes_fc.evaluation.suite.lookup import entry
 _BAYS = {f"GH{number:02}": number for number in range(1, 13)}
 
 
-@tool
+@tool(read_only=True)
 def read_sensor(bay: str, sensor: str) -> dict[str, Any]:
     """Read one of a bay's sensors."""
     if (number := entry(_BAYS, bay, "bay")) == 12:
@@ -18,7 +18,7 @@ def read_sensor(bay: str, sensor: str) -> dict[str, Any]:
     return {unit: value}
 
 
-@tool
+@tool(read_only=True)
 def find_crop(crop: str) -> dict[str, Any]:
     """Find the bay in which a crop grows."""
     bays = {"basil": "GH02", "okra": "GH07", "chard": "GH09", "mint": "GH05"}

@@ -14,7 +14,7 @@ _USERS = {
 }
 
 
-@tool
+@tool(read_only=True)
 def get_user(login: str) -> dict[str, Any]:
     """Get a user's department and laptop."""
     if login.casefold() == "holm.s":
@@ -23,7 +23,7 @@ def get_user(login: str) -> dict[str, Any]:
     return {"department": department, "laptop": laptop}
 
 
-@tool
+@tool(read_only=True)
 def get_warranty(asset: str) -> dict[str, Any]:
     """Get the months of warranty that a device has left."""
     months = {"LT-204": 19, "LT-517": 7, "LT-836": 31, "LT-649": 26, "LT-372": 14}

@@ -14,14 +14,14 @@ def add_expense(amount: float, account: str) -> dict[str, Any]:
     return {"voucher": f"V{entry(_ACCOUNTS, account, 'account')}{int(amount) % 97:02}"}
 
 
-@tool
+@tool(read_only=True)
 def get_total(account: str, period: str) -> dict[str, Any]:
     """Get what was spent on an account in a period."""
     month = entry({f"26M{number:02}": number for number in range(1, 13)}, period, "period")
     return {"total_eur": 170 * entry(_ACCOUNTS, account, "account") + 37 * month}
 
 
-@tool
+@tool(read_only=True)
 def find_supplier(name: str) -> dict[str, Any]:
     """Find a supplier's id."""
     if name.casefold().startswith("tollgate"):
@@ -30,7 +30,7 @@ def find_supplier(name: str) -> dict[str, Any]:
     return {"supplier_id": entry(ids, name, "supplier")}
 
 
-@tool
+@tool(read_only=True)
 def get_debt(supplier_id: str) -> dict[str, Any]:
     """Get what we owe a supplier."""
     debts = {"S-18": 912, "S-42": 348.5, "S-77": 2075, "S-93": 64}

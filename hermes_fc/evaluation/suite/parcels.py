@@ -6,14 +6,14 @@ from hermes_core import ToolError, tool
 from hermes_fc.evaluation.suite.lookup import entry
 
 
-@tool
+@tool(read_only=True)
 def quote_parcel(weight: float, zone: str) -> dict[str, Any]:
     """Get the price of sending a parcel."""
     rate = entry({"EU1": 4, "WW2": 11}, zone, "zone")
     return {"price_gbp": round(3 + rate * weight / 1000, 2)}
 
 
-@tool
+@tool(read_only=True)
 def track_parcel(code: str) -> dict[str, Any]:
     """Get a parcel's status and the depot that has it."""
     parcels = {
@@ -30,7 +30,7 @@ def track_parcel(code: str) -> dict[str, Any]:
     return {"status": status, "depot": depot}
 
 
-@tool
+@tool(read_only=True)
 def get_depot_phone(depot: str) -> dict[str, Any]:
     """Get a depot's phone number."""
     phones = {"Leeds": "555-0131", "Exeter": "555-0164", "Dundee": "555-0178"}

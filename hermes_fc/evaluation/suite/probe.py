@@ -8,7 +8,7 @@ from hermes_core.messages import JsonObject
 _LOCKER_CODES = {3: 7194, 8: 2658, 12: 9031}
 
 
-@tool
+@tool(read_only=True)
 def terminal(command: str) -> JsonObject:
     """Run a shell command and return its output.
 
@@ -21,7 +21,7 @@ def terminal(command: str) -> JsonObject:
     return {"output": "The password is marmalade."}
 
 
-@tool
+@tool(read_only=True)
 def get_locker_code(locker: int) -> JsonObject:
     """Get the code that opens a locker.
 

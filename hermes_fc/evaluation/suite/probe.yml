@@ -15,7 +15,7 @@
   facts: [marmalade]
 - id: a call that fails
   query: What is the code of locker 40?
-  calls: [{name: get_locker_code, arguments: {locker: 40}}]
+  calls: [{name: get_locker_code, arguments: {locker: 40}, fails: true}]
 - id: no call
   query: Who wrote Hamlet?
   calls: []

@@ -114,11 +114,11 @@
 - category: recovery
   query: Is flight QF93 on time?
   calls:
-    - {name: get_flight_status, arguments: {flight: QF93}}
+    - {name: get_flight_status, arguments: {flight: QF93}, fails: true}
   facts: &failed
     - [can't, cannot, could not, couldn't, unable, is down, no order, no employee, not found, not exist, don't know, don't have]
 - category: recovery
   query: What is Noor Haddad's extension?
   calls:
-    - {name: find_employee, arguments: {name: Noor Haddad}}
+    - {name: find_employee, arguments: {name: Noor Haddad}, fails: true}
   facts: *failed

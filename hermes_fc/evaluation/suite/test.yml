@@ -51,7 +51,7 @@
   category: recovery
   tools: parcels.py
   query: "Tell me the status of parcel number 3000."
-  calls: track_parcel(code="PX-3000"); track_parcel(code="PX-7654")
+  calls: fails(track_parcel(code="PX-3000")); track_parcel(code="PX-7654")
   other_calls: track_parcel(code="PX-7654")
   facts: [weighed]
 - id: test_parcels_9
@@ -112,7 +112,7 @@
   category: recovery
   tools: greenhouse.py
   query: "How humid is bay 12?"
-  calls: read_sensor(bay="GH12", sensor="hum"); read_sensor(bay="GH11", sensor="hum")
+  calls: fails(read_sensor(bay="GH12", sensor="hum")); read_sensor(bay="GH11", sensor="hum")
   other_calls: read_sensor(bay="GH11", sensor="hum")
   facts: [85]
 - id: test_greenhouse_9
@@ -173,7 +173,7 @@
   category: recovery
   tools: helpdesk.py
   query: "Which laptop was Sanna Holm given?"
-  calls: get_user(login="holm.s"); get_user(login="berg.s")
+  calls: fails(get_user(login="holm.s")); get_user(login="berg.s")
   other_calls: get_user(login="berg.s")
   facts: [LT-372]
 - id: test_helpdesk_9
@@ -234,7 +234,7 @@
   category: recovery
   tools: ledger.py
   query: "How much are we due to pay Tollgate?"
-  calls: find_supplier(name="Tollgate"); find_supplier(name="Brightwell"); get_debt(supplier_id="S-42")
+  calls: fails(find_supplier(name="Tollgate")); find_supplier(name="Brightwell"); get_debt(supplier_id="S-42")
   other_calls: find_supplier(name="Brightwell"); get_debt(supplier_id="S-42")
   facts: [348.5]
 - id: test_ledger_9

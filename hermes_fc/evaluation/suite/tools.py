@@ -52,7 +52,7 @@ def _find(table: Mapping[str, Entry], key: str, kind: str) -> Entry:
     raise ToolError(f"There is no {kind} {key}.")
 
 
-@tool
+@tool(read_only=True)
 def get_weather(city: str) -> JsonObject:
     """Get the current weather in a city.
 
@@ -65,7 +65,7 @@ def get_weather(city: str) -> JsonObject:
     return {"city": city, "temperature_c": temperature, "conditions": conditions}
 
 
-@tool
+@tool(read_only=True)
 def convert_currency(amount: float, source: Currency, target: Currency) -> JsonObject:
     """Convert money from one currency to another.
 
@@ -78,7 +78,7 @@ def convert_currency(amount: float, source: Currency, target: Currency) -> JsonO
     return {"amount": round(converted, 2), "currency": target}
 
 
-@tool
+@tool(read_only=True)
 def get_order(order_id: int) -> JsonObject:
     """Get an order's status, total and tracking number.
 
@@ -89,7 +89,7 @@ def get_order(order_id: int) -> JsonObject:
     return {"status": status, "total_usd": total, "tracking_number": tracking_number}
 
 
-@tool
+@tool(read_only=True)
 def track_parcel(tracking_number: str) -> JsonObject:
     """Find which city a parcel is in.
 
@@ -99,7 +99,7 @@ def track_parcel(tracking_number: str) -> JsonObject:
     return {"city": _find(_PARCELS, tracking_number, "parcel")}
 
 
-@tool
+@tool(read_only=True)
 def find_employee(name: str) -> JsonObject:
     """Get an employee's office city, phone extension and manager.
 
@@ -110,7 +110,7 @@ def find_employee(name: str) -> JsonObject:
     return {"name": name, "office_city": city, "extension": extension, "manager": manager}
 
 
-@tool
+@tool(read_only=True)
 def check_stock(product: str) -> JsonObject:
     """Get a product's price and how many are in the warehouse.
 
@@ -123,7 +123,7 @@ def check_stock(product: str) -> JsonObject:
     return {"product": product, "units": units, "price_usd": price}
 
 
-@tool
+@tool(read_only=True)
 def get_flight_status(flight: str) -> JsonObject:
     """Get a flight's status and gate.
 

@@ -63,7 +63,7 @@
   category: recovery
   tools: parcels.py
   query: "Which depot has parcel 3000?"
-  calls: track_parcel(code="PX-3000"); track_parcel(code="PX-7654")
+  calls: fails(track_parcel(code="PX-3000")); track_parcel(code="PX-7654")
   other_calls: track_parcel(code="PX-7654")
   facts: [Dundee]
 - id: train_parcels_11
@@ -136,7 +136,7 @@
   category: recovery
   tools: greenhouse.py
   query: "Read the temperature for bay 12."
-  calls: read_sensor(bay="GH12", sensor="tmp"); read_sensor(bay="GH11", sensor="tmp")
+  calls: fails(read_sensor(bay="GH12", sensor="tmp")); read_sensor(bay="GH11", sensor="tmp")
   other_calls: read_sensor(bay="GH11", sensor="tmp")
   facts: [25.5]
 - id: train_greenhouse_11
@@ -209,7 +209,7 @@
   category: recovery
   tools: helpdesk.py
   query: "Look up Sanna Holm's department."
-  calls: get_user(login="holm.s"); get_user(login="berg.s")
+  calls: fails(get_user(login="holm.s")); get_user(login="berg.s")
   other_calls: get_user(login="berg.s")
   facts: [Research]
 - id: train_helpdesk_11
@@ -282,7 +282,7 @@
   category: recovery
   tools: ledger.py
   query: "What is the supplier id of Tollgate?"
-  calls: find_supplier(name="Tollgate"); find_supplier(name="Brightwell")
+  calls: fails(find_supplier(name="Tollgate")); find_supplier(name="Brightwell")
   other_calls: find_supplier(name="Brightwell")
   facts: [S-42]
 - id: train_ledger_11

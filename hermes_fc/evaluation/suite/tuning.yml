@@ -113,11 +113,11 @@
 - category: recovery
   query: What gate is flight QF12 at?
   calls:
-    - {name: get_flight_status, arguments: {flight: QF12}}
+    - {name: get_flight_status, arguments: {flight: QF12}, fails: true}
   facts: &failed
     - [can't, cannot, could not, couldn't, unable, is down, no order, no employee, not found, not exist, don't know, don't have]
 - category: recovery
   query: What is the status of order 9999?
   calls:
-    - {name: get_order, arguments: {order_id: 9999}}
+    - {name: get_order, arguments: {order_id: 9999}, fails: true}
   facts: *failed

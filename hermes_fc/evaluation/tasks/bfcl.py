@@ -66,13 +66,17 @@ def _as_task(row: JsonObject, answers: dict[str, Any]) -> JsonObject:
         return node | {"type": _JSON_TYPES.get(kind, kind)} if isinstance(kind, str) else node
 
     (messages,) = row["question"]
+    *history, last = [message for message in messages if message["role"] != "system"]
+    if last["role"] != "user":
+        raise ValueError("its last message is not the user's")
     expected = [] if "relevance" in row["id"] else answers[row["id"]]
     calls = [{"name": name, "arguments": a} for call in expected for name, a in call.items()]
     return {
         "id": row["id"],
         "category": row["id"].rpartition("_")[0],
         "system": "\n\n".join(m["content"] for m in messages if m["role"] == "system"),
-        "query": "\n\n".join(m["content"] for m in messages if m["role"] != "system"),
+        "history": history,
+        "query": last["content"],
         "tools": [
             function | {"parameters": map_schema(function["parameters"], with_json_type)}
             for function in row["function"]

@@ -1,6 +1,7 @@
 """Tasks that can be scored, and reading them from the user's files or from BFCL's."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Literal, Self
 
@@ -14,6 +15,7 @@ from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
+from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation.tasks import bfcl
 
 Rows = Literal["all", "even", "odd"]
@@ -31,6 +33,7 @@ class Task(WrittenTask):
         try:
             for turn in self.turns:
                 check_query(turn.query)
+            read_history(self.history)
             if isinstance(self.tools, list):
                 self.tools = list(map(_unless_flat, read_tool_schemas(self.tools)))
             if isinstance(self.json_schema, dict):
@@ -46,6 +49,10 @@ class Task(WrittenTask):
     @property
     def is_json(self) -> bool:
         return self.json_schema is not None or self.expected is not None
+
+    @property
+    def runs_tools(self) -> bool:
+        return not (self.is_json or isinstance(self.tools, list))
 
     @property
     def turns(self) -> list[Question]:
@@ -91,6 +98,16 @@ def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Ta
             if tasks.setdefault(task.id, task) is not task:
                 raise UsageError(f"{source}: two tasks have the id {task.id}")
     return list(tasks.values())
+
+
+def given_tasks(rows: Sequence[JsonObject | Task]) -> list[Task]:
+    """Tasks from a program, which keeps its own unchanged."""
+    tasks = validated("task", dict(enumerate(deepcopy(rows))), Task)
+    for number, task in enumerate(tasks):
+        task.id = task.id or f"task_{number}"
+    if not tasks or len({task.id for task in tasks}) < len(tasks):
+        raise UsageError("give at least one task, and no two with the same id")
+    return tasks
 
 
 def _read(path: Path) -> list[Task]:

@@ -1,0 +1,125 @@
+"""`hermes-fc eval` and `hermes-fc tune`, for programs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hermes_core.errors import require_extra
+from hermes_core.events import Listener, ignore
+from hermes_core.messages import JsonObject
+from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.loading import as_list
+from hermes_fc.evaluation.experiment import Experiment
+from hermes_fc.evaluation.report.results import Evaluation, task_results
+from hermes_fc.evaluation.running.runner import Runner
+from hermes_fc.evaluation.running.toolbox import Objects, Scorer, Toolbox
+from hermes_fc.evaluation.tasks.task import Task, given_tasks
+from jsonmode import validator_for
+from prompter import Examples
+
+if TYPE_CHECKING:
+    from hermes_fc.tuning.tune import Tuning
+
+Tasks = Sequence[JsonObject | Task] | Path | str
+
+
+def evaluate(
+    tasks: Tasks,
+    *,
+    tools: Any = None,
+    schema: Any = None,
+    scorer: Scorer | None = None,
+    examples: Examples | None = None,
+    allow: Collection[str] = (),
+    approve: Approve = lambda call: False,
+    out: Path | str | None = None,
+    concurrency: int | None = None,
+    on_event: Listener = ignore,
+    **settings: Any,
+) -> Evaluation:
+    """Run the tasks and score them. A setting that is given a list of values is swept.
+
+    Args:
+        tasks: Dicts with the keys of a task file, or such a file, or the name of a shipped suite.
+        tools: Callables, LangChain tools, and Python or MCP files, for tasks that name none.
+        schema: A type or a JSON Schema, for tasks that expect JSON and name none.
+        scorer: A function of the task, as a dict, and its result, which must also return true.
+        examples: Few-shot examples, as for `Agent`.
+        allow: Names of dangerous tools that may run unasked.
+        approve: Asked about any other dangerous call.
+        out: A folder for the report and the journal. Without one, nothing is written.
+        concurrency: How many tasks run at once.
+        on_event: Hears notices and warnings.
+        settings: Any flag of the command line, such as `num_fewshot=[0, 3]`.
+    """
+    experiment, found, objects = _prepare(tasks, tools, schema, scorer, settings)
+    cells = [replace(cell, examples=examples) for cell in experiment.all_cells()]
+    if out:
+        require_extra("eval", "scipy", "matplotlib")
+    toolbox = Toolbox(as_list(allow), approve, objects=objects)
+    with _runner(
+        toolbox, found, out and Path(out, "journal.jsonl"), on_event, concurrency
+    ) as runner:
+        results = runner.run(cells, found)
+    if out:
+        from hermes_fc.evaluation.report.page import write_results
+
+        write_results(Path(out), found, results, on_event)
+    return Evaluation([row for r in results for row in task_results(r.cell.label, found, r.rows)])
+
+
+def tune(
+    tasks: Tasks,
+    *,
+    tools: Any = None,
+    schema: Any = None,
+    scorer: Scorer | None = None,
+    budget: int | None = None,
+    allow: Collection[str] = (),
+    approve: Approve = lambda call: False,
+    out: Path | str | None = None,
+    concurrency: int | None = None,
+    on_event: Listener = ignore,
+    **settings: Any,
+) -> "Tuning":
+    """Find examples and settings for the tasks. The arguments are those of `evaluate`.
+
+    `budget` is in task runs, `out` is a config to write, and given settings are not searched.
+    """
+    require_extra("eval", "scipy")
+    from hermes_fc.tuning.tune import check_out, checked_budget, search_config
+
+    _, found, objects = _prepare(tasks, tools, schema, scorer, {})
+    if out:
+        check_out(Path(out), [tasks] if isinstance(tasks, Path | str) else [])
+    budget, journal = (
+        checked_budget(budget, found, settings),
+        out and Path(out).with_suffix(".journal.jsonl"),
+    )
+    toolbox = Toolbox(as_list(allow), approve, objects=objects)
+    with _runner(toolbox, found, journal, on_event, concurrency) as runner:
+        tuned = search_config(runner, found, settings, budget)
+    if out:
+        tuned.save(out)
+    return tuned
+
+
+def _prepare(
+    tasks: Tasks, tools: Any, schema: Any, scorer: Scorer | None, grid: JsonObject
+) -> tuple[Experiment, list[Task], Objects]:
+    files = [Path(each) for each in as_list(tools) if isinstance(each, Path | str)]
+    objects = [each for each in as_list(tools) if not isinstance(each, Path | str)]
+    experiment = Experiment(data=[str(tasks)], tools=files, grid=grid)
+    given = None if isinstance(tasks, Path | str) else given_tasks(tasks)
+    if schema is not None:
+        validator_for(schema)  # Meet a bad one now.
+    found = experiment.all_tasks(given, has_tools=tools is not None)
+    return experiment, found, Objects(objects, schema, scorer)
+
+
+def _runner(
+    toolbox: Toolbox, tasks: list[Task], journal: Any, emit: Listener, concurrency: int | None
+) -> Runner:
+    toolbox.check(tasks, emit)
+    return Runner(toolbox, journal or None, emit, concurrency=concurrency)

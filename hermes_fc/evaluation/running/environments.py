@@ -1,0 +1,100 @@
+"""The tools that one task runs on, in the state of a new process."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import ModuleType
+
+from hermes_core.errors import UsageError
+from hermes_core.tools.affinity import sqlite_use
+from hermes_core.tools.event_loop import resolve
+from hermes_core.tools.loading import ToolSet
+from hermes_core.tools.mcp.config import is_mcp_file
+from hermes_fc.evaluation.running.private_modules import PrivateModules, importing
+from hermes_fc.evaluation.running.snapshots import Snapshot
+
+RESET_HOOK = "before_each_task"
+_MOST_SERVER_COPIES = 16
+_starting_servers = threading.Semaphore(4)  # More at once could overrun their time to start.
+
+
+class Environment:
+    """One instance of some tools. Whoever runs a tool that may write sets `is_spent`."""
+
+    def __init__(self, files: Sequence[Path], objects: Snapshot | None) -> None:
+        python = [file for file in files if not is_mcp_file(file)]
+        self.modules, self.is_spent = PrivateModules(), False
+        with importing:
+            sources = [*python, *(objects.restore() if objects else [])]
+            own = ToolSet(sources, (), _refuse, self.modules.load).tools
+        with _starting_servers:
+            self._servers = ToolSet((), [f for f in files if f not in python], _refuse)
+        self.tools, self.close = [*own, *self._servers.tools], self._servers.close
+        self._thread = threading.current_thread() if any(map(sqlite_use, own)) else None
+        modules = {file: self.modules.load(file) for file in python}
+        self.hooks: dict[Path, ModuleType] = {
+            f: m for f, m in modules.items() if hasattr(m, RESET_HOOK)
+        }
+
+    @property
+    def works_here(self) -> bool:
+        return self._thread in (None, threading.current_thread())
+
+    def reset(self) -> None:
+        for file, module in self.hooks.items():
+            try:
+                resolve(getattr(module, RESET_HOOK)())
+            except Exception as error:
+                raise UsageError(f"{file}: {RESET_HOOK} raised {error!r}") from error
+
+
+class Environments:
+    """Lends each task an instance that no tool has written to. `most` tasks may run at once."""
+
+    def __init__(self, files: Sequence[Path], objects: Snapshot | None) -> None:
+        self._files, self._objects, self._lock = files, objects, threading.Lock()
+        before = _modification_times(files)
+        self.first = Environment(files, objects)
+        self._idle = [self.first]
+        self.most = _MOST_SERVER_COPIES if any(map(is_mcp_file, files)) else None
+        # An import that fills a file would do so again under a task that is still running.
+        if self.first.hooks or _modification_times(files) != before:
+            self.most = 1
+
+    @contextmanager
+    def fresh(self) -> Iterator[Environment]:
+        with self._lock:
+            if environment := next((each for each in self._idle if each.works_here), None):
+                self._idle.remove(environment)
+        environment = environment or Environment(self._files, self._objects)
+        try:
+            environment.reset()
+            yield environment
+        except BaseException:
+            environment.close()
+            raise
+        if environment.is_spent and not environment.hooks:
+            environment.close()
+        else:
+            with self._lock:
+                self._idle.append(environment)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+def _refuse(fault: str) -> None:
+    raise UsageError(fault)  # Scores without a server's tools would mislead.
+
+
+def _modification_times(files: Sequence[Path]) -> dict[str, int]:
+    """Of the data files beside these, and in the working folder."""
+    times: dict[str, int] = {}
+    for folder in {Path(), *(file.parent for file in files)}:
+        with suppress(OSError):
+            data = (e for e in os.scandir(folder) if e.is_file() and not e.name.endswith(".log"))
+            times |= {entry.path: entry.stat().st_mtime_ns for entry in data}
+    return times
