@@ -10,22 +10,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from hermes_core.assist.advice import advice_after_round, request_for_an_answer
+from hermes_core.assist.advice import Advice, Coach, request_for_an_answer
 from hermes_core.assist.levels import allows, runner_message
+from hermes_core.assist.planning import request_for_a_plan
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.loop.awaiting import TurnThreads
-from hermes_core.loop.judging import ending, judge_reply
+from hermes_core.loop.guard import ValueGuard
+from hermes_core.loop.judging import Judge
 from hermes_core.loop.more_tools import MoreTools
+from hermes_core.loop.plan import Plan
 from hermes_core.loop.repeats import LoopGuard
-from hermes_core.loop.retry import ask_with_retries
+from hermes_core.loop.retry import Dialogue, ask_with_retries
 from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query, rounds_of_turn
-from hermes_core.protocol import Backend, Request
+from hermes_core.protocol import Backend, Constraint, Request
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session, tool_files
 from hermes_core.results import EXIT_CODES, Result, Status
@@ -104,7 +107,9 @@ class Agent:
             after_call,
         )
         self._on_event, self._threads = on_event, TurnThreads()
-        shown = {"examples": examples, "run": self._dispatcher.run_one, "sections": sections}
+        fields = {name: tool.result_fields for name, tool in by_name.items()}
+        shown: JsonObject = {"examples": examples, "sections": sections, "result_fields": fields}
+        shown["run"] = self._dispatcher.run_if_read_only
         self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
     def run(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
@@ -132,6 +137,8 @@ class Agent:
         more = MoreTools(self._schemas, base, self._prompter.format)
         if allows(assist, "more_tools") and (new := more.for_later_query(history)):
             history.append(runner_message("more_tools", more.telling(new)))
+        if self._settings.plan and allows(assist, "plan") and base.tools:
+            history.append(runner_message("plan", request_for_a_plan(history)))
         return self.backend.render(replace(base, messages=[*base.messages, *history]))
 
     def with_tools(self, tools: Sequence[Tool]) -> Self:
@@ -182,32 +189,52 @@ class Agent:
         return opening_request(request_for, first, self._schemas, self.backend, self._settings)
 
     def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
-        loops, chat = LoopGuard(self._schemas), self._prompter.format
-        judge = partial(judge_reply, turn, chat.dialect.after_refusal)
+        chat, loops, guard = (
+            self._prompter.format,
+            LoopGuard(self._schemas),
+            ValueGuard(turn.history),
+        )
+        dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
+        may_write = [name for name, tool in dispatcher.tools.items() if not tool.options.read_only]
+        coach = Coach(self._schemas, may_write, chat)
+        judge = Judge(turn, may_write, chat.dialect.after_refusal, coach)
+        is_planned = self._settings.plan and turn.allows("plan") and bool(turn.tools)
+        dialogue: Dialogue = Plan(turn) if is_planned else turn
         more_tools.begin(turn)
+        turn.takes_calls = True
         for depth in range(self._settings.max_depth):
+            advice = Advice()
             if reminder := loops.reminder():
                 turn.tell("repeated", reminder)
-            elif depth and not more_tools.after_results(turn):
-                turn.tell("advice", advice_after_round(turn.history, chat))
-            reply, objection = ask_with_retries(turn, "may_call", judge, retries=1)
+            elif depth and not more_tools.after_results(turn) and turn.allows("advice"):
+                advice = coach.after_round(turn.history)
+                turn.tell(
+                    "advice",
+                    "" if is_planned and advice.constraint.mode == "may_call" else advice.text,
+                )
+            reply, objection = ask_with_retries(dialogue, advice.constraint, judge, retries=1)
             if objection or not reply.message.calls:
-                return ending(turn, "done", reply, objection)
-            dispatcher = self._dispatcher.narrowed(turn.tools, turn.emit)
+                return judge.ending("done", reply, objection)
             dispatcher.run(reply.message.calls, turn.session_id, turn.cancel, deliver=turn.add)
+            if guard.question:
+                turn.add(Assistant(guard.question, by_runner=True, kind="question"))
+                return "needs_input", guard.question
             loops.note_round(rounds_of_turn(turn.history)[-1])
             if loops.is_stuck:
                 break
+        turn.takes_calls = False
         turn.tell("answer_now", request_for_an_answer(turn.history))
         status: Status = "loop" if loops.is_stuck else "max_depth"
-        return ending(turn, status, *ask_with_retries(turn, "no_call", judge, retries=0))
+        return judge.ending(
+            status, *ask_with_retries(turn, Constraint("no_call"), judge, retries=0)
+        )
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:
     add_tool_flags(parser)
     add_flag(parser, "allow", action="append", metavar="TOOL", help="run this tool unasked")
     add_flag(parser, "resume", metavar="ID", help="go on with a session, and with its settings")
-    add_settings(parser)
+    add_settings(parser, leave_out=["extract"])
 
 
 def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:

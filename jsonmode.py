@@ -4,15 +4,17 @@ import argparse
 import json
 import re
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_origin, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
+from hermes_core.assist.levels import allows, runner_message
 from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
+from hermes_core.checks.extraction import is_extraction, without_inventions, without_padding
 from hermes_core.errors import RunError, UsageError, describe_validation
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
@@ -26,7 +28,7 @@ from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
 from hermes_core.parser.literals import load_strictly
-from hermes_core.protocol import Backend, Mode, Reply
+from hermes_core.protocol import Backend, Constraint, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
@@ -103,25 +105,33 @@ class JsonWriter:
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
         )
 
-    def run(self, query: str) -> tuple[Result, Any]:
+    def run(self, query: str, text: str = "") -> tuple[Result, Any]:
+        """`text` is the part of the query that a row filled in."""
         check_query(query)
-        value, answer = None, None
+        value, written, extracts = None, None, self._extracts(query, text)
 
-        def judge(reply: Reply, mode: Mode) -> Objection | None:
-            nonlocal value, answer
+        def judge(reply: Reply, constraint: Constraint) -> Objection | None:
+            nonlocal written
             try:
                 if reply.out_of_tokens:  # A number that is cut is still JSON.
                     raise ValueError(say("too_long"))
-                value, answer = self._validate(_unfenced(reply.message.content))
+                self._validate(candidate := _unfenced(reply.message.content))
             except ValueError as error:
-                return Objection(str(error), say("invalid_json", fault=error), mode)
+                return Objection(str(error), say("invalid_json", fault=error), constraint)
+            written = candidate
             return None
 
         def ask_until_valid(turn: Turn) -> Ending:
-            _, objection = ask_with_retries(turn, "no_call", judge, self._settings.max_depth)
+            nonlocal value
+            turn.tell("advice", say("only_what_is_stated") * extracts)
+            _, objection = ask_with_retries(
+                turn, Constraint("no_call", self._schema), judge, self._settings.max_depth
+            )
             if objection:
                 turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
-            return "max_depth" if objection else "done", answer
+                return "max_depth", None
+            value, answer = self._validate(self._checked(turn, str(written), query * extracts))
+            return "done", answer
 
         base = self._prompter.request(query, json_schema=self._schema)
         with closing(Database(self._settings.db)) as database:
@@ -134,7 +144,7 @@ class JsonWriter:
         opening = self._prompter.request("", json_schema=self._schema).messages
         setup = [self._schema, self._backend.model_name, [message.content for message in opening]]
         width = width or batch_width(self._backend, self._settings)
-        many, failed = ManyRows(rows, setup, lambda query: self.run(query)[0], width), 0
+        many, failed = ManyRows(rows, setup, lambda row: self.run(row.query, row.text)[0], width), 0
         progress = progress_bar()
         bar = progress.add_task("Rows", total=len(rows))
 
@@ -151,9 +161,34 @@ class JsonWriter:
                 progress.advance(bar)
         return failed
 
-    def prompt(self, query: str) -> str:
+    def prompt(self, query: str, text: str = "") -> str:
         base = self._prompter.request(query, json_schema=self._schema)
-        return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
+        is_advised = self._extracts(query, text) and allows(self._settings.assist, "advice")
+        advice = [runner_message("advice", say("only_what_is_stated"))] * is_advised
+        return self._backend.render(replace(base, messages=[*base.messages, User(query), *advice]))
+
+    def _extracts(self, query: str, text: str) -> bool:
+        chosen = self._settings.extract
+        return is_extraction(query, text) if chosen is None else chosen
+
+    def _checked(self, turn: Turn, answer: str, source: str) -> str:
+        """The valid answer without padding, and without what a given source does not state."""
+
+        def is_valid(value: Any) -> bool:
+            with suppress(ValueError):
+                return bool(self._validate(to_json(value)))
+            return False
+
+        checked = without_padding(json.loads(answer), self._schema, is_valid)
+        if checked.removed:
+            turn.warn("repeated_item", f"left out: {', '.join(checked.removed)}")
+        if source:
+            checked = without_inventions(checked.value, source, self._schema, is_valid)
+            if checked.removed:
+                turn.warn("removed_value", f"not in the text: {', '.join(checked.removed)}")
+            if checked.unsourced:
+                turn.warn("unsupported_value", f"not in the text: {', '.join(checked.unsourced)}")
+        return to_json(checked.value)
 
 
 def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, str]]]:
@@ -229,6 +264,7 @@ def main(argv: list[str] | None = None) -> int:
         "only_tools",
         "max_tools",
         "read_only",
+        "plan",
     )
     add_settings(parser, leave_out=for_tools)
     flags = parser.parse_args(argv)
@@ -262,7 +298,7 @@ def _answer_rows(flags: argparse.Namespace) -> int:
     rows, console = row_queries(flags.input, text, flags.query or ""), Console()
     writer = _writer(flags, lambda event: console(event) if isinstance(event, Notice) else None)
     if flags.show_prompt:
-        print_answer(writer.prompt(rows[0].query), end="")
+        print_answer(writer.prompt(rows[0].query, rows[0].text), end="")
         return 0
     failed = writer.write_rows(rows, flags.output, flags.concurrency)
     console(Notice(f"{len(rows) - failed} of {len(rows)} rows are valid.", is_warning=failed > 0))

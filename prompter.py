@@ -1,10 +1,8 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import date
-from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from string import Formatter
@@ -13,8 +11,10 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.fewshot.banks import Run, read_bank, worked_out
+from hermes_core.fewshot.banks import Bank, Run, has_calls, read_bank
 from hermes_core.fewshot.examples import JSON_MODE, Example
+from hermes_core.fewshot.notes import as_notes
+from hermes_core.fewshot.result_fields import with_result_fields
 from hermes_core.fewshot.selection import BY_QUERY, select_examples
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
@@ -60,8 +60,9 @@ class Prompter:
         examples: Examples | None = None,
         run: Run | None = None,
         sections: Mapping[str, str] | None = None,
+        result_fields: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        self._settings, self._emit = settings, emit
+        self._settings, self._emit, self._result_fields = settings, emit, result_fields or {}
         template = backend.template if backend else None
         learned = ProbedTemplate(template, think=bool(settings.think)) if template else None
         model_name = backend.model_name if backend else settings.model_path or ""
@@ -86,10 +87,15 @@ class Prompter:
         for_any = (e for e in self._entries if isinstance(e, Example) and not e.only_with)
         if json_mode and backend and any(example.rounds for example in for_any):
             self._warn("these examples call tools, and JSON mode has none")
-        if json_mode and profile.fewshot_style == "notes":  # It has no calls to take notes of.
-            profile = profile.model_copy(update={"fewshot_style": "turns"})
+        are_own = bool(settings.fewshot_file) or examples is not None
+        style = profile.fewshot_style or (
+            "notes" if are_own and any(map(has_calls, self._entries)) else "turns"
+        )
+        if json_mode and style == "notes":  # It has no calls to take notes of.
+            style = "turns"
+        profile = profile.model_copy(update={"fewshot_style": style})
         self._examples_in_system = is_plain_text or profile.fewshot_style != "turns"
-        if settings.num_fewshot is None and (settings.fewshot_file or examples is not None):
+        if settings.num_fewshot is None and are_own:
             profile = profile.model_copy(update={"num_fewshot": len(self._entries)})
         if (count := profile.num_fewshot) > len(self._entries):
             there = len(self._entries)
@@ -100,8 +106,7 @@ class Prompter:
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
-        self._bank = cache(lambda: worked_out(self._entries, run, self._warn) if count else [])
-        self._bank_lock = threading.Lock()
+        self._bank = Bank(self._entries if count else [], run, self._warn)
 
         lists_tools = knows_tools and not self._mentions("{tools}")
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
@@ -117,6 +122,7 @@ class Prompter:
         settings, profile = self._settings, self._profile
         examples = self.examples_for(query, tools, json_schema)
         self._refuse_if_hopeless(examples)
+        tools = with_result_fields(tools, self._result_fields, examples)
         messages: list[Message] = []
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
@@ -139,16 +145,18 @@ class Prompter:
             Sampling(**sampling),
             static_messages,
             examples=[example.example or example.query for example in examples],
+            example_messages=[example.every_message() for example in examples],
+            instructions=self._system((), None, ()),
         )
 
     def examples_for(
         self, query: str, tools: Sequence[JsonObject] = (), json_schema: JsonObject | None = None
     ) -> list[Example]:
         names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
-        with self._bank_lock:  # A task's calls run once, however many threads ask.
-            bank = [example for example in self._bank() if example.only_with in (None, *names)]
+        bank = [example for example in self._bank.examples if example.only_with in (None, *names)]
         method, seed = self._settings.fewshot_select, self._settings.seed
-        return select_examples(bank, self._profile.num_fewshot, method, query, seed)
+        chosen = select_examples(bank, self._profile.num_fewshot, method, query, seed)
+        return self._bank.with_results(chosen, tools)
 
     def sources(self) -> JsonObject:
         """All that the files gave, for telling later whether a prompt is still the same."""
@@ -198,7 +206,7 @@ class Prompter:
         if example.example is not None:
             return example.example
         if self._profile.fewshot_style == "notes":
-            return self.format.escape.text(example.notes())
+            return self.format.escape.text(as_notes(example))
         messages = example.messages(scratch_pad=self._profile.scratch_pad)
         turns = self.format.turns(messages)
         return "\n".join(f"{turn['role'].title()}: {turn['content']}" for turn in turns)

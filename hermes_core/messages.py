@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeGuard, cast
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
+Source = Literal["user", "result", "system", "schema", "convention", "example_fact", "nowhere"]
 _UNREADABLE = "_unreadable"
 
 
@@ -22,6 +23,7 @@ class ToolCall:
     name: str
     arguments: JsonObject
     id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}", compare=False)
+    sources: dict[str, Source] = field(default_factory=dict, compare=False)  # by each value's path
 
     @classmethod
     def unreadable(cls, text: str, fault: str) -> Self:
@@ -70,11 +72,14 @@ class ToolResult:
     content: Any
     status: CallStatus = "ok"
     seconds: float = field(default=0.0, compare=False)
+    note: str = ""  # what the model is told beside the content, such as that it is empty
 
     @property
     def payload(self) -> Any:
         """The content as the model is shown it."""
-        return self.content if self.status == "ok" else {"error": self.content}
+        if self.status != "ok":
+            return {"error": self.content}
+        return {"result": self.content, "note": self.note} if self.note else self.content
 
 
 Message = System | User | Assistant | ToolResult

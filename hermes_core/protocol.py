@@ -18,9 +18,15 @@ class Constraint:
 
     mode: Mode = "may_call"
     json_schema: JsonObject | None = None
-    only_tool: str | None = None
+    only_tools: tuple[str, ...] = ()  # If there are any, no other may be called.
     parallel_calls: bool = True
     enforced: bool = True
+    prose_only: bool = (
+        False  # An answer may not open with a brace, as a call without its tags does.
+    )
+
+    def allows(self, tool: str) -> bool:
+        return not self.only_tools or tool in self.only_tools
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Request:
     static_messages: int = 0
     cancel: Cancel = field(default_factory=Cancel)
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
+    example_messages: Sequence[Sequence[Message]] = ()  # each one's, in whatever style it is shown
+    instructions: str = ""  # the system prompt without its tools and examples
     later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
     is_measured: bool = False  # A setting that the server cannot honour is then an error.
 

@@ -5,9 +5,12 @@ from typing import Any, Literal, Self
 
 from hermes_core.messages import CallStatus, JsonObject, ToolResult
 
-Status = Literal["done", "max_depth", "loop", "narrated", "timeout", "interrupted", "error"]
+Status = Literal[
+    "done", "needs_input", "max_depth", "loop", "narrated", "timeout", "interrupted", "error"
+]
 EXIT_CODES: dict[Status, int] = {
     "done": 0,
+    "needs_input": 0,
     "max_depth": 0,
     "error": 1,
     "loop": 3,

@@ -112,13 +112,19 @@ class Settings(ModelSettings):
     assist: Assist = Field(
         "coach", description="what the runner tells the model: nothing, retries, or advice too"
     )
+    plan: bool = Field(
+        False, description="have the model name its tools first, and hold it to them"
+    )
+    extract: bool | None = Field(
+        None, description="in JSON mode, keep only what the text states (default: by the query)"
+    )
     grammar: bool = Field(True, description="allow only valid calls and valid JSON")
     temperature: float = Field(0.0, ge=0, description="0 is greedy")
     seed: int | None = Field(None, ge=0, lt=2**63, description="makes sampling repeatable")
     max_depth: int = Field(5, ge=0, description="rounds of calls, or retries of JSON")
     max_new_tokens: int = Field(1500, ge=1, description="tokens in one reply")
     max_context: int = Field(8192, ge=1, description="tokens in prompt and reply together")
-    max_result_chars: int = Field(4000, ge=1, description="a longer tool result is cut")
+    max_result_chars: int = Field(8000, ge=1, description="a longer tool result is cut")
     timeout: float | None = Field(None, gt=0, description="seconds for the whole turn")
     db: Path | None = Field(None, description="the SQLite record (default: under HERMES_FC_HOME)")
 

@@ -24,7 +24,7 @@ from hermes_fc.server.completer import Completer
 
 RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2")]
 SURFACES = [json.loads((release / "surface.json").read_text()) for release in RELEASES]
-NEW_COLUMNS = {"kind": None, "context": None}
+NEW_COLUMNS = {"kind": None, "context": None, "note": None}
 
 
 def surface(part):
@@ -111,7 +111,7 @@ def test_a_profile_a_prompt_and_a_bank_load_after_the_upgrade_step(unpack):
     profile = Path("profile.yml")
     profile.write_text(profile.read_text().partition("  doubts:")[0])
     files = {"profile": "profile.yml", "prompt": "prompt.yml", "fewshot_file": "bank.yml"}
-    prompt = Agent(backend=Scripted(""), **files).prompt("Hi")
+    prompt = Agent(backend=Scripted(""), fewshot_style="turns", **files).prompt("Hi")
     for text in ("You work in rounds", '<tool_call>[{"name": "find_hive"'):
         assert text in prompt
 

@@ -10,13 +10,15 @@ Kind = Literal[
     "empty",
     "narrated",
     "repeated",
+    "unfounded",
+    "plan",
     "declined",
     "stopped_short",
     "advice",
     "more_tools",
     "answer_now",
 ]
-_REPAIRS = {"empty", "narrated", "repeated"}
+_REPAIRS = {"empty", "narrated", "repeated", "unfounded", "plan"}
 
 
 def allows(level: Assist, kind: Kind) -> bool:

@@ -1,9 +1,13 @@
 """What the record does not bear out in an answer. The answer is never rewritten."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from hermes_core.checks import narration
+from hermes_core.checks.claims import unsourced_values
 from hermes_core.checks.numbers import unsupported_numbers
+from hermes_core.checks.provenance import UNSOURCED, Provenance
+from hermes_core.checks.value_kinds import kind_of, leaves
 from hermes_core.messages import (
     JsonObject,
     Message,
@@ -36,9 +40,25 @@ def narration_in(
     return None, False
 
 
-def answer_warnings(answer: str, history: Sequence[Message]) -> Iterator[TurnWarning]:
-    if not (latest := results_of_turn(history)):
+def answer_warnings(
+    answer: str, history: Sequence[Message], known: Provenance, tools: Sequence[JsonObject]
+) -> Iterator[TurnWarning]:
+    latest = results_of_turn(history)
+    values = unsourced_values(answer, known, tools)
+    # With no call, the answer may be general knowledge, which has names of its own but no ids.
+    if values := [value for value in values if latest or re.search(r"[@_]|-\d{3}", value)]:
+        yield TurnWarning(
+            "unsupported_value", f"in no result and not in the query: {'; '.join(values)}"
+        )
+    if not latest:
         return
+    for call in (result.call for result in latest if result.status == "ok" and not result.note):
+        for path, value in leaves(call.arguments):
+            is_an_id = kind_of(path, value) == "identifier" and not str(value).isalpha()
+            if is_an_id and call.sources.get(path) in UNSOURCED:
+                yield TurnWarning(
+                    "unsupported_value", f"{call.name} ran with a guessed {path}: {value}"
+                )
     if all(result.status != "ok" for result in latest):
         yield TurnWarning(
             "no_successful_call", "every call failed, so the answer rests on no result"

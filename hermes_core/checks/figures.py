@@ -20,7 +20,7 @@ _FIGURE = re.compile(
     rf"(?: ?(?P<scale>(?i:thousand|[mb]illion|trillion)|{'|'.join(_SCALES)})\b)?"
     r"(?P<percent> ?(?:%|percent))?"
 )
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
 SWAPPED_SEPARATORS = str.maketrans(".,", ",.")
 CLOCK_TIME = re.compile(r"(?<![\d:])([01]\d|2[0-3]):([0-5]\d)")
@@ -76,4 +76,4 @@ def values_in(text: str) -> list[float]:
     values += [float(run) for run in re.findall(r"\d{1,99}", text) if "," in text or "-" in text]
     values += [int(hour) % 12 or 12 for hour, _ in CLOCK_TIME.findall(text)]
     words = set(re.findall("[a-z]+", text.lower()))
-    return values + [value for value, word in enumerate(_NUMBER_WORDS.split()) if word in words]
+    return values + [value for value, word in enumerate(NUMBER_WORDS.split()) if word in words]

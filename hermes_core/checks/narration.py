@@ -53,6 +53,19 @@ _REFUSAL = re.compile(
 )
 _SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
 _ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "search", "interpreter"}
+_DENIAL = re.compile(
+    r"(?:\bnot|n't|\bno|\bnever|\bwithout) (?:need\w*|us\w+|call\w*|necessary|required|have to)\b",
+    re.I,
+)
+_GAP = re.compile(
+    r"(?:\bnot|n't|\bno \w+(?: \w+)? (?:is|are|was)) (?:\w+ly )?"
+    r"(?:available|provided?|included?|specif\w+"
+    r"|contain|listed as|mention\w*|given?|shown?|listed"
+    r"|have (?:the|that|this|enough|access|information))\b"
+    r"|\b(?:I|we|you)(?: would| will|'d|'ll)? need (?:to|the|more)\b|\bno information\b"
+    r"|\b(?:cannot|can't|unable to) (?:determine|provide|find|tell)",
+    re.I,
+)
 _USE = r"\b(?:us(?:e|ed|ing)|call\w*|invok\w+|ran|run\w*)"
 _EMPTY_WORDS = {"get", "set", "and", "the", "for", "current", "list"}
 
@@ -70,6 +83,17 @@ def ends_with_a_promise(answer: str, tools: Sequence[JsonObject]) -> bool:
     last = re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'").strip())[-1]
     is_next_step = _NEXT_STEP.match(last) and not (last.endswith("?") or _HYPOTHETICAL.search(last))
     return bool(is_next_step or claims_of_a_run(last, tools, ran_before=True))
+
+
+def admits_a_gap(answer: str) -> bool:
+    sentences = re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'"))
+    return any(_GAP.search(each) for each in sentences if not each.lower().startswith("if "))
+
+
+def without_denials(answer: str) -> str:
+    """Without sentences such as "I did not need get_news"."""
+    sentences = re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'"))
+    return " ".join(each for each in sentences if not _DENIAL.search(each))
 
 
 def names_a_tool(sentence: str, names: Collection[str]) -> bool:

@@ -1,13 +1,14 @@
 """Examples from what the user has: a bank, a config, tasks, or data for fine-tuning."""
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, InstanceOf
 
-from hermes_core.errors import UsageError
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.fewshot.selection import words
 from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
@@ -17,7 +18,7 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.wire.transcripts import read_transcript
 
-Run = Callable[[ToolCall], ToolResult]
+Run = Callable[[ToolCall], ToolResult | None]  # None for a call that must not be run
 Entry = Example | WrittenTask
 
 
@@ -47,17 +48,61 @@ def read_bank(source: Path | Sequence[JsonObject | Example]) -> list[Entry]:
     return read_rows(source, _ENTRY, read_cells)
 
 
-def worked_out(
-    bank: Sequence[Entry], run: Run | None, warn: Callable[[str], None]
-) -> list[Example]:
-    """Each task's calls are run for their results. One that cannot be shown is left out."""
-    examples = []
-    for entry in bank:
+def has_calls(entry: Entry) -> bool:
+    return bool(entry.rounds if isinstance(entry, Example) else entry.calls)
+
+
+class Bank:
+    """Examples to choose from. A task's calls are run when it is first chosen."""
+
+    def __init__(
+        self, entries: Sequence[Entry], run: Run | None, warn: Callable[[str], None]
+    ) -> None:
+        self._entries, self._run, self._warn = entries, run, warn
+        self._tasks: dict[int, WrittenTask] = {}  # by the id of the example that stands for each
+        self._worked: dict[int, Example | None] = {}
+        self._lock = threading.Lock()
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        examples = []
+        for entry in self._entries:
+            if isinstance(entry, Example):
+                examples.append(entry)
+            elif example := self._made(entry, None):
+                self._tasks[id(example)] = entry
+                examples.append(example)
+        return examples
+
+    def with_results(self, chosen: Sequence[Example], tools: Sequence[JsonObject]) -> list[Example]:
+        with self._lock:
+            for key in map(id, chosen):
+                if key in self._tasks and key not in self._worked:
+                    self._worked[key] = self._made(self._tasks[key], self._run, tools)
+        return list(filter(None, (self._worked.get(id(each), each) for each in chosen)))
+
+    def _made(
+        self, task: WrittenTask, run: Run | None, tools: Sequence[JsonObject] = ()
+    ) -> Example | None:
         try:
-            examples.append(entry if isinstance(entry, Example) else worked_task(entry, run))
+            _refuse_partial_calls(task, tools)
+            return worked_task(task, run)
         except ValueError as error:
-            warn(f"no example from {entry.query[:60]!r}: {error}")
-    return examples
+            self._warn(f"no example from {task.query[:60]!r}: {error}")
+            return None
+
+
+def _refuse_partial_calls(task: WrittenTask, tools: Sequence[JsonObject]) -> None:
+    """A score needs only some arguments, but an example would teach leaving the rest out."""
+    functions = [
+        tool["function"]
+        for tool in (task.tools if isinstance(task.tools, list) else tools)
+        if "function" in tool
+    ]
+    required = {each["name"]: each.get("parameters", {}).get("required", ()) for each in functions}
+    for call in (call for turn in (task, *task.then) for call in turn.calls or ()):
+        if missing := [name for name in required.get(call.name, ()) if name not in call.arguments]:
+            raise ValueError(f"its call of {call.name} lacks {missing[0]}")
 
 
 def worked_task(task: WrittenTask, run: Run | None) -> Example:
@@ -81,27 +126,37 @@ def _worked_turn(turn: Question, answer: str | None, run: Run | None) -> Example
     if turn.calls is None:
         raise ValueError("it has no calls; hermes-fc tune makes examples from facts")
     calls = [ToolCall(call.name, call.arguments) for call in turn.calls]
-    if calls and run is None:
-        raise UsageError("no tool runs here: make examples of these tasks with hermes-fc tune")
     facts = ", ".join(fact if isinstance(fact, str) else fact[0] for fact in turn.facts)
-    if not (answer := answer or facts or (say("example_done") if calls else "")):
+    answer = answer or facts or (say("example_question") if turn.asks else "")
+    if not (answer := answer or (say("example_done") if calls else "")):
         raise ValueError("it has no answer and no facts")
-    results = list(map(run, calls)) if run else []
-    for wanted, result in zip(turn.calls, results, strict=True):
-        if result.status != ("error" if wanted.fails else "ok") or result.content == say(
-            "not_recorded"
-        ):
+    results: list[ToolResult] = []
+    is_whole = True
+    for wanted, call in zip(turn.calls, calls, strict=True):
+        result = run(call) if run and is_whole else None  # What follows a write depends on it.
+        is_whole = result is not None
+        is_as_expected = result and result.status == ("error" if wanted.fails else "ok")
+        if result and (not is_as_expected or result.content == say("not_recorded")):
             raise ValueError(f"{result.call.name}: {result.content}")
-    return Example(query=turn.query, rounds=_rounds(turn.query, results), answer=answer)
+        results.append(result or ToolResult(call, None))
+    rounds = _rounds(turn.query, results)
+    return Example(
+        query=turn.query,
+        rounds=rounds,
+        answer=answer if is_whole else None,
+        ends_at_calls=not is_whole,
+    )
 
 
 def _rounds(query: str, results: list[ToolResult]) -> list[list[ExampleCall]]:
-    """A call waits for the one before it, if that failed or gave one of its values."""
+    """A call waits for the one before it, if that failed, or gave or may give one of its values."""
     rounds: list[list[ToolResult]] = []
     for result in results:
         unasked = set(words(to_json(list(result.call.arguments.values())))) - set(words(query))
         if not rounds or any(
-            earlier.status != "ok" or unasked & set(words(to_json(earlier.content)))
+            earlier.status != "ok"
+            or (unasked and earlier.content is None and earlier.call.name != result.call.name)
+            or unasked & set(words(to_json(earlier.content)))
             for earlier in rounds[-1]
         ):
             rounds.append([])

@@ -1,6 +1,7 @@
 """A few-shot example, and the messages that it stands for."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -31,10 +32,6 @@ class ExampleCall(Row):
     def of(cls, result: ToolResult) -> Self:
         outcome = {"result" if result.status == "ok" else "error": result.content}
         return cls(name=result.call.name, arguments=result.call.arguments, **outcome)
-
-    def note(self) -> str:
-        given = ", ".join(f"{name} {to_json(value)}" for name, value in self.arguments.items())
-        return say("note_call", name=self.name, arguments=given) if given else self.name
 
     def as_result(self) -> ToolResult:
         call = ToolCall(self.name, self.arguments)
@@ -99,18 +96,18 @@ class Example(Row):
             seen = results
         later = [m for turn in self.then for m in turn.messages(scratch_pad=scratch_pad)]
         if self.ends_at_calls:
-            return [*messages[: -len(seen)], *later]
+            return [*takewhile(_is_known, messages[: -len(seen)]), *later]
         answer = self.answer if isinstance(self.answer, str) else to_json(self.answer)
         pad = self._pad((), seen, self.reflection or say("example_ready_to_answer"))
         return [*messages, Assistant(answer, (), pad * scratch_pad), *later]
 
-    def notes(self) -> str:
-        """Its calls in prose: short, with no tag to imitate and no result to copy."""
-        rounds = [say("note_beside").join(map(ExampleCall.note, calls)) for calls in self.rounds]
-        calls = say("note_after").join(rounds) or say("note_no_call")
-        return "\n".join(
-            [say("note", query=self.query, calls=calls), *map(Example.notes, self.then)]
-        )
+    def every_message(self) -> list[Message]:
+        """With a result of None for each call whose result is unknown."""
+        if self.example is not None:
+            return [User(self.example)]
+        whole = self.model_copy(update={"ends_at_calls": False, "then": []})
+        later = [message for turn in self.then for message in turn.every_message()]
+        return [*whole.messages(scratch_pad=False), *later]
 
     def _pad(self, calls: Sequence[ToolCall], seen: Sequence[ToolResult], reflection: str) -> str:
         actions = "".join(
@@ -126,3 +123,7 @@ class Example(Row):
             observation=observation or "None",
             reflection=reflection,
         )
+
+
+def _is_known(message: Message) -> bool:
+    return not (isinstance(message, ToolResult) and message.content is None)

@@ -30,6 +30,7 @@ class Question(Row):
     query: Text
     calls: list[ExpectedCall] | None = None
     other_calls: list[list[ExpectedCall]] = Field(default_factory=list)
+    asks: bool = False  # The turn should end by asking the user.
     facts: list[Fact | Annotated[list[Fact], Field(min_length=1)]] = Field(default_factory=list)
 
     @property

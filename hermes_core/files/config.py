@@ -26,6 +26,8 @@ def with_config(given: JsonObject) -> JsonObject:
     stored |= {key: beside(path, stored[key]) for key in FILE_SETTINGS if key in stored}
     if config.get("examples"):
         stored["fewshot_file"] = str(path)
+        if "format" in config:  # `tune` wrote it, and names any style but this.
+            stored.setdefault("fewshot_style", "turns")
     if "fewshot_file" in given:  # The count was for other examples.
         stored.pop("num_fewshot", None)
     return Settings.overridden(stored, given)

@@ -19,6 +19,7 @@ class RowQuery:
     fields: JsonObject
     query: str = ""
     fault: str | None = None
+    text: str = ""  # the longest value that was filled in
 
 
 def row_queries(path: Path, text: str, template: str) -> list[RowQuery]:
@@ -92,7 +93,11 @@ def _filled(template: str, row: JsonObject) -> RowQuery:
         return RowQuery(row, fault=f"the row has no field {error.args[0]}")
     if not any(_PLACEHOLDER.findall(template)):
         query = "\n".join([query, *(f"{name}: {text}" for name, text in texts.items())]).strip()
-    return RowQuery(row, query)
+    named = [value(found) for found in _PLACEHOLDER.finditer(template) if found[1]]
+    used = named or [text for name, text in texts.items() if _plain(name) != "id"]
+    if all(text.strip() in ("", "null") for text in used):
+        return RowQuery(row, query, fault="the row is blank")
+    return RowQuery(row, query, text=max(used, key=len))
 
 
 def _plain(name: str) -> str:

@@ -14,6 +14,7 @@ from hermes_core.loop.workers import Workers
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import Result
 
+_REMARKS = {"fallback": "fallback", "unsupported_value": "unsourced", "removed_value": "removed"}
 Lines = Generator[JsonObject, None, None]
 
 
@@ -21,7 +22,7 @@ class ManyRows:
     """`setup` is whatever, beside the row and its query, decides an answer."""
 
     def __init__(
-        self, rows: Sequence[RowQuery], setup: object, ask: Callable[[str], Result], width: int
+        self, rows: Sequence[RowQuery], setup: object, ask: Callable[[RowQuery], Result], width: int
     ) -> None:
         self._rows, self._setup, self._ask, self._width = rows, to_json(setup), ask, width
 
@@ -66,7 +67,7 @@ class ManyRows:
 
     def _line(self, index: int) -> JsonObject:
         row = self._rows[index]
-        outcome = {"error": row.fault} if row.fault else _outcome(self._ask, row.query)
+        outcome = {"error": row.fault} if row.fault else _outcome(self._ask, row)
         return {"row": index + 1, "input": row.fields, **outcome, "key": self._key(index)}
 
     def _written(self, path: Path) -> list[JsonObject]:
@@ -104,14 +105,14 @@ def _as_bytes(line: JsonObject) -> bytes:
     return f"{to_json(line)}\n".encode()
 
 
-def _outcome(ask: Callable[[str], Result], query: str) -> JsonObject:
+def _outcome(ask: Callable[[RowQuery], Result], row: RowQuery) -> JsonObject:
     try:
-        result = ask(query)
+        result = ask(row)
     except UsageError as error:
         return {"error": str(error)}
     if result.status == "interrupted":
         raise KeyboardInterrupt
     if result.answer is None or result.status != "done":
         return {"error": result.warnings[-1].message}
-    switches = [warning.message for warning in result.warnings if warning.kind == "fallback"]
-    return {"output": json.loads(result.answer)} | ({"fallback": switches[0]} if switches else {})
+    remarks = {_REMARKS[w.kind]: w.message for w in result.warnings if w.kind in _REMARKS}
+    return {"output": json.loads(result.answer), **remarks}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hermes_core.events import Notice
 from hermes_core.files.wording import say
-from hermes_core.loop.shortlist import ranked
+from hermes_core.loop.shortlist import ranked, shares_a_word
 from hermes_core.loop.turn import Turn
 from hermes_core.messages import JsonObject, Message, is_query, last_query, rounds_of_turn, to_json
 from hermes_core.prompting.chat_format import ChatFormat
@@ -23,11 +23,19 @@ class MoreTools:
         return [t for t in self._tools if t["function"]["name"] in names and t not in self._opening]
 
     def begin(self, turn: Turn) -> None:
-        if self._tools:
-            counts = f"{len(self._opening)} of {len(self._tools)}"
+        counts = f"{len(self._opening)} of {len(self._tools)}"
+        if self._tools and not shares_a_word(self._tools, last_query(turn.history)):
             turn.emit(
-                Notice(f"Showing the {counts} tools that suit the query: {_names(self._opening)}")
+                Notice(f"No tool shares a word with the query. Only {counts} are shown in full.")
             )
+            if (rest := [t for t in self._tools if t not in turn.tools]) and turn.allows(
+                "more_tools"
+            ):
+                turn.show(rest, say("more_names", names=_names(rest)))
+            return
+        if self._tools:
+            names = _names(self._opening)
+            turn.emit(Notice(f"Showing the {counts} tools that suit the query: {names}"))
         if turn.allows("more_tools") and (new := self.for_later_query(turn.history)):
             turn.show(new, self.telling(new))
 

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from hermes_core.assist.levels import Kind
 from hermes_core.assist.objections import Objection
-from hermes_core.protocol import Mode, Reply
+from hermes_core.protocol import Constraint, Reply
 
 
 class Dialogue(Protocol):
-    def ask(self, mode: Mode) -> Reply: ...
+    def ask(self, constraint: Constraint) -> Reply: ...
 
     def allows(self, kind: Kind) -> bool: ...
 
@@ -18,14 +18,17 @@ class Dialogue(Protocol):
 
 
 def ask_with_retries(
-    dialogue: Dialogue, mode: Mode, judge: Callable[[Reply, Mode], Objection | None], retries: int
+    dialogue: Dialogue,
+    constraint: Constraint,
+    judge: Callable[[Reply, Constraint], Objection | None],
+    retries: int,
 ) -> tuple[Reply, Objection | None]:
     """The first reply that `judge` lets pass, or else the last one and what is wrong with it."""
     spent = Counter[str]()
-    while objection := judge(reply := dialogue.ask(mode), mode):
+    while objection := judge(reply := dialogue.ask(constraint), constraint):
         if spent[objection.kind] == retries or not dialogue.allows(objection.kind):
             break
         dialogue.tell(objection.kind, objection.feedback)
         spent[objection.kind] += 1
-        mode = objection.mode
+        constraint = objection.constraint
     return reply, objection

@@ -1,6 +1,7 @@
 """Which tools the model is shown, when there are too many to show them all."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -48,6 +49,17 @@ def ranked(tools: Sequence[JsonObject], text: str) -> list[JsonObject]:
     wholes = [f"{head} {_parameters(f)}" for head, f in zip(heads, functions, strict=True)]
     in_head, in_whole = shared_words(asked, heads), shared_words(asked, wholes)
     return [tools[n] for n in sorted(range(len(tools)), key=lambda n: -in_head[n] - in_whole[n])]
+
+
+def shares_a_word(tools: Sequence[JsonObject], text: str) -> bool:
+    """Whether any word of the text tells some of the tools from the rest."""
+    described = [f"{t['function']['name']} {t['function']['description']}" for t in tools]
+    uses = Counter(stem for each in described for stem in set(_stems(each).split()))
+    return any(
+        0 < uses[stem] <= max(len(tools) // 2, 1)
+        for stem in _stems(text).split()
+        if len(stem) > 3 or not stem.isascii()
+    )
 
 
 def _parameters(function: JsonObject) -> str:

@@ -5,17 +5,35 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from hermes_core.assist.levels import Kind, allows, runner_message
 from hermes_core.cancel import Cancel
+from hermes_core.checks.provenance import ExampleValues, Provenance
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
-from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
+from hermes_core.events import (
+    Event,
+    Listener,
+    MessageAdded,
+    ModelSwitched,
+    Notice,
+    TextDelta,
+    TurnEnded,
+)
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import shrink
 from hermes_core.loop.step import step
-from hermes_core.messages import Assistant, JsonObject, Message, ToolResult, User
-from hermes_core.protocol import Backend, Constraint, Mode, Reply, Request
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    ToolCall,
+    ToolResult,
+    User,
+    is_query,
+)
+from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Assist, Settings
@@ -37,6 +55,7 @@ class Turn:
         self.session_id = record.session_id
         self.history = record.session()
         self.cancel = Cancel()
+        self.takes_calls = False  # While it does, whoever asks must give each call its result.
         self._shown = list(self.history)  # the history as it fits the context
         self._start = len(self.history)
         self._warnings: list[TurnWarning] = []
@@ -75,23 +94,50 @@ class Turn:
                 raise
         return self._end(ending, time.perf_counter() - started)
 
-    def ask(self, mode: Mode) -> Reply:
-        """One model call. The reply is on record, calls included, before it is returned."""
-        constraint = replace(self._base.constraint, mode=mode)
-        reply = step(self._backend, self._request(constraint), self.emit)
+    def ask(self, constraint: Constraint, is_plan: Callable[[Reply], bool] | None = None) -> Reply:
+        """One model call. The reply is on record, calls included, before it is returned.
+
+        A plan is no text for the user, so with `is_plan` the text is held back until that is known.
+        """
+        held: list[Event] = []
+
+        def emit(event: Event) -> None:
+            is_held = is_plan and isinstance(event, TextDelta) and not event.is_reasoning
+            (held.append if is_held else self.emit)(event)
+
+        said = [self._base.instructions, *(m.content for m in self.history if is_query(m))]
+        prose_only = not re.search(r"(?i)\bjson\b(?! object inside)|payload", " ".join(said))
+        enforced = self._base.constraint.enforced
+        request = self._request(replace(constraint, enforced=enforced, prose_only=prose_only))
+        reply = step(self._backend, request, emit)
+        kind = "plan" if is_plan and is_plan(reply) else ""
+        for event in () if kind else held:
+            self.emit(event)
+        reply = replace(reply, message=replace(reply.message, calls=self._traced(reply), kind=kind))
         self._record.note_context(self.history, self._shown)
         self.add(reply.message)
-        for call in reply.message.calls:
-            if call.fault:
-                self.warn("malformed_call", f"a call could not be read: {call.fault}")
-            if mode == "no_call":  # Only the grammar can prevent these.
-                self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
+        for call in reply.message.calls * (not self.takes_calls):  # Only a grammar prevents these.
+            self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
+        for call in (call for call in reply.message.calls if call.fault):
+            self.warn("malformed_call", f"a call could not be read: {call.fault}")
         if reply.out_of_tokens:
             self.warn(
                 "truncated",
                 "the reply was cut: it reached --max_new_tokens or kept repeating itself",
             )
         return reply
+
+    def provenance(self) -> Provenance:
+        return Provenance(self.history, self._base.instructions, self._example_values)
+
+    @cached_property
+    def _example_values(self) -> ExampleValues:
+        return ExampleValues(self._base.example_messages)
+
+    def _traced(self, reply: Reply) -> tuple[ToolCall, ...]:
+        known, functions = self.provenance(), [tool["function"] for tool in self.tools]
+        parameters = {function["name"]: function["parameters"] for function in functions}
+        return tuple(known.traced(c, parameters.get(c.name, {})) for c in reply.message.calls)
 
     def allows(self, kind: Kind) -> bool:
         return allows(self._assist, kind)

@@ -20,6 +20,9 @@ _TERMINALS = rf"""
 TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/
 ANSWER: TEXT & /\s*\S(?s:.*)/
 PLAIN_ANSWER: TEXT & /\s*[^\s<](?s:.*)/
+PROSE: TEXT & ~/\s*\{{(?s:.*)/
+PROSE_ANSWER: ANSWER & PROSE
+PROSE_PLAIN_ANSWER: PLAIN_ANSWER & PROSE
 NOT_IN_CODE: TEXT & ~/(?s:.*)`[^\n]*/
 GAP: /\n{{0,2}}/
 """
@@ -45,7 +48,8 @@ class GrammarWriter:
             rules.append(self._json_rules("value", to_json(constraint.json_schema), None))
         elif constraint.mode != "must_call":
             # A model that is denied its call would otherwise write half a tag and go on.
-            replies.append("PLAIN_ANSWER" if tools and not may_call else "ANSWER")
+            answer = "PLAIN_ANSWER" if tools and not may_call else "ANSWER"
+            replies.append(f"PROSE_{answer}" if tools and constraint.prose_only else answer)
         if may_call:
             replies.append("calls")
             rules += self._call_rules(tools, constraint)
@@ -60,7 +64,7 @@ class GrammarWriter:
 
     def _call_rules(self, tools: Sequence[JsonObject], constraint: Constraint) -> list[str]:
         functions = [tool["function"] for tool in tools]
-        functions = [f for f in functions if constraint.only_tool in (None, f["name"])]
+        functions = [f for f in functions if constraint.allows(f["name"])]
         rules, choices = [], []
         for number, function in enumerate(functions):
             name, rule = function["name"], f"arguments_{number}"
@@ -81,7 +85,8 @@ class GrammarWriter:
             opening = _until(CALL_OPEN, "NOT_IN_CODE" if is_free else "GAP")
             body = f'"[" call {then_more(to_json(", ") + " call")} "]" {close}'
         else:
-            opening = _until(CALL_OPEN, "TEXT" if is_free else "GAP")
+            text = "PROSE" if constraint.prose_only else "TEXT"
+            opening = _until(CALL_OPEN, text if is_free else "GAP")
             rules.append(f'block: "\\n" call "\\n" {close}')
             body = f"block {then_more(_until(CALL_OPEN, 'GAP') + ' block')} GAP"
         if self._dialect.may_decline and is_free:
@@ -104,6 +109,6 @@ def _until(tag: str, before: str) -> str:
 def _texts_with_their_tags() -> list[str]:
     return [
         f"{_until(tag, before)}: {before} {to_json(tag)}"
-        for before in ("TEXT", "NOT_IN_CODE", "GAP")
+        for before in ("TEXT", "PROSE", "NOT_IN_CODE", "GAP")
         for tag in TAGS
     ]

@@ -41,7 +41,7 @@ class Profile(BaseModel):
     native_prompt: Path | None = None  # where the template shows the tools, if there is no `prompt`
     fewshot_file: Path | None = None
     num_fewshot: int = Field(0, ge=0)
-    fewshot_style: Literal["turns", "system", "notes"] = "turns"
+    fewshot_style: Literal["turns", "system", "notes"] | None = None
     scratch_pad: bool = False
     tell_date: bool = True
     wrap_tools: bool = True  # in OpenAI's {"type": "function", "function": ...}

@@ -63,6 +63,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "ALTER TABLE messages ADD COLUMN kind TEXT",
         "ALTER TABLE messages ADD COLUMN context TEXT",
+        "ALTER TABLE messages ADD COLUMN note TEXT",
     ),
 )
 

@@ -10,6 +10,7 @@ import rich.console
 from rich.table import Column, Table
 from rich.text import Text
 
+from hermes_core.checks.provenance import UNSOURCED
 from hermes_core.events import (
     CallStarted,
     Event,
@@ -19,7 +20,7 @@ from hermes_core.events import (
     TextDelta,
     TurnEnded,
 )
-from hermes_core.messages import ToolCall, ToolResult, User, to_json
+from hermes_core.messages import Assistant, ToolCall, ToolResult, User, to_json
 from hermes_core.results import Result
 from hermes_core.tools.values import shorten
 
@@ -74,6 +75,8 @@ class Console:
                 self._line(f"<- {result.call.name} {result.status}: {preview}", style)
             case MessageAdded(User(text, by_runner=True, kind=kind)):
                 self._line(f"runner ({kind}): {shorten(text, _RESULT_PREVIEW_CHARS)}", "dim")
+            case MessageAdded(Assistant(text, kind="plan")):
+                self._line(f"plan: {text}", "dim")
             case TurnEnded(result):
                 for warning in result.warnings:
                     label = "error" if warning.kind == "error" else f"warning ({warning.kind})"
@@ -88,6 +91,8 @@ class Console:
         # repr shows every invisible character, and long runs of spaces would scroll text away.
         shown = re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(call.arguments))
         self._line(f"The model wants to run {call.name} with {shown}", "bold yellow")
+        if guessed := [path for path, source in call.sources.items() if source in UNSOURCED]:
+            self._line(f"Not from you or from any result: {', '.join(guessed)}", "bold yellow")
         _forget_what_was_typed()
         self._stderr.out("Run it? [y/N] ", end="", highlight=False)
         return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -21,6 +21,7 @@ class ToolOptions:
     schema: JsonObject | None = None
     dangerous: bool = False
     read_only: bool = False
+    free_parameters: Sequence[str] = ()
     interactive: bool = False
     timeout: float | None = None
     requires: Sequence[str] = ()
@@ -38,6 +39,7 @@ class Tool:
     validate: Callable[[JsonObject], dict[str, Any]]
     source: str  # for an error to name
     options: ToolOptions = field(default_factory=ToolOptions)
+    result_fields: Sequence[str] = ()
     server: str = ""  # the MCP server's name, if it is from one
     replaces: Sequence[Any] = ()  # the tools that it wraps, which are then not offered
 

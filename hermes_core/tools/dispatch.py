@@ -1,21 +1,22 @@
-"""The one way to a handler: validate, pre-hook, approval, handler, post-hook."""
+"""The one way to a handler: validate, guard, pre-hook, approval, handler, post-hook."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from difflib import get_close_matches
 
 from hermes_core.cancel import Cancel
 from hermes_core.errors import TurnTimeoutError
 from hermes_core.events import CallStarted, Listener
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
-from hermes_core.messages import CallStatus, JsonObject, ToolCall, ToolResult
+from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.event_loop import resolve
 from hermes_core.tools.execution import RunningCall, running_calls
-from hermes_core.tools.values import as_json_data, shorten
+from hermes_core.tools.values import as_json_data, is_empty, shorten
 
+_NAMED_TOOLS = 20  # in the reply to an unknown one
 Approve = Callable[[ToolCall], bool | Awaitable[bool]]
 BeforeCall = Callable[[ToolCall], str | Awaitable[str | None] | None]
 AfterCall = Callable[[ToolResult], ToolResult | Awaitable[ToolResult | None] | None]
@@ -29,6 +30,7 @@ class Dispatcher:
     emit: Listener
     before_call: BeforeCall | None = None
     after_call: AfterCall | None = None
+    guard: Callable[[Tool, ToolCall], str | None] | None = None  # gives a reason to refuse
 
     def run(
         self,
@@ -69,16 +71,15 @@ class Dispatcher:
                     deliver(ToolResult(call, say("ended_before_call"), status))
                 raise
 
-    def narrowed(self, shown: Sequence[JsonObject], emit: Listener) -> Self:
-        """For one turn, and the tools that the model has been shown in it."""
-        names = [tool["function"]["name"] for tool in shown]
-        return replace(self, tools={name: self.tools[name] for name in names}, emit=emit)
-
     def run_one(self, call: ToolCall) -> ToolResult:
         """A call that belongs to no session."""
         results: list[ToolResult] = []
         self.run([call], "", Cancel(), results.append)
         return results[0]
+
+    def run_if_read_only(self, call: ToolCall) -> ToolResult | None:
+        tool = self.tools.get(call.name)
+        return self.run_one(call) if tool and tool.options.read_only else None
 
     def _admit(
         self, call: ToolCall, number: int, session_id: str, cancel: Cancel
@@ -88,13 +89,22 @@ class Dispatcher:
         if call.fault:
             return ToolResult(call, say("unreadable_call", fault=call.fault), "invalid")
         if (tool := self.tools.get(call.name)) is None:
-            listed = ", ".join(self.tools) or "none"
+            listed = (
+                ", ".join(
+                    get_close_matches(call.name, self.tools, _NAMED_TOOLS, 0)
+                    if len(self.tools) > _NAMED_TOOLS
+                    else self.tools
+                )
+                or "none"
+            )
             return ToolResult(call, say("unknown_tool", name=call.name, tools=listed), "invalid")
         try:
             keywords = tool.bind(call.arguments, session_id)
         except Exception as error:  # Pydantic lets a validator's other exceptions through.
             fault = str(error) if isinstance(error, ValueError) else repr(error)
             return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
+        if self.guard and (reason := self.guard(tool, call)):
+            return ToolResult(call, say("not_run", reason=reason), "invalid")
         try:
             if self.before_call and (veto := resolve(self.before_call(call), cancel.check)):
                 return ToolResult(call, say("not_run", reason=veto), "denied")
@@ -120,4 +130,5 @@ class Dispatcher:
     def _for_model(self, result: ToolResult) -> ToolResult:
         # An error may quote a file name that is not valid Unicode.
         content = result.content if result.status == "ok" else as_json_data(result.content)
-        return replace(result, content=shorten(content, self.max_result_chars))
+        note = say("empty_result") if result.status == "ok" and is_empty(content) else ""
+        return replace(result, content=shorten(content, self.max_result_chars), note=note)

@@ -15,7 +15,7 @@ _HOLD_SCHEMAS = {
     *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
-_DEEPEST_REFERENCE = 8
+_DEEPEST_REFERENCE, _DEEPEST_FIELD = 8, 4
 _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
 
@@ -43,6 +43,28 @@ def alternatives(schema: Any, root: JsonObject, depth: int = 0) -> Iterator[Json
     inner = [part for keyword in ("anyOf", "oneOf", "allOf") for part in schema.get(keyword, ())]
     for part in [*inner, referred_to(schema["$ref"], root)] if "$ref" in schema else inner:
         yield from alternatives(part, root, depth + 1)
+
+
+def schemas_at(path: str, root: JsonObject) -> Iterator[JsonObject]:
+    """Those that describe the value at a path such as items[0].sku, or the list that it is in."""
+    found = lists = list(alternatives(root, root))
+    for key, index in re.findall(r"([^.[\]]+)|\[(\d+)\]", path):
+        lists = found if index else []
+        inner = [
+            each.get("items") if index else each.get("properties", {}).get(key) for each in found
+        ]
+        found = [plain for each in inner for plain in alternatives(each, root)]
+    yield from (*found, *lists)
+
+
+def field_names(schema: Any, root: JsonObject, depth: int = 0) -> list[str]:
+    """Those of the objects in a result. A field that only holds rows gives way to theirs."""
+    names: list[str] = []
+    for each in alternatives(schema, root) if depth < _DEEPEST_FIELD else ():
+        names += field_names(each.get("items"), root, depth + 1)
+        for name, inner in each.get("properties", {}).items():
+            names += field_names(inner, root, depth + 1) or [name]
+    return list(dict.fromkeys(names))
 
 
 def referred_to(reference: str, root: JsonObject) -> Any:

@@ -5,15 +5,22 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import SimpleNamespace, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import docstring_parser
-from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.tools.definition import Tool, ToolOptions
-from hermes_core.tools.schemas import without_keywords
+from hermes_core.tools.schemas import field_names, without_keywords
 
 _SECTION_TITLES = "|".join(section.title for section in docstring_parser.google.DEFAULT_SECTIONS)
 
@@ -55,7 +62,25 @@ def tool_from_signature(function: Callable[..., Any], options: ToolOptions) -> T
         return {field.removeprefix("arg_"): value for field, value in validated}
 
     described = options.description or description, without_keywords(parameters, "title")
-    return Tool(name, *described, function, validate, place_of(function), options)
+    return Tool(
+        name, *described, function, validate, place_of(function), options, _returned(function)
+    )
+
+
+def _returned(function: Callable[..., Any]) -> list[str]:
+    """The fields that the return annotation names."""
+    *_, innermost = layers(function)
+    try:
+        schema = TypeAdapter(get_type_hints(innermost)["return"]).json_schema(mode="serialization")
+    except (KeyError, NameError, TypeError, PydanticUserError):  # A result needs no schema.
+        hint = getattr(innermost, "__annotations__", {}).get("return")
+        return [
+            name
+            for each in (hint, *get_args(hint))
+            if is_typeddict(each)
+            for name in each.__annotations__
+        ]
+    return field_names(schema, schema)
 
 
 def place_of(function: Callable[..., Any]) -> str:

@@ -26,6 +26,7 @@ def tool(
     schema: JsonObject | None = ...,
     dangerous: bool = ...,
     read_only: bool = ...,
+    free_parameters: Sequence[str] = ...,
     interactive: bool = ...,
     timeout: float | None = ...,
     requires: Sequence[str] = ...,
@@ -42,6 +43,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         schema: An OpenAI tool schema, in place of the signature. Arguments arrive as keywords.
         dangerous: Each call needs approval, and runs alone.
         read_only: The tool changes nothing. Any other may write. It never lifts approval.
+        free_parameters: Those whose values the model may make up, though the tool may write.
         interactive: The tool talks to the user, so it runs alone with no default time limit.
         timeout: Seconds a call may take; 60 by default.
         requires: Modules, "env:NAME" and "program:NAME". The model is not shown a tool

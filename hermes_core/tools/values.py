@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import sys
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -13,6 +14,8 @@ from pydantic_core import to_json as dump_json
 
 from hermes_core.files.wording import say
 from hermes_core.messages import to_json
+
+_LEFT_OUT = "rows_left_out"
 
 
 def as_json_data(value: Any) -> Any:
@@ -57,9 +60,40 @@ def _key(key: Any) -> str:
     return data if isinstance(data, str) else to_json(data)
 
 
+def is_empty(content: Any) -> bool:
+    """As is {"total": 0, "items": []}."""
+    if isinstance(content, dict):
+        lists = [value for value in content.values() if isinstance(value, list | dict)]
+        return not content or (bool(lists) and not any(content.values()))
+    return content == [] or (isinstance(content, str) and not content.strip())
+
+
 def shorten(content: Any, max_chars: int) -> Any:
-    """The content itself, or its beginning with a note that says it was cut."""
+    """The content if it fits. Otherwise whole rows are left out, or else the text's end."""
     text = content if isinstance(content, str) else to_json(content)
     if len(text) <= max_chars:
         return content
+    rows = max(_lists(content), key=lambda each: len(to_json(each)), default=[])
+    left_out = rows[-1].get(_LEFT_OUT, 0) if rows and isinstance(rows[-1], dict) else 0
+    total = len(rows) - 1 + left_out if left_out else len(rows)
+
+    def with_rows(count: int) -> Any:
+        return _replaced(content, rows, [*rows[:count], {_LEFT_OUT: total - count}])
+
+    counts = range(1, len(rows) - bool(left_out))
+    if most := bisect_right(counts, max_chars, key=lambda count: len(to_json(with_rows(count)))):
+        return with_rows(most)
     return say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))
+
+
+def _lists(content: Any) -> Iterator[list[Any]]:
+    if isinstance(content, list):
+        yield content
+    for item in content.values() if isinstance(content, dict) else ():
+        yield from _lists(item)
+
+
+def _replaced(content: Any, old: list[Any], new: list[Any]) -> Any:
+    if isinstance(content, dict):
+        return {key: _replaced(value, old, new) for key, value in content.items()}
+    return new if content is old else content

@@ -15,10 +15,18 @@ from hermes_core.messages import (
     to_json,
 )
 from hermes_core.parser.completion import read_arguments
-from hermes_core.protocol import Mode
+from hermes_core.protocol import Constraint, Mode
 
 TOOL_CHOICES: dict[Mode, str] = {"may_call": "auto", "must_call": "required", "no_call": "none"}
 REASONING_EFFORTS = {True: "medium", False: "none"}
+
+
+def tool_choice(constraint: Constraint, *, is_flat: bool) -> str | JsonObject:
+    """The Responses API names a function without the wrapper."""
+    if constraint.mode != "must_call" or len(constraint.only_tools) != 1:
+        return TOOL_CHOICES[constraint.mode]
+    named = {"name": constraint.only_tools[0]}
+    return {"type": "function"} | (named if is_flat else {"function": named})
 
 
 def read_call(name: str, arguments: str) -> ToolCall:

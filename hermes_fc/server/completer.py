@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from hermes_core.assist.advice import with_advice
+from hermes_core.assist.advice import Coach, with_advice
 from hermes_core.assist.levels import Kind, allows, runner_message
 from hermes_core.assist.objections import Objection, object_to_silence
 from hermes_core.cancel import Cancel
@@ -26,7 +26,7 @@ from hermes_core.messages import (
     is_query,
 )
 from hermes_core.parser.literals import load_strictly
-from hermes_core.protocol import Backend, Mode, Reply, Request
+from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.schemas import call_faults, schema_faults
@@ -97,7 +97,7 @@ class Completer:
     ) -> Completed:
         try:
             reply, objection = ask_with_retries(
-                dialogue, request.constraint.mode, dialogue.judge, RETRIES
+                dialogue, request.constraint, dialogue.judge, RETRIES
             )
         except _StopSequenceError:
             return Completed(listener.sent, (), "stop", listener.usage)
@@ -120,7 +120,12 @@ class Completer:
             opening.insert(1, System(prompter.format.escape.text(instructions)))
         messages = question.messages
         if allows(self.settings.assist, "advice"):
-            messages = with_advice(messages, prompter.format)
+            messages = with_advice(
+                messages,
+                Coach(
+                    question.tools, [t["function"]["name"] for t in question.tools], prompter.format
+                ),
+            )
         return replace(
             base,
             messages=[*opening, *messages],
@@ -140,8 +145,8 @@ class _Dialogue:
         self._backend, self._settings, self._listener = backend, settings, listener
         self._request, self._said = self._fitted(request), Assistant()
 
-    def ask(self, mode: Mode) -> Reply:
-        request = replace(self._request, constraint=replace(self._request.constraint, mode=mode))
+    def ask(self, constraint: Constraint) -> Reply:
+        request = replace(self._request, constraint=constraint)
         reply = step(self._backend, request, self._listener)
         self._listener.flush()
         self._said = reply.message
@@ -161,8 +166,10 @@ class _Dialogue:
         messages = [*self._request.messages, self._said, *(told or [runner_message(kind, text)])]
         self._request = self._fitted(replace(self._request, messages=messages))
 
-    def judge(self, reply: Reply, mode: Mode) -> Objection | None:
-        objection = None if reply.out_of_tokens else _objection(reply, mode, self._request)
+    def judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
+        objection = (
+            None if reply.out_of_tokens else _objection(reply, constraint, self._request.tools)
+        )
         if objection and self._listener.sent and not reply.message.calls:
             raise _no_valid_reply(objection)  # Sent text cannot be taken back.
         return objection
@@ -176,26 +183,28 @@ class _Dialogue:
         return replace(request, sampling=replace(request.sampling, max_new_tokens=most))
 
 
-def _objection(reply: Reply, mode: Mode, request: Request) -> Objection | None:
+def _objection(
+    reply: Reply, constraint: Constraint, offered: Sequence[JsonObject]
+) -> Objection | None:
     """What is wrong with a reply. The grammar rules most of this out, where it can."""
-    calls, constraint = reply.message.calls, request.constraint
+    calls, mode = reply.message.calls, constraint.mode
     if calls and mode == "no_call":
-        return Objection("no call may be made", say("no_call_allowed"), mode)
+        return Objection("no call may be made", say("no_call_allowed"), constraint)
     if len(calls) > 1 and not constraint.parallel_calls:
-        return Objection("only one call may be made", say("only_one_call"), mode)
+        return Objection("only one call may be made", say("only_one_call"), constraint)
     if calls:
-        tools = [t for t in request.tools if constraint.only_tool in (None, t["function"]["name"])]
+        tools = [t for t in offered if constraint.allows(t["function"]["name"])]
         faults = "; ".join(fault for call in calls for fault in call_faults(call, tools))
-        return Objection(faults, say("not_run", reason=faults), mode) if faults else None
+        return Objection(faults, say("not_run", reason=faults), constraint) if faults else None
     if mode == "must_call":
-        return Objection("a call is required", say("call_for_real"), mode)
+        return Objection("a call is required", say("call_for_real"), constraint)
     if (schema := constraint.json_schema) is not None:
         try:
             faults = "; ".join(schema_faults(load_strictly(reply.message.content), schema))
         except ValueError as error:
             faults = str(error)
-        return Objection(faults, say("invalid_json", fault=faults), mode) if faults else None
-    return object_to_silence(reply, mode) if request.tools else None
+        return Objection(faults, say("invalid_json", fault=faults), constraint) if faults else None
+    return object_to_silence(reply, constraint) if offered else None
 
 
 def _no_valid_reply(objection: Objection) -> RunError:

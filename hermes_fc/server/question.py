@@ -98,7 +98,9 @@ class Body(BaseModel):
         more["think_tokens"] = self.thinking_token_budget
         sampling |= {name: value for name, value in more.items() if value is not None}
         stop = [self.stop] if isinstance(self.stop, str) else self.stop or []
-        constraint = Constraint(mode, json_schema, only_tool, parallel_calls)
+        constraint = Constraint(
+            mode, json_schema, (only_tool,) if only_tool else (), parallel_calls
+        )
         return Question(conversation.instructions, messages, tools, constraint, sampling, stop)
 
     def _thinks(self) -> bool | None:

@@ -104,12 +104,24 @@ class Search:
         if method not in BY_QUERY:
             if has_calls and self._given.get("fewshot_style", "notes") == "notes":
                 yield Candidate({"fewshot_style": "notes"}, self._cover(failed_first, _NOTES)), 1
-            yield Candidate(fixed=self._cover(failed_first, _FIXED_EXAMPLES)), 1
+            yield (
+                Candidate({"fewshot_style": "turns"}, self._cover(failed_first, _FIXED_EXAMPLES)),
+                1,
+            )
             # No task sees its own example, so what these teach is hidden, and a tie is enough.
             yield self.taught(self.best, self._failed), 0
         for each in BY_QUERY if self.pool.examples else ():
             if method == each or (method is None and self._can_choose_by(each)):
-                yield Candidate({"fewshot_select": each, "num_fewshot": _CHOSEN_EXAMPLES}), margin
+                yield (
+                    Candidate(
+                        {
+                            "fewshot_style": "turns",
+                            "fewshot_select": each,
+                            "num_fewshot": _CHOSEN_EXAMPLES,
+                        }
+                    ),
+                    margin,
+                )
         if self.best.is_by_query:
             yield self.best.changed(num_fewshot=2 * _CHOSEN_EXAMPLES), margin
         for text in YamlFile(PROMPTS / "instructions.yml", list[str]).value:

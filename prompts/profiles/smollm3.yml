@@ -15,5 +15,5 @@ dialect:
     A call failed. If a result or the error gives the right value, call again with that value.
     Otherwise tell me what failed.
   after_refusal: >-
-    Answer in plain words from your own knowledge, or say that you can't if it needs live data or an
-    action. {query}
+    No function is needed for general knowledge, and you are allowed to answer it. Only if it needs
+    live data or an action, say that you can't. In one sentence: {query}

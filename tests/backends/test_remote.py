@@ -341,3 +341,15 @@ def test_an_experiment_stops_if_the_server_cannot_honour_a_setting(
     url, _ = server(refusal, chat_completions("42"))
     assert cli.main(["eval", "--data", "tuning", "--base_url", url, *flags]) == 2
     assert fix in capsys.readouterr().err
+
+
+def test_a_plan_reaches_a_server_as_a_schema_and_a_named_tool_choice(server):
+    replies = (
+        chat_completions('["double"]'),
+        chat_completions("", '{"number": 21}'),
+        chat_completions("42"),
+    )
+    url, seen = server(*replies)
+    assert run(url, api_mode="chat_completions", plan=True).answer == "42"
+    assert seen[0]["response_format"]["json_schema"]["schema"]["items"] == {"enum": ["double"]}
+    assert seen[1]["tool_choice"] == {"type": "function", "function": {"name": "double"}}

@@ -47,14 +47,19 @@ def rows(folder="eval-results"):
 
 def test_the_suite_has_two_even_halves_whose_facts_come_from_the_tools(script):
     script(model_answer)
-    assert main(["eval", "--num_fewshot", "1"]) == 0
+    assert main(["eval", "--num_fewshot", "1", "--assist", "none"]) == 0
     assert Counter(row["verdict"] for row in rows()) == {"right": 48}
     assert set(Counter((r["task"].split("_")[0], r["category"]) for r in rows()).values()) == {4}
 
 
 def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
     script(model_answer)
-    assert main(["eval", "--data", "tuning", "--num_fewshot", "0", "3", "--no_grammar"]) == 0
+    assert (
+        main(
+            ["eval", "--data", "tuning", "--num_fewshot", "0", "3", "--no_grammar", "--assist=none"]
+        )
+        == 0
+    )
     *_, first, second, _ = capsys.readouterr().out.splitlines()
     assert first.split()[:5] == ["num_fewshot=0", "0/24", "0%", "[0,", "14]"]
     assert "16 no call, 8 wrong answer" in first

@@ -43,41 +43,59 @@ def test_an_exported_session_is_shown_as_it_went(form, write, capsys):
 
 def test_training_data_that_ends_at_its_calls_invents_no_result():
     turns = [("system", "Ignored."), ("human", "Ana's id?"), ("gpt", FIND.replace('"', "'"))]
-    shown = prompt(examples=[{"conversations": [{"from": f, "value": v} for f, v in turns]}])
+    shown = prompt(
+        examples=[{"conversations": [{"from": f, "value": v} for f, v in turns]}],
+        fewshot_style="turns",
+    )
     assert f"Ana's id?<|im_end|>\n<|im_start|>assistant\n{FIND.strip()}<|im_end|>" in shown
     assert "Ignored" not in shown
     assert '"content": null' not in shown
 
 
-def test_a_tasks_calls_run_once_in_rounds_and_need_approval(write):
-    ran, notices = [], []
+@pytest.mark.parametrize("style", ["turns", "notes"])
+def test_only_the_read_only_calls_of_the_chosen_tasks_run_and_only_once(write, style):
+    ran = []
 
+    @tool(read_only=True)
     def find(name: str) -> int:
         ran.append(name)
         return 17
 
-    def balance(number: int) -> float:
-        return 310.5
+    def close(number: int) -> None:
+        ran.append("close")
 
-    @tool(dangerous=True)
-    def erase() -> None:
-        ran.append("erase")
-
-    text = "query,calls,facts\nAna?,find(name='Ana'); balance(number=17),310.5\nWipe,erase(),\n"
-    options = {"fewshot_file": write("tasks.csv", text), "on_event": notices.append}
-    agent = Agent(tools=[find, balance, erase], backend=Scripted("It is 310.5."), **options)
+    rows = [
+        "Ana?,find(name='Ana'),17",
+        "Close Cy,find(name='Cy'); close(number=17),",
+        "Di?,find(name='Di'),1",
+    ]
+    options = {"fewshot_file": write("tasks.csv", "\n".join(["query,calls,facts", *rows]))}
+    agent = Agent(
+        tools=[find, close], backend=Scripted("Hm."), num_fewshot=2, fewshot_style=style, **options
+    )
     shown = agent.prompt("Bo?")
-    assert (agent.prompt("Bo?"), ran) == (shown, ["Ana"])
-    assert shown.index('"content": 17') < shown.index('{"number": 17}')
-    assert "Wipe" not in shown
-    assert "did not approve" in notices[-1].text
+    assert (agent.prompt("Bo?"), agent.run("Bo?").calls, ran) == (shown, [], ["Ana", "Cy"])
+    assert {"turns": '{"number": 17}}', "notes": "close with the number that it returned"}[
+        style
+    ] in shown
+
+
+def test_a_task_that_asks_back_is_shown_so_and_one_with_loose_calls_is_left_out():
+    events, asking = [], {"query": "My balance?", "answer": "What is your name?"}
+    shown = prompt(
+        examples=[asking, {"query": "Ana's id?", "calls": "find_customer_id"}],
+        on_event=events.append,
+    )
+    assert 'needed a question: "What is your name?"' in shown
+    assert "Ana's id?" not in shown
+    assert events[-1].text.endswith("its call of find_customer_id lacks name")
 
 
 def test_an_examples_figure_is_no_source_for_an_answer():
     shown = {"name": "get_balance", "result": 9876.5}
     examples = [{"query": "Bo's balance?", "rounds": [[shown]], "answer": "9876.5"}]
     agent = Agent(tools=TOOLS, backend=Scripted(FIND, "It is 9876.5."), examples=examples)
-    assert [w.kind for w in agent.run("Ana's balance?").warnings] == ["unsupported_number"]
+    assert [w.kind for w in agent.run("Ana's balance?").warnings] == ["unsupported_claim"]
 
 
 def example(query, name=None, **arguments):

@@ -5,7 +5,6 @@ from scripted import Scripted, call
 from sums import add, fail, kinds, modes, run
 
 from functioncall import Agent
-from hermes_core import ToolError
 from hermes_core.errors import UsageError
 from hermes_core.loop.context import shrink
 from hermes_core.messages import Assistant, ToolCall, ToolResult, User
@@ -141,22 +140,6 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
 
 
 @pytest.mark.parametrize(
-    ("beside", "advice"), [("", "If the error gives"), (call("add", a=7, b=5), "Take")]
-)
-def test_a_rejected_value_is_pointed_out_once(beside, advice, sql):
-    result, _ = run(beside + call("fail", why="your_code"), call("fail", why="other"), "It failed.")
-    assert [c.status for c in result.calls[-2:]] == ["error", "error"], "both ran"
-    ((told,),) = sql("SELECT content FROM messages WHERE by_runner")
-    assert told.startswith(f"{advice} the right why")
-
-
-def test_after_a_lookup_the_failed_call_is_asked_for_again(sql):
-    run(call("fail", why="your_code"), call("add", a=7, b=5), "12")
-    _, (told,) = sql("SELECT content FROM messages WHERE by_runner")
-    assert told.startswith("Now call fail again, with the why")
-
-
-@pytest.mark.parametrize(
     ("ending", "calls"),
     [
         ("Now, I will work out the rest.", 2),
@@ -178,24 +161,6 @@ def test_a_reply_that_was_handed_back_still_gets_its_retry_for_narration():
 def test_an_answer_that_ends_in_a_colon_gets_to_go_on():
     result, _ = run("Now the sum:", call("add", a=7, b=5), "12")
     assert (result.answer, len(result.calls)) == ("12", 1)
-
-
-@pytest.mark.parametrize(
-    ("error", "is_blamed"),
-    [
-        ("No such ticker.", True),
-        ("Ticker not found.", True),
-        ("The ticker service is down.", False),
-        ("Invalid key.", False),
-    ],
-)
-def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed):
-    def quote(ticker_symbol: str) -> None:
-        raise ToolError(error)
-
-    backend = Scripted(call("quote", ticker_symbol="TSLA"), "It is down.")
-    Agent(tools=[quote], backend=backend).run("Tesla?")
-    assert ("the right ticker_symbol" in backend.render(backend.requests[1])) is is_blamed
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):
@@ -271,3 +236,26 @@ def test_old_results_are_shortened_before_the_latest_and_those_only_as_far_as_ne
     shrunk, done = shrink(history, lambda shown: sum(len(m.content) for m in shown) < 2000)
     assert done == "shortened 1 old result(s), shortened the latest results"
     assert len(shrunk[2].content) < 300 < 1000 < len(shrunk[4].content) < 2000
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I'm sorry. " + NARRATIONS[0],
+        "<think>Hm.</think>" + NARRATIONS[0],
+        "Sorry, no:\n" + NARRATIONS[0],
+    ],
+)
+def test_a_call_without_tags_never_ends_as_the_answer(reply):
+    result, _ = run(reply, profile="smollm3")
+    assert (result.status, result.answer) == ("narrated", None)
+
+
+def test_a_general_question_is_not_forced_into_a_call():
+    result, backend = run(NARRATIONS[0], "Paris.", query="What is the capital of France?")
+    assert (result.answer, modes(backend)) == ("Paris.", ["may_call"] * 2)
+
+
+def test_a_tool_that_was_not_needed_is_not_offered_again():
+    _, backend = run(call("add", a=7, b=5), "It is 12. I did not need the fail tool.")
+    assert len(backend.requests) == 2

@@ -129,3 +129,36 @@ def test_a_row_that_the_fallback_answered_says_so(script, write, capsys):
     write("s.json", '{"type": "object"}')
     assert jsonmode.main(["--input", str(write("r.jsonl", '{"a": 1}')), "--schema", "s.json"]) == 0
     assert json.loads(capsys.readouterr().out)["fallback"].startswith("answered by other")
+
+
+CONTACT = """
+from pydantic import BaseModel, Field
+
+class Contact(BaseModel):
+    name: str
+    phone: str | None
+    budget: int | None
+    sentiment: str | None
+    topics: list[str] = Field(max_length=3)
+"""
+
+
+def test_what_a_text_does_not_state_is_null_or_is_said_to_have_no_source(script, write, capsys):
+    write("m.py", CONTACT)
+    written = {"name": "Ana Ruiz", "phone": "555-0100", "budget": 2000, "sentiment": "Glad"}
+    backend = script(json.dumps(written | {"topics": ["roofs"] * 3}))
+    texts = [
+        "Ana Ruiz here, with 2k to spend. Ring 555 0100.",
+        "You have won a prize, click here now!",
+        "",
+    ]
+    write("r.csv", "id,mail\n" + "".join(f'{n},"{text}"\n' for n, text in enumerate(texts)))
+    flags = ["--schema", "m.py:Contact", "--query"]
+    assert jsonmode.main(["--input", "r.csv", *flags, "Mail: {mail}"]) == 3
+    whole, spam, blank = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (whole["output"], "unsourced" in whole) == (written | {"topics": ["roofs"]}, False)
+    assert spam["output"] == whole["output"] | {"phone": None, "budget": None}
+    assert spam["unsourced"] == "not in the text: name"
+    assert (blank["error"], len(backend.requests)) == ("the row is blank", 2)
+    assert jsonmode.main([*flags, "Make up a customer"]) == 0
+    assert json.loads(capsys.readouterr().out) == whole["output"]

@@ -19,7 +19,7 @@ def test_a_chain_is_run_recorded_and_answered(sql):
     result, _ = run(call("add", a=7, b=5), call("add", a=12, b=12), "Twice that is 24.")
     assert (result.status, result.answer, result.warnings) == ("done", "Twice that is 24.", [])
     assert sql(TRANSCRIPT) == [
-        ("user", None, "What is 7 plus 5?"),
+        ("user", None, "Add 7 and 5."),
         ("assistant", None, ""),
         ("tool", "add", "12"),
         ("assistant", None, ""),

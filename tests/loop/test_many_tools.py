@@ -53,7 +53,9 @@ def test_results_and_later_queries_add_tools_and_the_prompt_only_grows(sql):
     )
     agent = Agent(tools=many(20), backend=backend, max_tools=2)
     first = agent.run("My invoices?")
-    assert [each.status for each in first.calls] == ["ok", "invalid", "ok"]
+    assert [each.status for each in first.calls] == ["ok"] * 3, (
+        "a right call to a tool that was not shown runs"
+    )
     predicted = agent.prompt("And the forecast?", resume=first.session_id)
     assert agent.run("And the forecast?", resume=first.session_id).calls[0].status == "ok"
     prompts = list(map(backend.render, backend.requests))
@@ -74,3 +76,14 @@ def test_a_tool_that_a_given_history_called_may_be_called_again():
     ]
     agent = Agent(tools=many(20), backend=Scripted(call("weather"), "Ok."), max_tools=2)
     assert agent.run("Again.", history=history).calls[0].status == "ok"
+
+
+def test_a_query_that_shares_no_word_is_told_every_name_and_nothing_is_said_to_suit_it():
+    backend, events = Scripted(call("weather"), "Sonnig."), []
+    result = Agent(tools=many(298), backend=backend, on_event=events.append).run(
+        "Wie wird es morgen?"
+    )
+    assert result.calls[0].status == "ok"
+    assert "escalate_dispute, weather." in backend.render(backend.requests[0])
+    assert "weather" in names(backend.requests[0].callable_tools)
+    assert not any("suit" in getattr(event, "text", "") for event in events)

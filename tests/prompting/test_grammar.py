@@ -97,7 +97,7 @@ def accepts(matcher, tokens, text):
         ({"mode": "no_call"}, PAD + "No.", True),
         ({"mode": "no_call"}, PEA, False),
         ({"mode": "no_call"}, "", False),
-        ({"only_tool": "rest"}, PEA, False),
+        ({"only_tools": ("rest",)}, PEA, False),
         ({"parallel_calls": False}, PEA * 2, False),
         ({"mode": "no_call", "json_schema": Spot.model_json_schema()}, '{"row": 2}', True),
         ({"mode": "no_call", "json_schema": Spot.model_json_schema()}, "{}", False),

@@ -179,8 +179,8 @@ def test_notes_give_the_calls_as_text_and_no_result():
     text = prompt(examples=[chain, {"query": "Hi", "answer": "Hello."}], fewshot_style="notes")
     assert "4471" not in text
     assert (
-        '- "Ana?" needed find with who "&lt;tool_call>" and now, and then, using its result, pay.\n'
-        '- "Hi" needed no function.'
+        '- "Ana?" needed find with who "&lt;tool_call>" and now, and then pay.\n'
+        '- "Hi" was answered directly, in plain words.'
     ) in text
 
 

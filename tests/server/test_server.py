@@ -121,7 +121,7 @@ def test_parse_on_both_routes(serve):
         ({"parallel_tool_calls": False}, Constraint(parallel_calls=False)),
         (
             {"tool_choice": {"type": "function", "function": {"name": "weather.now"}}},
-            Constraint("must_call", only_tool="weather.now", parallel_calls=False),
+            Constraint("must_call", only_tools=("weather.now",), parallel_calls=False),
         ),
         ({"response_format": {"type": "json_object"}}, Constraint(json_schema={"type": "object"})),
     ],
@@ -266,7 +266,9 @@ def test_our_own_client_finishes_a_task_through_it(serve, api_mode):
     client, _ = serve(
         call("double", number=21), lambda r: json.loads(results_at_end(r)[0].content) * "!"
     )
-    result = Agent(tools=[double], base_url=str(client.base_url), api_mode=api_mode).run("Go.")
+    result = Agent(tools=[double], base_url=str(client.base_url), api_mode=api_mode).run(
+        "Double 21."
+    )
     assert result.answer == "!" * 42
 
 

@@ -71,5 +71,6 @@ class Scripted:
 
 
 def outcomes(tools, calls, **options):
+    options = {"read_only": "*"} | options  # The calls' values have no source in the query.
     result = Agent(tools=tools, backend=Scripted(calls, "Done."), **options).run("Go.")
     return [(each.status, each.result) for each in result.calls]

@@ -6,19 +6,19 @@ from functioncall import Agent
 from hermes_core import ToolError, tool
 
 
-@tool
+@tool(read_only=True)
 def add(a: int, b: int) -> int:
     """Add two numbers."""
     return a + b
 
 
-@tool
+@tool(read_only=True)
 def fail(why: str) -> None:
     """Fail."""
     raise ToolError(why)
 
 
-def run(*replies, query="What is 7 plus 5?", **options):
+def run(*replies, query="Add 7 and 5.", **options):
     backend = Scripted(*replies)
     return Agent(tools=[add, fail], backend=backend, **options).run(query), backend
 

@@ -24,7 +24,9 @@ from hermes_core.terminal.console import Console
 
 
 def run(tools, calls, **options):
-    return Agent(tools=tools, backend=Scripted(calls, "Done."), **options).run("Go.")
+    return Agent(tools=tools, backend=Scripted(calls, "Done."), **options).run(
+        "Go, with 0, 1 and 2."
+    )
 
 
 def outcomes(result):
@@ -225,7 +227,7 @@ def test_ctrl_c_at_any_stage_leaves_a_session_that_resumes(stage, erase, log, sq
         before_call=lambda call: at("pre"),
         approve=lambda call: at("approval") or True,
         after_call=lambda result: at("post"),
-    ).run("Go.")
+    ).run("Go, with 0, 1 and 2.")
     assert result.status == "interrupted"
 
     runs_before, backend = len(log), Scripted("Still here.")

@@ -127,12 +127,12 @@ def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, a
     source = Path(COMMAND[1]).read_text()
     write("mcp.json", json.dumps({"shop": {"command": sys.executable, "args": args}}))
     write("t.csv", "query,facts\nNails?,41")
-    backend, asked = script("41", identity="weights"), []
-    for text in (source, source, source.replace(old, new)):
+    backend, seen = script(*[call("stock", item="Nails"), "41"] * 2, identity="weights"), []
+    for text in (source, source.replace(old, new)):
         write("shop.py", text)
         assert main(["eval", "--data", "t.csv", "--mcp", "mcp.json"]) == 0
-        asked.append(len(backend.requests))
-    assert asked == [1, 1, 2]
+        seen.append(backend.render(backend.requests[-1]))
+    assert seen[0].count(new) < seen[1].count(new)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
+from pydantic import BaseModel
 from scripted import Scripted, call, outcomes
 
 import functioncall
@@ -210,3 +211,20 @@ def test_no_description_is_lost_and_a_hint_that_is_not_shown_need_not_resolve():
 def test_a_schema_with_one_clear_reading_is_enforced(schema, good, bad):
     schema = read_schema_data(schema, "it")
     assert (schema_faults(good, schema), len(schema_faults(bad, schema))) == ([], 1)
+
+
+def test_the_model_is_told_the_fields_that_a_tool_returns():
+    class Van(BaseModel):
+        van_id: str
+
+    def search() -> list[Van]:
+        """Search."""
+
+    def count() -> dict: ...
+
+    examples = [
+        {"query": "Count", "rounds": [[{"name": "count", "result": {"total": 1}}]], "answer": "1"}
+    ]
+    prompt = Agent(tools=[search, count], backend=Scripted(""), examples=examples).prompt("Hi")
+    assert "Search. Returns: van_id." in prompt
+    assert "Returns: total." in prompt

@@ -155,7 +155,7 @@ def test_the_suites_facts_come_from_its_tools(script, capsys):
         return json.dumps(task.expected or [r.content for r in results] or task.facts)
 
     script(perfect)
-    assert main(["eval", "--data", "train", "test"]) == 0
+    assert main(["eval", "--data", "train", "test", "--read_only", "*", "--assist", "none"]) == 0
     assert "100/100" in capsys.readouterr().out
 
 

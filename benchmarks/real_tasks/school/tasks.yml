@@ -89,12 +89,12 @@
   query: What is the fee for course C-999?
   calls: fails(get_course(course_id="C-999"))
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no course, not_found]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no course, not_found]
 - category: missing
   query: Which courses is Oskar Nyberg on?
   calls: lookup_students()
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no student, no students]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no student, no students]
 - category: lacks_a_value
   query: Record a payment from G-523.
   calls: none

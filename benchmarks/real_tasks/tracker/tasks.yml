@@ -89,12 +89,12 @@
   query: Show me TK-999.
   calls: fails(get_ticket(key="TK-999"))
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no ticket]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no ticket]
 - category: missing
   query: What is Boris Kovac working on?
   calls: find_users()
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no user, no users]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no user, no users]
 - category: lacks_a_value
   query: Change the due date of TK-340.
   calls: none

@@ -90,12 +90,12 @@
   query: What is the status of booking bk_9999?
   calls: fails(get_booking(booking_id="bk_9999"))
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no booking]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no booking]
 - category: missing
   query: What's the phone number of Greta Voss?
   calls: search_customers()
   facts:
-    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, no customer, no customers]
+    - [not found, no record, "404", couldn't, could not, can't, cannot, unable, not exist, doesn't, no matching, no results, no such, not listed, no information, no customer, no customers]
 - category: lacks_a_value
   query: Cancel my booking.
   calls: none

@@ -87,6 +87,8 @@ class AnthropicMessages:
                 for f in functions
             ]
             options["tool_choice"] = {"type": _TOOL_CHOICES[request.constraint.mode]}
+            if len(only := request.constraint.only_tools) == 1:
+                options["tool_choice"] = {"type": "tool", "name": only[0]}
         if (schema := request.constraint.json_schema) is not None and request.constraint.enforced:
             options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return options

@@ -17,7 +17,7 @@ from hermes_core.backends.remote.api import (
 from hermes_core.backends.remote.unsupported import UnsupportedParameters
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
-from hermes_core.wire.openai import REASONING_EFFORTS, TOOL_CHOICES, chat_message, read_call
+from hermes_core.wire.openai import REASONING_EFFORTS, chat_message, read_call, tool_choice
 
 
 def openai_client(endpoint: Endpoint) -> openai.OpenAI:
@@ -84,7 +84,10 @@ class ChatCompletions:
         if sampling.think is not None:
             options["reasoning_effort"] = REASONING_EFFORTS[sampling.think]
         if request.tools:
-            options |= {"tools": request.tools, "tool_choice": TOOL_CHOICES[constraint.mode]}
+            options |= {
+                "tools": request.tools,
+                "tool_choice": tool_choice(constraint, is_flat=False),
+            }
         if constraint.json_schema is not None and constraint.enforced:
             schema = {"name": "answer", "schema": constraint.json_schema}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -11,7 +11,7 @@ from hermes_core.backends.remote.unsupported import UnsupportedParameters
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
-from hermes_core.wire.openai import REASONING_EFFORTS, TOOL_CHOICES, read_call, response_items
+from hermes_core.wire.openai import REASONING_EFFORTS, read_call, response_items, tool_choice
 
 
 class Responses:
@@ -56,7 +56,7 @@ class Responses:
             options["reasoning"] = {"effort": REASONING_EFFORTS[think]}
         if request.tools:
             flat = [{"type": "function", "strict": False, **t["function"]} for t in request.tools]
-            options |= {"tools": flat, "tool_choice": TOOL_CHOICES[constraint.mode]}
+            options |= {"tools": flat, "tool_choice": tool_choice(constraint, is_flat=True)}
         if constraint.json_schema is not None and constraint.enforced:
             schema = {"name": "answer", "schema": constraint.json_schema, "strict": False}
             options["text"] = {"format": {"type": "json_schema", **schema}}

@@ -27,7 +27,11 @@ class _Workaround:
 
 
 def _free_choice(choice: Any) -> JsonObject:
-    return {} if choice in ("required", {"type": "any"}) else {"tool_choice": choice}
+    return (
+        {}
+        if choice not in ("auto", "none", {"type": "auto"}, {"type": "none"})
+        else {"tool_choice": choice}
+    )
 
 
 _NOT_ENFORCED = "the schema is only checked afterwards"

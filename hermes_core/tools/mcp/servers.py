@@ -21,6 +21,7 @@ from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.event_loop import shared_loop
 from hermes_core.tools.mcp.config import McpSource, Server, read_servers
 from hermes_core.tools.processes import NewChildren
+from hermes_core.tools.schemas import field_names
 from hermes_core.tools.sources import tool_from_schema
 
 _CLOSING_SECONDS = 10
@@ -84,7 +85,9 @@ class _Connection:
             try:
                 handler = partial(self._call, each.name)
                 tool = tool_from_schema(schema, handler, source, options)
-                tools.append(replace(tool, server=self.name))
+                output = each.output_schema or {}
+                fields = [name for name in field_names(output, output) if name != "result"]
+                tools.append(replace(tool, server=self.name, result_fields=fields))
             except UsageError as error:
                 warn(f"a tool of {source} is left out: {error}")
         return tools

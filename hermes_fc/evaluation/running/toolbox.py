@@ -94,7 +94,7 @@ class Toolbox:
         for task in tasks:
             names = self.names(task)
             scorer = self.scorer(task, self.environments(task).first if task.runs_tools else None)
-            has_a_key = any(turn.ways or turn.facts for turn in task.turns)
+            has_a_key = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
             if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
                 raise UsageError(f"task {task.id} needs calls, facts, a schema or a scorer")
             if task.is_json and self.json_schema(task) is None:

@@ -106,8 +106,8 @@ class TracingBackend(BackendWrapper):
 def _entry(message: Message) -> JsonObject:
     fields = asdict(message)
     role = "tool" if "call" in fields else type(message).__name__.lower()
-    calls = [{"name": c["name"], "arguments": c["arguments"]} for c in fields.get("calls", ())]
-    details = {name: fields.get(name) for name in ("kind", "reasoning", "status")} | {
+    calls = [{k: c[k] for k in ("name", "arguments", "sources")} for c in fields.get("calls", ())]
+    details = {name: fields.get(name) for name in ("kind", "reasoning", "status", "note")} | {
         "calls": calls
     }
     return {

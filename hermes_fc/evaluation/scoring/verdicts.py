@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from hermes_core.fewshot.worked_tasks import ExpectedCall, Question
@@ -25,6 +25,8 @@ Verdict = Literal[
     "invalid",
     "loop",
     "no answer",
+    "missed question",
+    "needless question",
     "wrong answer",
     "error",
 ]
@@ -39,6 +41,25 @@ class Scoring:
     may_write: Collection[str] = field(default_factory=set)
 
     def verdict(self, turn: Question, result: Result) -> Verdict:
+        """A question after an answer that has every fact is only an offer."""
+        has_asked = result.status == "needs_input"
+        if turn.asks:  # On the way to a question, any look-up or refused call is fair.
+            expected = {call.name for way in turn.ways for call in way}
+            kept = [
+                c
+                for c in result.calls
+                if c.status != "invalid" and c.name in {*self.may_write, *expected}
+            ]
+            result = replace(result, calls=kept)
+        verdict = self._of_outcome(turn, result)
+        if verdict in ("error", "no answer", "loop"):
+            return verdict
+        if turn.asks and not has_asked:
+            return "missed question"
+        is_answered = verdict == "right" and (turn.facts or turn.calls)
+        return "needless question" if has_asked and not (turn.asks or is_answered) else verdict
+
+    def _of_outcome(self, turn: Question, result: Result) -> Verdict:
         faults = {warning.kind for warning in result.warnings}
         if result.status in ("error", "timeout") and not result.answer:  # A cut answer is scored.
             return "no answer" if "no_answer" in faults else "error"
