@@ -109,6 +109,10 @@ def _towards_the_goal(progress: Progress) -> Advice | None:
     if unknown := progress.unknown_ids(tool):
         if tools := progress.look_ups_for(goal.call, unknown[0])[:_MOST_NAMED_TOOLS]:
             return _hold_to(tools, say("look_it_up", name=unknown[0], tools=" or ".join(tools)))
+        if not progress.is_about_the_tools():
+            return Advice(
+                say("answer_it_yourself", query=progress.query[:300]), Constraint("no_call")
+            )
         is_a_guess = goal.call.sources.get(name) in UNSOURCED and len(progress.results) == 1
         return _ask_for(name) if is_a_guess else None
     if progress.writes(tool):
@@ -117,7 +121,10 @@ def _towards_the_goal(progress: Progress) -> Advice | None:
         return _hold_to([tool], say("call_again", tool=tool, name=name))
     if sum(each not in failures for each in progress.results[progress.results.index(goal) :]) > 2:
         return None  # It has found another way.
-    if stems(tool) <= stems(progress.results[-1].call.name):  # It may have the record already.
+    last = progress.results[-1]
+    if last not in failures and stems(tool) <= stems(
+        last.call.name
+    ):  # It may have the record already.
         return Advice(say("call_again_if_needed", tool=tool, query=progress.query[:300]))
     # It chose the tool before it knew anything, and another that takes the id may suit it better.
     tools = [tool, *(link.tool for link in progress.follow_ups() if link.parameter == name)]
@@ -138,9 +145,12 @@ def _ask_for(name: str) -> Advice:
 
 
 def _whole_code(value: object, query: str) -> str | None:
-    """As van_12, of which the model sent only the 12."""
+    """As van_12, for which the model sent 12 or vehicle_12."""
     sent, codes = tokens(value), [code for code in CODE.findall(query) if code != str(value)]
-    return next((code for code in codes if sent and tokens(code)[-len(sent) :] == sent), None)
+    return next(
+        (code for code in codes if sent and tokens(code)[-1] == sent[-1] and sent[-1].isdigit()),
+        None,
+    )
 
 
 def with_advice(history: Sequence[Message], coach: Coach) -> list[Message]:

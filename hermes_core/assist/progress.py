@@ -62,7 +62,8 @@ class Progress:
         for result in self.results:
             blamed, name = suspects(result), result.call.name
             if blamed and all(call.name != name for call in done):
-                is_for_another_tool = blamed[0][1] in used and not stems(name) & stems(self.query)
+                is_a_used_id = blamed[0][1] in used and CODE.fullmatch(str(blamed[0][1]))
+                is_for_another_tool = is_a_used_id and not stems(name) & stems(self.query)
                 return None if is_for_another_tool else result
         return None
 
@@ -126,5 +127,5 @@ class Progress:
         ]
         rest = [word for word in tokens(self.query) if stems(word) and word not in tokens(given)]
         return self.is_about_the_tools() and any(
-            not any(stem in word for stem in stems(call.name)) for word in rest
+            not any(stem in word for stem in stems(" ".join(self._links.names))) for word in rest
         )

@@ -27,6 +27,11 @@ _DAYS_AWAY = {
     **{"tomorrow": 1, "after tomorrow": 2, "yesterday": -1, "last night": -1},
 }
 _PERIODS = {"day": 1, "night": 1, "weekend": 7, "week": 7, "month": 31, "quarter": 92, "year": 366}
+_SPAN = re.compile(
+    r"\b(?:(in|within|this|next|last|past|of the) )?"
+    rf"(?:(\d{{1,3}}|an?|{NUMBER_WORDS.replace(' ', '|')})[ -])?"
+    rf"({'|'.join(_PERIODS)})s?\b( ago| from now| later)?"
+)
 _TIME = re.compile(r"(?<![\d:+-])(\d\d?)(?:[:.h](\d\d))?(?::\d\d)?(?: ?([ap])\.?m\b)?", re.I)
 _HOURS = {"noon": [12], "midday": [12], "midnight": [0], "morning": range(6, 12)}
 _PARTS_OF_DAY = _HOURS | {
@@ -95,21 +100,15 @@ def _is_in_a_named_period(text: str, day: date, years: set[int]) -> bool:
 
 def _is_near(text: str, day: date, today: date, named: list[Day]) -> bool:
     """As in "in three days", "last month", or "two nights from 3 May"."""
-    starts = [today]
+    starts = []
     for each in named:
         with suppress(ValueError):
             starts.append(date(each.year or day.year, each.month, each.day))
-    for count, period in re.findall(rf"\b(\d{{1,3}}|[a-z]+)[ -]({'|'.join(_PERIODS)})s?\b", text):
+    for lead, count, period, tail in _SPAN.findall(text):
         words = NUMBER_WORDS.split()
-        is_vague = count in ("this", "next", "last", "past", "the", "a", "of")
-        times = (
-            int(count)
-            if count.isdigit()
-            else words.index(count)
-            if count in words
-            else 2 * is_vague
-        )
-        if times and any(abs((day - start).days) <= times * _PERIODS[period] for start in starts):
+        times = int(count) if count.isdigit() else words.index(count) if count in words else 2
+        origins = [*starts, today] if lead or tail else starts
+        if any(abs((day - start).days) <= times * _PERIODS[period] for start in origins):
             return True
     return False
 

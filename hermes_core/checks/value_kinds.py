@@ -53,7 +53,7 @@ def kind_of(path: str, value: str | float) -> ValueKind:
     if not isinstance(value, str):
         return "identifier" if names_an_id and words[-1] != "number" else "quantity"
     value = value.strip()
-    if any(len(spelling) * 3 > len(value) for _, spelling in days_in(value)):
+    if not names_an_id and any(len(spelling) * 3 > len(value) for _, spelling in days_in(value)):
         return "date"
     if re.fullmatch(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", value, re.I):
         return "date"
