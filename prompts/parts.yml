@@ -13,6 +13,6 @@ examples: |
   These examples show the format:
   {examples}
 notes: |
-  Earlier requests show which functions to call, and how to write their values:
+  Most requests need functions, but general questions do not. For reference, some earlier requests:
   {examples}
 date: Today is {date}.
