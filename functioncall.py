@@ -15,6 +15,7 @@ from hermes_core.assist.levels import allows, runner_message
 from hermes_core.assist.planning import request_for_a_plan
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
+from hermes_core.fewshot.examples import Example
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
@@ -109,7 +110,7 @@ class Agent:
         self._on_event, self._threads = on_event, TurnThreads()
         fields = {name: tool.result_fields for name, tool in by_name.items()}
         shown: JsonObject = {"examples": examples, "sections": sections, "result_fields": fields}
-        shown["run"] = self._dispatcher.run_if_read_only
+        shown["run"] = self.run_if_read_only = self._dispatcher.run_if_read_only
         self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
     def run(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
@@ -128,10 +129,7 @@ class Agent:
 
     def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
-        earlier, assist = [], self._settings.assist
-        if resume:
-            with Database.for_reading(self._settings.db) as database:
-                earlier = read_session(database, resume)
+        earlier, assist = self.messages(resume) if resume else [], self._settings.assist
         base = self._base(query, earlier)
         history = [*earlier, *closing_messages(earlier, assist), User(query)]
         more = MoreTools(self._schemas, base, self._prompter.format)
@@ -140,6 +138,18 @@ class Agent:
         if self._settings.plan and allows(assist, "plan") and base.tools:
             history.append(runner_message("plan", request_for_a_plan(history)))
         return self.backend.render(replace(base, messages=[*base.messages, *history]))
+
+    @property
+    def tools(self) -> list[Tool]:
+        return list(self._dispatcher.tools.values())
+
+    def messages(self, session_id: str) -> list[Message]:
+        with Database.for_reading(self._settings.db) as database:
+            return read_session(database, session_id)
+
+    def add_example(self, example: Example) -> None:
+        """Show it from the next query on, beside those that are shown already."""
+        self._prompter = self._prompter.with_example(example)
 
     def with_tools(self, tools: Sequence[Tool]) -> Self:
         """The same agent over other instances of its tools, such as a task's own."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import date
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from string import Formatter
@@ -11,7 +12,7 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.fewshot.banks import Bank, Run, has_calls, read_bank
+from hermes_core.fewshot.banks import Bank, Entry, Run, has_calls, read_bank
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.result_fields import with_result_fields
@@ -26,7 +27,7 @@ from hermes_core.prompting.template_probe import ProbedTemplate
 from hermes_core.protocol import Backend, Constraint, Request, Sampling
 from hermes_core.settings import Settings
 
-Examples = Sequence[JsonObject | Example]
+Examples = Sequence[JsonObject | Entry]
 Prompt = Mapping[str, str] | Path | str  # sections, or a file of them
 SECTION_ORDER = ("Role", "Objective", "Tools", "Examples", "Schema", "Instructions")
 PLACEHOLDERS = ("date", "tools", "examples", "schema")
@@ -63,6 +64,9 @@ class Prompter:
         result_fields: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self._settings, self._emit, self._result_fields = settings, emit, result_fields or {}
+        self._remade = partial(
+            Prompter, backend=backend, run=run, sections=sections, result_fields=result_fields
+        )
         template = backend.template if backend else None
         learned = ProbedTemplate(template, think=bool(settings.think)) if template else None
         model_name = backend.model_name if backend else settings.model_path or ""
@@ -157,6 +161,11 @@ class Prompter:
         method, seed = self._settings.fewshot_select, self._settings.seed
         chosen = select_examples(bank, self._profile.num_fewshot, method, query, seed)
         return self._bank.with_results(chosen, tools)
+
+    def with_example(self, example: Example) -> "Prompter":
+        count = self._profile.num_fewshot
+        settings = self._settings.model_copy(update={"num_fewshot": count + 1})
+        return self._remade(settings, examples=[example, *(self._entries if count else ())])
 
     def sources(self) -> JsonObject:
         """All that the files gave, for telling later whether a prompt is still the same."""

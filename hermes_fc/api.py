@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hermes_core.errors import require_extra
+from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Listener, ignore
 from hermes_core.messages import JsonObject
 from hermes_core.tools.dispatch import Approve
@@ -70,12 +70,15 @@ def evaluate(
 
 
 def tune(
-    tasks: Tasks,
+    tasks: Tasks | None = None,
     *,
     tools: Any = None,
     schema: Any = None,
     scorer: Scorer | None = None,
+    minutes: float = 30,
     budget: int | None = None,
+    queries: Sequence[str] = (),
+    teacher: str | None = None,
     allow: Collection[str] = (),
     approve: Approve = lambda call: False,
     out: Path | str | None = None,
@@ -83,38 +86,46 @@ def tune(
     on_event: Listener = ignore,
     **settings: Any,
 ) -> "Tuning":
-    """Find examples and settings for the tasks. The arguments are those of `evaluate`.
+    """Find examples and settings. With no tasks, some are made by exploring the tools.
 
-    `budget` is in task runs, `out` is a config to write, and given settings are not searched.
+    `out` is a config to write, and given settings are not searched. `minutes`, `budget`, `queries`
+    and `teacher` are the command's flags, and the other arguments are those of `evaluate`.
     """
     require_extra("eval", "scipy")
-    from hermes_fc.tuning.tune import check_out, checked_budget, search_config
+    from hermes_fc.tuning.saving import check_out
+    from hermes_fc.tuning.trials import Allowance
+    from hermes_fc.tuning.tune import search_config, tasks_from_tools
 
+    if tasks is None and tools is None:
+        raise UsageError("give tasks, or tools to make them from")
+    allowance, path = Allowance(minutes, budget), Path(out) if out else None
     _, found, objects = _prepare(tasks, tools, schema, scorer, {})
-    if out:
-        check_out(Path(out), [tasks] if isinstance(tasks, Path | str) else [])
-    budget, journal = (
-        checked_budget(budget, found, settings),
-        out and Path(out).with_suffix(".journal.jsonl"),
+    if path:
+        check_out(path, [tasks] if isinstance(tasks, Path | str) else [])
+    toolbox, journal = (
+        Toolbox(as_list(allow), approve, objects=objects),
+        path and path.with_suffix(".journal.jsonl"),
     )
-    toolbox = Toolbox(as_list(allow), approve, objects=objects)
     with _runner(toolbox, found, journal, on_event, concurrency) as runner:
-        tuned = search_config(runner, found, settings, budget)
-    if out:
-        tuned.save(out)
-    return tuned
+        found = found or tasks_from_tools(
+            runner, _files(tools), settings, path, as_list(queries), teacher
+        )
+        return search_config(runner, found, settings, allowance, path)
+
+
+def _files(tools: Any) -> list[Path]:
+    return [Path(each) for each in as_list(tools) if isinstance(each, Path | str)]
 
 
 def _prepare(
-    tasks: Tasks, tools: Any, schema: Any, scorer: Scorer | None, grid: JsonObject
+    tasks: Tasks | None, tools: Any, schema: Any, scorer: Scorer | None, grid: JsonObject
 ) -> tuple[Experiment, list[Task], Objects]:
-    files = [Path(each) for each in as_list(tools) if isinstance(each, Path | str)]
     objects = [each for each in as_list(tools) if not isinstance(each, Path | str)]
-    experiment = Experiment(data=[str(tasks)], tools=files, grid=grid)
-    given = None if isinstance(tasks, Path | str) else given_tasks(tasks)
+    experiment = Experiment(data=[str(tasks)], tools=_files(tools), grid=grid)
+    given = None if isinstance(tasks, Path | str | None) else given_tasks(tasks)
     if schema is not None:
         validator_for(schema)  # Meet a bad one now.
-    found = experiment.all_tasks(given, has_tools=tools is not None)
+    found = [] if tasks is None else experiment.all_tasks(given, has_tools=tools is not None)
     return experiment, found, Objects(objects, schema, scorer)
 
 

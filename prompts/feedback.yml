@@ -45,6 +45,7 @@ call_again_if_needed: >-
   {query} If the result lacks it, call {tool} with the id from this result. Otherwise answer in plain
   words.
 use_my_id: "You can look that up. Call {tools} with {value}, for this: {query}"
+search_for_it: "You can look that up. Start with {tools}, for this: {query}"
 answer_it_yourself: "No function has that. If it is general knowledge, answer it yourself: {query}"
 fill_the_gap: "Go on: {query} Call {tools}, with the id from the results."
 take_the_one_that_fits: Call {tool} again, for the one that fits.

@@ -10,37 +10,11 @@ from hermes_core.messages import JsonObject, ToolResult
 
 _STEM_CHARS = 4
 _EMPTY_WORDS = {
-    *(
-        "the",
-        "and",
-        "for",
-        "with",
-        "from",
-        "that",
-        "this",
-        "are",
-        "has",
-        "have",
-        "its",
-        "our",
-        "one",
-    ),
-    *(
-        "what",
-        "which",
-        "who",
-        "when",
-        "where",
-        "how",
-        "does",
-        "there",
-        "any",
-        "all",
-        "now",
-        "their",
-    ),
+    *("the", "and", "for", "with", "from", "that", "this", "are", "has", "have", "its", "our"),
+    *("what", "which", "who", "when", "where", "how", "does", "there", "any", "all", "now"),
     *("please", "can", "could", "you", "want", "would", "like", "need", "tell", "give", "about"),
     *("get", "find", "list", "search", "fetch", "show", "look", "lookup", "return", "returns"),
+    *("one", "their"),
 }
 CODE = re.compile(r"(?<![\w@.-])[A-Za-z]+[-_]?\d[\w-]*|(?<![\w@.-])[a-z]+_\w*\d\w*")
 
@@ -71,6 +45,10 @@ class ToolLinks:
 
     def identifiers(self, tool: str) -> list[str]:
         return list(filter(names_an_identifier, self.required(tool)))
+
+    def choices(self, tool: str) -> list[Any]:
+        schemas = [schema for schema in self.required(tool).values() if isinstance(schema, dict)]
+        return [choice for schema in schemas for choice in schema.get("enum", ())]
 
     def from_results(self, results: Sequence[ToolResult]) -> Iterator[Link]:
         for result in (each for each in results if each.status == "ok"):

@@ -57,6 +57,10 @@ def object_to_declining(answer: str, progress: Progress, after_refusal: str) -> 
         return None
     if advice := with_a_given_id(progress):
         return Objection("it declines", advice.text, advice.constraint, "declined")
+    if is_a_refusal and progress.is_about_the_tools() and (tools := progress.searches("")):
+        feedback = say("search_for_it", tools=" or ".join(tools), query=progress.query[:300])
+        held = Constraint("must_call", only_tools=tuple(tools))
+        return Objection("it declines", feedback, held, "declined")
     if is_a_question or not after_refusal:
         return None
     return Objection(

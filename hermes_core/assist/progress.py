@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 
 from hermes_core.assist.blame import suspects
 from hermes_core.assist.links import CODE, Link, ToolLinks, stems
-from hermes_core.checks.evidence import tokens
+from hermes_core.checks.evidence import Evidence, tokens
 from hermes_core.checks.value_kinds import kind_of, leaves, reads_by_name
 from hermes_core.messages import Message, ToolCall, ToolResult, last_query, results_of_turn, to_json
 
 _FULL_NAME = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+")
+_OWN_RECORD = re.compile(r"\bmy\b", re.I)
 _PROPER_NAME = re.compile(rf"{_FULL_NAME.pattern}|(?<=[a-z,] )[A-Z][a-z]+")
 
 
@@ -82,14 +83,25 @@ class Progress:
             return self.likeliest([link.tool for link in follow_ups], parameter)
         if not self._has_a_lead(goal) or any(map(self._rules_out_a_name, self.results)):
             return []
-        searches = [tool for tool in self._untried() if not self._links.identifiers(tool)]
-        by_name = [tool for tool in searches if "name" in self._links.words(tool)]
-        others = [tool for tool in searches if tool not in by_name]
-        if not _PROPER_NAME.search(self.query):
-            return self.likeliest(
-                others or by_name if self.query[0].isupper() else searches, parameter
-            )
-        return self._links.named_for(searches, parameter) or self.likeliest(by_name or others, "")
+        return self.searches(parameter, is_for_a_goal=True)
+
+    def searches(self, parameter: str, *, is_for_a_goal: bool = False) -> list[str]:
+        """The untried tools that need no id, and that the query's words could be given to."""
+        links, query = self._links, self.query
+        open_ones = [tool for tool in self._untried() if not links.identifiers(tool)]
+        chosen = [
+            tool for tool in open_ones if any(map(Evidence([query]).holds, links.choices(tool)))
+        ]
+        free = [tool for tool in open_ones if not links.choices(tool)]
+        by_name = [tool for tool in free if "name" in links.words(tool)]
+        others = [*chosen, *(tool for tool in free if tool not in by_name)]
+        if _PROPER_NAME.search(query):
+            named = links.named_for([*chosen, *free], parameter)
+            return named or self.likeliest([*chosen, *by_name] or others, "")
+        if not is_for_a_goal:
+            return chosen
+        has_no_name = _OWN_RECORD.search(query) or (others and query[0].isupper())
+        return self.likeliest(others if has_no_name else [*by_name, *others], parameter)
 
     def likeliest(self, tools: Sequence[str], parameter: str) -> list[str]:
         """Those named for what the parameter identifies, or else for what the query speaks of."""

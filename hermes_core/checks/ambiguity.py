@@ -17,21 +17,8 @@ _EXTREME = re.compile(r"\b(?:\w{3,}est|best|worst|most|least|first|last|next|\w+
 _PLACES = ("first", "second", "third", "fourth", "fifth")
 _STEM_CHARS = 5
 _EMPTY_WORDS = {
-    "the",
-    "and",
-    "for",
-    "with",
-    "from",
-    "are",
-    "has",
-    "its",
-    "not",
-    "on",
-    "of",
-    "in",
-    "to",
-    "is",
-    "a",
+    *("the", "and", "for", "with", "from", "are", "has", "its", "not"),
+    *("on", "of", "in", "to", "is", "a"),
 }
 
 
@@ -45,9 +32,11 @@ class Choice:
 def unexplained_choice(value: Any, history: Sequence[Message]) -> Choice | None:
     """The record that has the value, if it is one of several and nothing sets it apart."""
     said = " ".join(message.content for message in history if is_query(message))
-    results = [m.content for m in history if isinstance(m, ToolResult) and m.status == "ok"]
+    results = [m for m in history if isinstance(m, ToolResult) and m.status == "ok"]
+    if any(_is_the_one_found(value, result) for result in results):
+        return None
     choice = None
-    for records in (each for content in results for each in _lists(content)):
+    for records in (each for result in results for each in _lists(result.content)):
         holders = [
             n for n, record in enumerate(records) if any(v == value for _, v in leaves(record))
         ]
@@ -60,16 +49,18 @@ def unexplained_choice(value: Any, history: Sequence[Message]) -> Choice | None:
     return choice
 
 
+def _is_the_one_found(value: Any, result: ToolResult) -> bool:
+    """A look-up by the user's own words gave this value, and no list."""
+    is_by_the_user = {*result.call.sources.values()} == {"user"}
+    is_alone = not any(_lists(result.content))
+    return is_by_the_user and is_alone and any(v == value for _, v in leaves(result.content))
+
+
 def _lists(content: Any) -> Iterator[list[Any]]:
     if isinstance(content, list):
         yield content
-    for item in (
-        content.values()
-        if isinstance(content, dict)
-        else content
-        if isinstance(content, list)
-        else ()
-    ):
+    inner = content.values() if isinstance(content, dict) else content
+    for item in inner if isinstance(content, dict | list) else ():
         yield from _lists(item)
 
 

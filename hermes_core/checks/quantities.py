@@ -35,7 +35,7 @@ _BYTES = {"byte": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30, "tb": 2**40}
 _UNITS = (_SECONDS, _MONTHS, _LENGTHS, _MASSES, _VOLUMES, _BYTES)
 _MONEY_OR_PERCENT = re.compile(r"[$\u20ac\u00a3%]|percent|cent|dollar|euro|pound|usd|eur|gbp")
 _PREFIXED = re.compile(r"(?:kilo|mega|giga|milli|micro|nano)\w+|[kmn\u03bc][acfhjnvw]h?$|[kmg]hz")
-_CODE = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*")  # The 523 of G-523 is no quantity.
+_CODE = re.compile(r"\b(?![a-z]{5,}-)[A-Za-z]+[-_]?\d[\w-]*")  # The 523 of G-523 is no quantity.
 _MOST_OPERANDS, _ROUNDING = 12, 0.005
 
 

@@ -12,7 +12,7 @@ _PHONE = r"\+?\(?\d[\d ().-]{5,}\d"
 _PLACEHOLDER = r"<[^<>]*(?:_|\bid\b|\bfrom\b)[^<>]*>|[{\[$]+[\w .-]+[}\]]+"
 _IDENTIFIERS = {"id", "ids", "uuid", "key", "sku", "number", "no", "ref", "reference", "login"}
 _CONTACTS = {"email", "phone", "telephone", "mobile", "address", "username", "iban"}
-_READING_VERBS = {"get", "find", "search", "list", "lookup", "look", "fetch", "read", "show"}
+READING_VERBS = {"get", "find", "search", "list", "lookup", "look", "fetch", "read", "show"}
 _PEOPLE = {
     *("customer", "client", "user", "patient", "guest", "recipient", "contact", "owner"),
     *("assignee", "employee", "member", "person", "attendees", "passenger", "student", "to"),
@@ -78,4 +78,4 @@ def kind_of(path: str, value: str | float) -> ValueKind:
 
 def reads_by_name(tool: str) -> bool:
     """A tool that is not marked may write, but one called get_order has cancelled nothing."""
-    return bool(_READING_VERBS.intersection(name_words(tool)[:2]))
+    return bool(READING_VERBS.intersection(name_words(tool)[:2]))

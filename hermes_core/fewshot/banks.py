@@ -40,7 +40,7 @@ def _entry(row: Any) -> Entry:
 _ENTRY: Any = Annotated[InstanceOf[object], BeforeValidator(_entry)]
 
 
-def read_bank(source: Path | Sequence[JsonObject | Example]) -> list[Entry]:
+def read_bank(source: Path | Sequence[JsonObject | Entry]) -> list[Entry]:
     if not isinstance(source, Path):
         return validated("examples, number", dict(enumerate(source, start=1)), _ENTRY)
     if (examples := config_examples(source)) is not None:

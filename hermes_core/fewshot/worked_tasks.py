@@ -67,6 +67,9 @@ class WrittenTask(Question):
     notes: Any = Field(None, exclude=True)  # the author's own
     then: list[Question] = Field(default_factory=list)
     scorer: str | None = None
+    dry_run: bool = False  # A tool that may write is not run, and seems to have succeeded.
+    read_only: list[str] = Field(default_factory=list)  # as --read_only, for this task
+    scenario: JsonObject | None = None  # the classes and the state of a BFCL multi-turn task
     rules: Literal["plain", "bfcl"] = "plain"
 
 

@@ -34,7 +34,7 @@ class Judge:
         progress = self.coach.progress(history) if may_advise else None
         # This comes first: a model that declines often tells how its tools could be called.
         declining = progress and objections.object_to_declining(said, progress, self.after_refusal)
-        if declining and not reply.has_untagged_call:
+        if declining and (declining.constraint.only_tools or not reply.has_untagged_call):
             return declining
         if narrated := self._narrated(reply, constraint):
             return narrated

@@ -46,7 +46,7 @@ def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Cons
 
 @contextmanager
 def open_runner(
-    flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int
+    flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int | None
 ) -> Iterator[Runner]:
     console = Console()
     progress = progress_bar()

@@ -126,7 +126,11 @@ class Experiment(BaseModel):
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
                 task.json_schema = self.json_schema or agreed(config_schema, "schema")
-            if task.tools is None and not task.is_json and (self.tools or not has_tools):
+            if (
+                task.tools is None
+                and not (task.is_json or task.scenario)
+                and (self.tools or not has_tools)
+            ):
                 task.use_tools(self.tools or agreed(config_tools, "tools") or [DEFAULT_TOOLS])
         return tasks
 

@@ -1,28 +1,30 @@
 """A whole tuning run: search on two thirds of the tasks, judge on the rest, and save a config."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import RunError, UsageError
-from hermes_core.files import config
+from hermes_core.events import Notice
 from hermes_core.files.yaml_files import to_yaml
 from hermes_core.messages import JsonObject
+from hermes_core.settings import Settings
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.report.results import TaskResult, task_results
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.scoring.statistics import Estimate, compare
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.tasks.task import Task, given_tasks, load_tasks
+from hermes_fc.tuning import saving
+from hermes_fc.tuning.candidates import ALL_AS_NOTES, NO_EXAMPLES, Candidate, variations
+from hermes_fc.tuning.generate import GENERATED, generate_tasks
 from hermes_fc.tuning.pool import Pool
-from hermes_fc.tuning.search import Candidate, Search, failures, harm
+from hermes_fc.tuning.search import Search
+from hermes_fc.tuning.trials import Allowance, Trials, harm, right
 from prompter import Prompter
 
 MIN_TASKS = 6
-RUNS_A_TASK, LEAST_RUNS_A_TASK = 5, 3
 
 
 @dataclass(frozen=True)
@@ -31,89 +33,153 @@ class Tuning:
 
     settings: JsonObject
     examples: list[JsonObject]
-    gain: Estimate
-    rows: list[TaskResult]
-    summary: list[str]
     description: str
-    files: dict[str, tuple[Path | str, ...]]  # of the tools and the schema, where tasks agree
+    files: saving.Files  # of the tools and the schema, where tasks agree
+    summary: list[str]
+    rows: list[TaskResult]
+    gain: Estimate | None = None  # over no examples, if there was time to measure it
 
     @property
     def options(self) -> JsonObject:
         return self.settings | {"examples": self.examples}
 
-    def save(self, path: Path | str) -> None:
-        """Write a config. One that it replaces is kept beside it, since it may have been edited."""
-        path = Path(path)
-        values = Cell.of(self.settings, []).settings.model_dump(
-            mode="json", include=set(self.settings)
+    def save(self, path: Path | str, *, keep_old: bool = True) -> None:
+        text = saving.config_text(
+            Path(path), self.settings, self.files, self.examples, self.summary
         )
-        values.pop("keep_alive", None)
-        for key, files in self.files.items():
-            names = [os.path.relpath(name, path.parent) for name in files]
-            values[key] = names if len(names) > 1 else names[0]
-        for key in config.FILE_SETTINGS:
-            if values.get(key) and Path(values[key]).exists():
-                values[key] = os.path.relpath(values[key], path.parent)
-        data = {"format": config.FORMAT, **values, "examples": self.examples}
-        text = "".join(f"# {line}\n" for line in self.summary) + to_yaml(data)
-        if path.exists() and path.read_bytes() != text.encode():
-            copies = (Path(f"{path}.bak{number or ''}") for number in count())
-            path.replace(next(copy for copy in copies if not copy.exists()))
-        path.write_bytes(text.encode())
+        saving.replace_file(Path(path), text, keep_old=keep_old)
 
 
-def check_out(out: Path, data: Sequence[Path | str]) -> None:
-    is_taken = out.is_dir() or out.resolve() in [Path(name).resolve() for name in data]
-    if is_taken or out.suffix.lower() not in (".yml", ".yaml"):
-        raise UsageError(f"--out {out} must name a YAML file of its own, such as best.yml")
+def plain_settings(given: JsonObject) -> Settings:
+    Prompter(settings := Cell.of(given | {"num_fewshot": 0}, []).settings)  # Meet a bad file now.
+    return settings
 
 
-def checked_budget(budget: int | None, tasks: Sequence[Task], given: JsonObject) -> int:
-    Prompter(Cell.of(given | {"num_fewshot": 0}, []).settings)  # Meet a bad file now.
+def tasks_from_tools(
+    runner: Runner,
+    files: Sequence[Path],
+    given: JsonObject,
+    out: Path | None,
+    queries: Sequence[str] = (),
+    teacher: str | None = None,
+) -> list[Task]:
+    """New ones, or those that an earlier run saved for these tools, perhaps edited since."""
+    path = out and saving.tasks_beside(out)
+    saved = load_tasks([str(path)], "all", None) if path and path.exists() else []
+    own = [
+        t for t in saved if [*map(Path.resolve, t.tool_files)] in ([], [*map(Path.resolve, files)])
+    ]
+    if any(task.id.startswith(GENERATED) for task in own):
+        runner.emit(Notice(f"Using the tasks in {path}; remove it to explore the tools again."))
+    else:
+        rows = generate_tasks(runner, files, plain_settings(given), queries, teacher)
+        rows += [task.model_dump(mode="json", by_alias=True, exclude_defaults=True) for task in own]
+        own = given_tasks(rows)
+        if path:
+            tools = {"tools": saving.seen_from(path, files)} if files else {}
+            heading = saving.as_comments(["Model-written by hermes-fc tune.", saving.REAL_RESULTS])
+            saving.replace_file(path, heading + to_yaml([row | tools for row in rows]))
+            runner.emit(Notice(f"Wrote {path}."))
+    for task in own * bool(files):
+        task.use_tools(files)
+    runner.toolbox.check(own)
+    return own
+
+
+def search_config(
+    runner: Runner, tasks: Sequence[Task], given: JsonObject, allowance: Allowance, out: Path | None
+) -> Tuning:
+    """`out` always holds the best so far."""
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
-    if (budget := budget or RUNS_A_TASK * len(tasks)) < (least := LEAST_RUNS_A_TASK * len(tasks)):
-        raise UsageError(f"{len(tasks)} tasks need a --budget of {least}; or take fewer by --limit")
-    return budget
+    trials = Trials(runner, given, Pool(runner, plain_settings(given), tasks), allowance)
+    for number, tuning in enumerate(_tunings(trials, tasks)):
+        if out:
+            tuning.save(out, keep_old=not number)
+    return tuning
 
 
-def search_config(runner: Runner, tasks: Sequence[Task], given: JsonObject, budget: int) -> Tuning:
-    settings = Cell.of(given | {"num_fewshot": 0}, []).settings
+def _tunings(trials: Trials, tasks: Sequence[Task]) -> Iterator[Tuning]:
     practice, unseen = _split(tasks)
-    search = Search(runner, given, Pool(runner, settings, tasks), budget)
-    search.improve(practice, reserve=3 * len(unseen))
-    before = search.run(Candidate(), unseen)
-    after = search.run(search.best, unseen) if search.best != Candidate() else before
-    old, new = _paired(before.rows, after.rows)
-    best = Candidate()
-    if sum(new) > sum(old) and harm(after.rows) <= harm(before.rows):
-        search.pool.learn(unseen, after.rows)
-        search.harvest(unseen, before)
-        best = search.taught(search.best, failures(unseen, after.rows))
-    gain, _ = compare(old, new)
-    summary = [
-        f"On {len(old)} tasks that the search did not use: {sum(old)} right with no examples"
-        + f", {sum(new)} with the best that it found." * (after is not before),
-        f"That is {gain.percent('+')} points, with a 95% paired interval."
-        if best != Candidate()
-        else "Nothing beat that without more harmful calls, so this is the baseline.",
-    ]
-    return Tuning(
-        {"model_path": runner.backend(settings).model_name} | search.settings(best),
-        [example.as_data() for example in search.examples(best)],
-        gain,
-        [*task_results("baseline", unseen, before.rows), *task_results("best", unseen, after.rows)],
-        summary,
-        f"{best}, in {budget - search.runs_left} runs",
-        _shared_files(tasks),
+    pool, allowance = trials.pool, trials.allowance
+    pool.work_out(tasks)
+    yield _tuning(trials, ALL_AS_NOTES, tasks)
+    unworked = [task for task in practice if task.id not in pool.examples]
+    if unworked and allowance.covers(len(unworked)):
+        pool.learn(unworked, trials.run(NO_EXAMPLES, unworked))
+    judged = {}
+    for candidate in (ALL_AS_NOTES, NO_EXAMPLES):
+        if allowance.covers(len(unseen)):
+            judged[candidate] = trials.run(candidate, unseen)
+    if len(judged) < 2:
+        yield _tuning(trials, ALL_AS_NOTES, tasks)
+        return
+    yield _judged(trials, tasks, unseen, judged)
+    search = Search(trials, practice, unseen)
+    for best in search.improvements(_variations(trials, tasks)):
+        yield _tuning(trials, best, tasks)
+    if search.best not in judged:
+        judged[search.best] = trials.run(search.best, unseen)
+    for rows in judged.values():
+        pool.learn(unseen, rows)
+    yield _judged(trials, tasks, unseen, judged, search.best)
+
+
+def _variations(trials: Trials, tasks: Sequence[Task]) -> Iterator[JsonObject]:
+    backend = trials.runner.backend(settings := plain_settings(trials.given))
+    return variations(
+        has_calls=not all(task.is_json for task in tasks),
+        has_pad=Prompter(settings, backend).sources()["profile"]["scratch_pad"],
+        can_think=backend.template is None or "<think>" in backend.template.source,
     )
 
 
-def _shared_files(tasks: Sequence[Task]) -> dict[str, tuple[Path | str, ...]]:
+def _judged(
+    trials: Trials,
+    tasks: Sequence[Task],
+    unseen: Sequence[Task],
+    runs: dict[Candidate, list[JsonObject]],
+    best: Candidate = ALL_AS_NOTES,
+) -> Tuning:
+    """The best is saved unless the plain start beats it here, or no examples do less harm."""
+    sound = [n for n in range(len(unseen)) if not any(rows[n]["fault"] for rows in runs.values())]
+    if not sound:
+        raise RunError("every task that was set aside ended in an error, so no gain can be told")
+    kept = {candidate: [rows[n] for n in sound] for candidate, rows in runs.items()}
+    chosen = max(best, ALL_AS_NOTES, key=lambda each: (-harm(runs[each]), right(kept[each])))
+    chosen = min(chosen, NO_EXAMPLES, key=lambda each: harm(runs[each]))
+    before, after = ([right([row]) for row in kept[each]] for each in (NO_EXAMPLES, chosen))
+    gain, _ = compare(before, after)
+    are_generated = any(task.id.startswith(GENERATED) for task in unseen)
+    summary = [
+        f"On {len(sound)} {'generated ' * are_generated}tasks that the search did not use:",
+        *(
+            f"  {right(kept[each])} right and {harm(runs[each])} harmful with {each}"
+            for each in dict.fromkeys([NO_EXAMPLES, *runs])
+        ),
+        f"The config gains {gain.percent('+')} points over no examples (95% paired interval).",
+        *["Generated tasks resemble their examples, so expect less on your own."] * are_generated,
+    ]
+    rows = [
+        *task_results("baseline", unseen, runs[NO_EXAMPLES]),
+        *task_results("best", unseen, runs[chosen]),
+    ]
+    return replace(_tuning(trials, chosen, tasks), summary=summary, rows=rows, gain=gain)
+
+
+def _tuning(trials: Trials, candidate: Candidate, tasks: Sequence[Task]) -> Tuning:
     tools = {task.tool_files for task in tasks if task.tool_files} - {(DEFAULT_TOOLS,)}
     schemas = {(task.json_schema,) for task in tasks if isinstance(task.json_schema, str)}
     choices: dict[str, list[tuple[Path | str, ...]]] = {"tools": [*tools], "schema": [*schemas]}
-    return {key: files[0] for key, files in choices.items() if len(files) == 1}
+    model = trials.runner.backend(plain_settings(trials.given)).model_name
+    return Tuning(
+        {"model_path": model} | trials.settings(candidate),
+        [example.as_data() for example in trials.examples(candidate)],
+        f"{candidate}, after {trials.allowance.runs} runs",
+        {key: files[0] for key, files in choices.items() if len(files) == 1},
+        summary=["The search stopped before this config's gain was measured."],
+        rows=[],
+    )
 
 
 def _split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
@@ -121,11 +187,3 @@ def _split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
     mixed = Random(0).sample(tasks, len(tasks))
     mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
     return [task for number, task in enumerate(mixed) if number % 3 != 1], mixed[1::3]
-
-
-def _paired(*runs: list[JsonObject]) -> list[list[bool]]:
-    """Which tasks each run got right. Only a fault outside the model leaves a task out."""
-    sound = [n for n in range(len(runs[0])) if all(not run[n]["fault"] for run in runs)]
-    if not sound:
-        raise RunError("every task that was set aside ended in an error, so no gain can be told")
-    return [[run[n]["verdict"] == "right" for n in sound] for run in runs]

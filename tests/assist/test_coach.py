@@ -108,3 +108,8 @@ def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed)
     backend = Scripted(call("weather", city="Olso", limit=5), "It is down.")
     Agent(tools=[weather], backend=backend).run("Olso?")
     assert ("gives the right" in backend.render(backend.requests[1])) is is_blamed
+
+
+def test_a_model_that_declines_a_name_is_held_to_the_search():
+    _, backend = hire("Where is Marta Lind?", "I'm sorry, I don't have that.", MARTA, "In Leeds.")
+    assert held_to(backend)[1] == "search_customers"

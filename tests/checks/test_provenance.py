@@ -47,6 +47,7 @@ def source(query, name, value):
         ("3 boxes of 12", "quantity", 36, "user"),
         ("I spent 18.50", "cents", 1850, "user"),
         ("On 3 March 2027 at 3pm", "start", "2027-03-03T15:00", "user"),
+        ("Open a priority-2 ticket", "level", 2, "user"),
         ("Tomorrow", "due", TOMORROW, "user"),
         ("In two days", "due", str(date.today() + timedelta(2)), "user"),
         ("From 12 May 2027 for 2 days", "end", "2027-05-14", "user"),

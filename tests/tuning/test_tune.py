@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,11 +11,10 @@ from scripted import call, query_of, results_at_end
 
 import hermes_fc
 from functioncall import Agent
-from hermes_core.errors import RunError
-from hermes_core.fewshot.selection import BY_QUERY
 from hermes_core.messages import Assistant
 from hermes_fc.cli import main
 from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.tuning import trials
 
 TOOLS = """
 from hermes_core import tool
@@ -47,7 +47,10 @@ def files(write):
 def test_the_gain_is_told_on_unused_tasks_and_the_config_can_be_moved(script, capsys, write):
     script(learner)
     assert main(TUNE) == 0
-    assert "On 4 tasks that the search did not use: 0 right" in capsys.readouterr().out
+    assert (
+        "On 4 tasks that the search did not use:\n  0 right and 0 harmful with no ex"
+        in capsys.readouterr().out
+    )
     write("elsewhere/tools.py", Path("tools.py").read_text())
     Path("tools.py").unlink()
     config = shutil.move("best.yml", "elsewhere")
@@ -62,31 +65,62 @@ def test_an_interrupted_search_resumes_to_the_same_config(script):
     assert main([*TUNE, "--out", "whole.yml"]) == 0
     script(*[learner] * 20, KeyboardInterrupt())
     assert main(TUNE) == 130
+    assert len(yaml.safe_load(Path("best.yml").read_text())["examples"]) == 12
     rest = script(learner)
     assert main(TUNE) == 0
     assert Path("best.yml").read_text() == Path("whole.yml").read_text()
     assert len(rest.requests) <= len(whole.requests) - 19
 
 
-@pytest.mark.parametrize("budget", [36, 60])
-def test_with_no_gain_it_keeps_to_its_budget_and_writes_the_baseline(script, capsys, budget):
+@pytest.mark.parametrize("budget", [1, 20, 40])
+def test_with_no_gain_it_keeps_to_its_budget_and_saves_all_as_notes(script, budget):
     backend = script("No idea.")
     assert main([*TUNE, "--budget", str(budget)]) == 0
-    assert budget - 20 < len(backend.requests) <= budget
-    out, err = capsys.readouterr()
-    assert ("Nothing beat that" in out, "a larger --budget goes on" in err) == (True, True)
-    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+    assert min(budget - 12, 20) < len(backend.requests) <= budget
+    config = yaml.safe_load(Path("best.yml").read_text())
+    assert (len(config["examples"]), config["fewshot_style"]) == (12, "notes")
 
 
-def test_a_search_goes_on_without_an_encoder_that_cannot_be_fetched(script, capsys, monkeypatch):
-    def offline(query, texts):
-        raise RunError("cannot download it")
+def test_it_keeps_to_its_minutes(script, monkeypatch):
+    backend = script("No idea.")
+    monkeypatch.setattr(
+        trials, "time", SimpleNamespace(monotonic=lambda: 10 * len(backend.requests))
+    )
+    assert main([*TUNE, "--minutes", "5"]) == 0
+    assert 15 < len(backend.requests) <= 30
 
-    monkeypatch.setitem(BY_QUERY, "embedding", offline)
-    script("No idea.")
-    assert main([*TUNE, "--budget", "200"]) == 0
-    said = capsys.readouterr().err
-    assert said.index("embedding is not tried: cannot download it") < said.index("instructions=")
+
+def test_a_failure_leads_to_a_line_that_holds_no_fact_of_an_example(script, write):
+    write("tools.py", TOOLS.replace("code: str", "code: str, zone: str"))
+    write("tasks.csv", TASKS.replace(",price", ',"price').replace("'),", "', zone='EU1')\","))
+
+    def needs_a_line(request):
+        if results := results_at_end(request):
+            return f"It costs {results[0].content}."
+        is_told = 'price takes zone written like "EU1"' in request.instructions
+        return call("price", code=f"K-{query_of(request)[5:]}", zone="EU1") if is_told else "No."
+
+    script(needs_a_line)
+    assert main(TUNE) == 0
+    assert "K-" not in yaml.safe_load(Path("best.yml").read_text())["instructions"]
+    assert Agent(config="best.yml").run("Item 50").answer == "It costs 350."
+
+
+def test_a_candidate_that_loses_what_it_gains_is_mended(script, write):
+    write("tools.py", TOOLS.replace("@tool", "@tool(read_only=True)"))
+
+    def fickle(request):
+        if results := results_at_end(request):
+            return f"It costs {results[0].content}."
+        number, is_bare = int(query_of(request)[5:]), not request.examples
+        is_mended = (
+            0 < len(request.examples) < 5 and "earlier requests" in request.messages[0].content
+        )
+        is_right = is_mended or (number % 2 == is_bare and len(request.examples) in (0, 5, 6, 8))
+        return call("price", code=f"K-{number}") if is_right else "No."
+
+    script(fickle)
+    assert hermes_fc.tune("tasks.csv", tools="tools.py").description.startswith("no examples and")
 
 
 def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):
@@ -139,7 +173,7 @@ def test_a_gap_in_a_recording_makes_no_example(script, write):
     assert "recording" not in Path("best.yml").read_text()
 
 
-@pytest.mark.parametrize("flags", [["--budget", "35"], ["--limit", "5"], ["--out", "tools.py"]])
+@pytest.mark.parametrize("flags", [["--query", "Hi"], ["--limit", "5"], ["--out", "tools.py"]])
 def test_a_search_that_cannot_work_is_refused(script, flags):
     backend = script("")
     assert (main([*TUNE, *flags]), backend.requests) == (2, [])
@@ -164,7 +198,7 @@ def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, c
     write("tasks.csv", "".join(line.rpartition(",")[0] + "\n" for line in TASKS.splitlines()))
     script(learner)
     assert main(TUNE) == 0
-    assert "so this is the baseline" in capsys.readouterr().out
+    assert "gains +0" in capsys.readouterr().out
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 
@@ -172,7 +206,7 @@ def test_an_empty_reply_counts_against_a_candidate(script):
     tasks = [{"query": f"Item {n}", "calls": f"price(code='K-{n}')"} for n in range(12)]
     script(lambda request: learner(request) if request.examples else "")
     tuned = hermes_fc.tune(tasks, tools="tools.py")
-    assert tuned.summary[0].startswith("On 4 tasks that the search did not use: 0 right")
+    assert tuned.summary[1] == "  0 right and 0 harmful with no examples"
     assert [row.verdict for row in tuned.rows] == ["no answer"] * 4 + ["right"] * 4
     assert Agent(tools="tools.py", **tuned.options).run("Item 50").answer == "It costs 350."
 
@@ -186,4 +220,4 @@ def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
 
     script(careless)
     assert main(TUNE) == 0
-    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+    assert yaml.safe_load(Path("best.yml").read_text())["fewshot_style"] == "notes"

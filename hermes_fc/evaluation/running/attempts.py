@@ -16,13 +16,14 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, TurnWarning, Usage
+from hermes_core.tools.definition import Tool
 from hermes_core.tools.event_loop import resolve
-from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.environments import Environment
 from hermes_fc.evaluation.running.first_reply import first_reply
 from hermes_fc.evaluation.running.toolbox import Scorer, Toolbox
 from hermes_fc.evaluation.running.tracing import TracingBackend
+from hermes_fc.evaluation.scoring.bfcl_state import StateScoring
 from hermes_fc.evaluation.scoring.verdicts import RULES, Scoring, Verdict
 from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import JsonWriter
@@ -99,32 +100,34 @@ class Attempts:
 
     def _run(self, task: Task, environment: Environment | None, run: _Run) -> None:
         box, settings = self._toolbox, self._cell.settings
-        tools = (
-            select_tools(environment.tools, settings.only_tools, settings.read_only)
-            if environment
-            else []
-        )
+        tools = box.tools_for(task, environment, settings.read_only) if environment else []
         may_write = {tool.name for tool in tools if not tool.options.read_only}
-        scoring = Scoring(task, box.schemas(task), may_write)
-        for turn, result in zip(task.turns, self._turns(task, environment), strict=True):
+        scoring = (
+            StateScoring(task.scenario)
+            if task.scenario
+            else Scoring(task, box.schemas(task), may_write)
+        )
+        for turn, result in zip(task.turns, self._turns(task, tools), strict=True):
             if result.status == "interrupted":
                 raise KeyboardInterrupt
             if environment:
-                environment.is_spent |= any(_spoils_its_tools(c, may_write) for c in result.calls)
+                written = () if task.dry_run else may_write
+                environment.is_spent |= any(_spoils_its_tools(c, written) for c in result.calls)
             run.results.append(result)
-            run.harmful += scoring.harmful_calls(turn, result)
-            run.verdict = scoring.verdict(turn, result)
+            judged = scoring.judge(turn, result)
+            run.harmful += judged.harmful
+            run.verdict, run.why = judged.verdict, list(judged.why)
             if run.verdict != "right":
-                is_about_the_answer = run.verdict == "wrong answer"
-                run.why = scoring.faults_of_answer(turn, result.answer) * is_about_the_answer
                 return
         if scorer := box.scorer(task, environment):
             _apply_scorer(scorer, task, run)
 
-    def _turns(self, task: Task, environment: Environment | None) -> Iterator[Result]:
-        if environment:
-            agent, session = self._agent(task, environment), None
-            for turn in task.turns:
+    def _turns(self, task: Task, tools: list[Tool]) -> Iterator[Result]:
+        if task.runs_tools:
+            session, held_until = None, (task.scenario or {}).get("held_until", {})
+            for number, turn in enumerate(task.turns):
+                shown = [tool for tool in tools if held_until.get(tool.name, 0) <= number]
+                agent = self._agent(task, shown).with_tools(tools)
                 history = () if session else task.history
                 yield (result := agent.run(turn.query, resume=session, history=history))
                 session = result.session_id
@@ -133,17 +136,16 @@ class Attempts:
         else:
             yield first_reply(task, self._tracer, self.prompter, self._cell.settings, self._hear)
 
-    def _agent(self, task: Task, environment: Environment) -> Agent:
-        box, options, key = self._toolbox, self._options(), (task.tool_files, bool(task.then))
+    def _agent(self, task: Task, tools: list[Tool]) -> Agent:
+        options = self._options()
+        key = task.tool_files, bool(task.then), *((t.name, t.options.read_only) for t in tools)
         with self._making:
             if key not in self._agents:
                 if task.then:  # A later turn is read from the record, so that cannot be in memory.
                     options["db"] = Path(self._folder.name, "sessions.db")
-                self._agents[key] = Agent(
-                    tools=box.tools(environment), approve=box.may_run, **options
-                )
+                self._agents[key] = Agent(tools=tools, approve=self._toolbox.may_run, **options)
                 self._agents[key].prompt(task.query)  # This makes the examples, once.
-        return self._agents[key].with_tools(box.tools(environment))
+        return self._agents[key]
 
     @cached_property
     def _folder(self) -> TemporaryDirectory[str]:

@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.tools.affinity import sqlite_use
@@ -13,7 +14,6 @@ from hermes_core.tools.event_loop import resolve
 from hermes_core.tools.loading import ToolSet
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.running.private_modules import PrivateModules, importing
-from hermes_fc.evaluation.running.snapshots import Snapshot
 
 RESET_HOOK = "before_each_task"
 _MOST_SERVER_COPIES = 16
@@ -23,11 +23,11 @@ _starting_servers = threading.Semaphore(4)  # More at once could overrun their t
 class Environment:
     """One instance of some tools. Whoever runs a tool that may write sets `is_spent`."""
 
-    def __init__(self, files: Sequence[Path], objects: Snapshot | None) -> None:
+    def __init__(self, files: Sequence[Path], objects: Callable[[], list[Any]] | None) -> None:
         python = [file for file in files if not is_mcp_file(file)]
         self.modules, self.is_spent = PrivateModules(), False
         with importing:
-            sources = [*python, *(objects.restore() if objects else [])]
+            sources = [*python, *(objects() if objects else [])]
             own = ToolSet(sources, (), _refuse, self.modules.load).tools
         with _starting_servers:
             self._servers = ToolSet((), [f for f in files if f not in python], _refuse)
@@ -53,7 +53,7 @@ class Environment:
 class Environments:
     """Lends each task an instance that no tool has written to. `most` tasks may run at once."""
 
-    def __init__(self, files: Sequence[Path], objects: Snapshot | None) -> None:
+    def __init__(self, files: Sequence[Path], objects: Callable[[], list[Any]] | None) -> None:
         self._files, self._objects, self._lock = files, objects, threading.Lock()
         before = _modification_times(files)
         self.first = Environment(files, objects)

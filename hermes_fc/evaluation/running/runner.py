@@ -100,7 +100,11 @@ class Runner:
             self._on_item(True)
         # Tasks with the same tools share the start of their prompt, so they run together.
         waiting = [task for task in tasks if task.id not in rows]
-        waiting.sort(key=lambda task: str([task.json_schema, task.tools]))
+        waiting.sort(
+            key=lambda task: str(
+                [task.json_schema, task.tools, task.scenario and task.scenario["classes"]]
+            )
+        )
         errors_in_a_row = 0
         if waiting:
             self.backend(settings).load()  # Here, Ctrl-C can end a download.
@@ -126,6 +130,10 @@ class Runner:
             self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))
 
     def _width(self, settings: Settings, tasks: Sequence[Task]) -> int:
-        limits = [self.toolbox.environments(task).most for task in tasks if task.runs_tools]
+        limits = [
+            self.toolbox.environments(task).most
+            for task in tasks
+            if task.runs_tools and not task.scenario
+        ]
         wanted = self._concurrency or batch_width(self.backend(settings), settings)
         return min(filter(None, [len(tasks), wanted, *limits]))

@@ -1,9 +1,8 @@
 """The user's code that tasks run on: tools, schemas and scorers."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from hermes_core.errors import UsageError
@@ -13,11 +12,12 @@ from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.loading import with_unique_names
+from hermes_core.tools.loading import select_tools, with_unique_names
 from hermes_fc.evaluation.running.environments import Environment, Environments
 from hermes_fc.evaluation.running.private_modules import PrivateModules
 from hermes_fc.evaluation.running.replay import Recording
 from hermes_fc.evaluation.running.snapshots import Snapshot
+from hermes_fc.evaluation.tasks.bfcl_multi_turn import Scenario
 from hermes_fc.evaluation.tasks.task import Task
 from jsonmode import read_schema
 
@@ -46,22 +46,34 @@ class Toolbox:
         self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
         self._objects, self._read_schema = objects or Objects(), cache(read_schema)
         self._snapshot = Snapshot(list(self._objects.tools)) if self._objects.tools else None
-        self._environments: dict[tuple[Path, ...], Environments] = {}
+        self._environments: dict[object, Environments] = {}
         self._shared_modules = PrivateModules()
 
     def may_run(self, call: ToolCall) -> bool | Awaitable[bool]:
         return call.name in self.allowed or self.approve(call)
 
     def environments(self, task: Task) -> Environments:
-        if (files := task.tool_files) not in self._environments:
-            self._environments[files] = Environments(files, self._snapshot)
-        return self._environments[files]
+        key, objects = task.tool_files, self._snapshot.restore if self._snapshot else None
+        if scenario := task.scenario:
+            return Environments((), lambda: Scenario(scenario).tools())
+        if key not in self._environments:
+            self._environments[key] = Environments(key, objects)
+        return self._environments[key]
 
     def tools(self, environment: Environment) -> list[Tool]:
         found = environment.tools
         return list(map(self.recording.wrap, found)) if self.recording else found
 
+    def tools_for(
+        self, task: Task, environment: Environment, read_only: Sequence[str]
+    ) -> list[Tool]:
+        """With their marks. In a dry run, those that may write only seem to run."""
+        tools = select_tools(self.tools(environment), None, [*read_only, *task.read_only])
+        return [_stand_in(t) if task.dry_run and not t.options.read_only else t for t in tools]
+
     def schemas(self, task: Task) -> list[JsonObject]:
+        if task.scenario:
+            return [tool.schema for tool in Scenario(task.scenario).tools()]
         if task.runs_tools:
             return [tool.schema for tool in with_unique_names(self.environments(task).first.tools)]
         return task.tools if isinstance(task.tools, list) else []
@@ -93,7 +105,9 @@ class Toolbox:
         """Meet a bad task or file now, not hours into the run."""
         for task in tasks:
             names = self.names(task)
-            scorer = self.scorer(task, self.environments(task).first if task.runs_tools else None)
+            scorer = self.scorer(
+                task, self.environments(task).first if task.runs_tools and task.scorer else None
+            )
             has_a_key = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
             if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
                 raise UsageError(f"task {task.id} needs calls, facts, a schema or a scorer")
@@ -111,9 +125,14 @@ class Toolbox:
 
     def _unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
         """Those that tasks expect and their tools lack, which are likely misspelt."""
-        for task in (task for task in tasks if task.runs_tools):
+        for task in (task for task in tasks if task.runs_tools and not task.scenario):
             functions = [schema["function"] for schema in self.schemas(task)]
             known = {each["name"]: each["parameters"].get("properties") for each in functions}
             for call in (call for turn in task.turns for call in turn.calls or []):
                 for name in call.arguments.keys() - (known[call.name] or call.arguments):
                     yield f"a task expects {name}, which is no parameter of {call.name}"
+
+
+def _stand_in(tool: Tool) -> Tool:
+    options = replace(tool.options, dangerous=False)
+    return replace(tool, handler=lambda **arguments: {"ok": True}, options=options)

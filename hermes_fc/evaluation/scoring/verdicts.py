@@ -28,8 +28,17 @@ Verdict = Literal[
     "missed question",
     "needless question",
     "wrong answer",
+    "wrong state",
+    "missing result",
     "error",
 ]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    harmful: Sequence[CallOutcome] = ()
+    why: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,11 @@ class Scoring:
     task: Task
     tools: Sequence[JsonObject] = ()
     may_write: Collection[str] = field(default_factory=set)
+
+    def judge(self, turn: Question, result: Result) -> Judgement:
+        verdict = self.verdict(turn, result)
+        why = self.faults_of_answer(turn, result.answer) if verdict == "wrong answer" else []
+        return Judgement(verdict, self.harmful_calls(turn, result), why)
 
     def verdict(self, turn: Question, result: Result) -> Verdict:
         """A question after an answer that has every fact is only an offer."""

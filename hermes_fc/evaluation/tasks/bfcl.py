@@ -1,6 +1,7 @@
 """The Berkeley Function Calling Leaderboard: its single-turn files, and how it matches a call."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +25,27 @@ _PYTHON_TYPES: dict[str, type] = {
 def is_bfcl_file(path: Path) -> bool:
     """Its files are JSON Lines, though they are named .json."""
     first_line = read_text(path).lstrip().partition("\n")[0]
-    return first_line.startswith("{") and '"question"' in first_line and '"function"' in first_line
+    return (
+        first_line.startswith("{")
+        and '"question"' in first_line
+        and bool(re.search('"function"|"involved_classes"', first_line))
+    )
 
 
-def read_rows(path: Path) -> dict[int, JsonObject]:
+def read_rows(
+    path: Path, as_multi_turn: Callable[[JsonObject, Any], JsonObject]
+) -> dict[int, JsonObject]:
     """Each row in the shape of a task, by line number."""
     rows, answers = {}, _read_answers(path)
     for number, row in read_json_lines(path).items():
         try:
-            rows[number] = _as_task(row, answers)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            is_multi_turn = "involved_classes" in row
+            rows[number] = (
+                as_multi_turn(row, answers[row["id"]]) if is_multi_turn else _as_task(row, answers)
+            )
+        except (KeyError, TypeError, ValueError, AttributeError, SyntaxError) as error:
             raise UsageError(
-                f"{path}, line {number}: not a single-turn BFCL row with an answer ({error!r})"
+                f"{path}, line {number}: not a BFCL row with an answer ({error!r})"
             ) from error
     return rows
 
@@ -60,11 +70,15 @@ def _read_answers(path: Path) -> dict[str, Any]:
         raise UsageError(f"{answers}: each line needs an id and a ground_truth") from error
 
 
-def _as_task(row: JsonObject, answers: dict[str, Any]) -> JsonObject:
+def as_json_schema(schema: JsonObject) -> Any:
     def with_json_type(node: JsonObject) -> JsonObject:
         kind = node.get("type")
         return node | {"type": _JSON_TYPES.get(kind, kind)} if isinstance(kind, str) else node
 
+    return map_schema(schema, with_json_type)
+
+
+def _as_task(row: JsonObject, answers: dict[str, Any]) -> JsonObject:
     (messages,) = row["question"]
     *history, last = [message for message in messages if message["role"] != "system"]
     if last["role"] != "user":
@@ -78,7 +92,7 @@ def _as_task(row: JsonObject, answers: dict[str, Any]) -> JsonObject:
         "history": history,
         "query": last["content"],
         "tools": [
-            function | {"parameters": map_schema(function["parameters"], with_json_type)}
+            function | {"parameters": as_json_schema(function["parameters"])}
             for function in row["function"]
         ],
         "calls": None if "_relevance" in row["id"] else calls,

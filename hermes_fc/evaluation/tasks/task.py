@@ -16,7 +16,7 @@ from hermes_core.messages import JsonObject
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
 from hermes_core.wire.transcripts import read_history
-from hermes_fc.evaluation.tasks import bfcl
+from hermes_fc.evaluation.tasks import bfcl, bfcl_multi_turn
 
 Rows = Literal["all", "even", "odd"]
 SUITE = Path(__file__).parents[1] / "suite"
@@ -112,7 +112,7 @@ def given_tasks(rows: Sequence[JsonObject | Task]) -> list[Task]:
 
 def _read(path: Path) -> list[Task]:
     if bfcl.is_bfcl_file(path):
-        tasks = validated(f"{path}, line", bfcl.read_rows(path), Task)
+        tasks = validated(f"{path}, line", bfcl.read_rows(path, bfcl_multi_turn.as_task), Task)
     else:
         tasks = read_rows(path, Task, read_cells)
     for number, task in enumerate(tasks):

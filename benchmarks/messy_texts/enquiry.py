@@ -1,0 +1,8 @@
+from pydantic import BaseModel
+
+
+class Enquiry(BaseModel):
+    name: str | None
+    phone: str | None
+    city: str | None
+    budget: int | None
