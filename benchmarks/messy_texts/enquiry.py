@@ -2,7 +2,7 @@ from pydantic import BaseModel
 
 
 class Enquiry(BaseModel):
-    name: str | None
+    customer_name: str | None
     phone: str | None
     city: str | None
     budget: int | None
