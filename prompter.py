@@ -20,6 +20,7 @@ from hermes_core.fewshot.selection import BY_QUERY, select_examples
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
+from hermes_core.loop.context import MOST_CHARS_A_TOKEN
 from hermes_core.messages import JsonObject, Message, System, User
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
@@ -36,7 +37,6 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
-_MOST_CHARS_A_TOKEN = 16
 _JSON_MODE: JsonObject = {
     "prompt": PROMPTS / "json_prompt.yml",
     "fewshot_file": PROMPTS / "json_examples.yml",
@@ -182,7 +182,7 @@ class Prompter:
         """A whole training set would take minutes just to count in tokens."""
         context = self._settings.max_context
         sizes = accumulate(len(self._as_text(example)) for example in examples)
-        if any(size > _MOST_CHARS_A_TOKEN * context for size in sizes):
+        if any(size > MOST_CHARS_A_TOKEN * context for size in sizes):
             raise UsageError(
                 f"{len(examples):,} examples cannot fit a --max_context of {context}: "
                 "choose a few with --num_fewshot"

@@ -17,7 +17,7 @@ class Oracle:
     """A backend that makes the calls of `turns`, or none."""
 
     model_name = description = "oracle"
-    template = identity = None
+    template = identity = max_context = None
     turns, at_once = (), 1
 
     def render(self, request):

@@ -6,7 +6,8 @@ import gc
 import torch
 
 from hermes_core.engine.engine import Engine
-from hermes_core.engine.runtime.attention import Chunk
+from hermes_core.engine.runtime.chunks import Chunk
+from hermes_core.engine.runtime.slots import Path, Slots
 from hermes_core.events import ignore
 from hermes_core.files.reading import read_text
 from hermes_core.files.wording import PROMPTS
@@ -22,8 +23,8 @@ def log_chances(model_path: str | None, quant: str) -> torch.Tensor:
     model.cache.reserve(TOKENS_OF_EACH, TOKENS_OF_EACH)
     for name in TEXTS:
         tokens = engine.tokenizer.encode(read_text(PROMPTS / name))[:TOKENS_OF_EACH]
-        part = Chunk(tokens, list(range(len(tokens))), new=len(tokens), asked=len(tokens))
-        logits += model.forward([part], lambda: None)
+        new = Slots(TOKENS_OF_EACH).extend(path := Path(), tokens)
+        logits.append(model.forward([Chunk(tokens, path, len(new), asked=len(tokens))]))
     return torch.cat(logits).float().log_softmax(-1)
 
 

@@ -144,6 +144,7 @@ class Backend(Protocol):
     model_name: str
     description: str  # the model, where it runs and in what precision
     template: ChatTemplate | None  # A server keeps its own to itself.
+    max_context: int | None  # the model's own limit, where that is known
     identity: str | None  # changes with the weights; unknown for a server
 
     def render(self, request: Request) -> str:

@@ -25,7 +25,7 @@ class ModelSettings(BaseModel):
 
     model_path: str | None = Field(
         None,
-        description="name or folder (default: Hermes 3 8B if a GPU fits it, else SmolLM3)",
+        description="name, folder or GGUF (default: Hermes 3 8B if a GPU fits it, else SmolLM3)",
     )
     adapter: Path | None = Field(None, description="the folder of a PEFT LoRA to put on the model")
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
@@ -36,7 +36,7 @@ class ModelSettings(BaseModel):
         None, description="chatml, zephyr, vicuna or a Jinja file (default: the model's own)"
     )
     trust_remote_code: bool = Field(False, description="let the model's repository run its code")
-    draft: bool = Field(True, description="draft tokens from the context, on a CPU")
+    draft: bool = Field(True, description="draft tokens from the context")
     prefix_cache: bool = Field(True, description="keep the prompt's static prefix on disk")
     keep_alive: str | None = Field(
         None,

@@ -1,3 +1,5 @@
+import os
+import shutil
 import signal
 import sqlite3
 import threading
@@ -10,6 +12,9 @@ from fake_yahoo import FakeYahoo
 from scripted import Scripted
 
 import prompter
+
+if not shutil.which("nvidia-smi"):  # Triton reads this when it is first imported.
+    os.environ["TRITON_INTERPRET"] = "1"
 
 ROOT = Path(__file__).parent.parent
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

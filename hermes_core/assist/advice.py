@@ -100,7 +100,8 @@ def _towards_the_goal(progress: Progress) -> Advice | None:
     tool, (name, value) = goal.call.name, suspects(goal)[0]
     failures = [each for each in progress.results if each.status != "ok" or each.note]
     choices = progress.values_for(tool, name)
-    sent = [str(each.call.arguments.get(name)) for each in failures if each.call.name == tool]
+    tried = [each.call for each in failures if each.call.name == tool and each.status != "invalid"]
+    sent = [str(call.arguments.get(name)) for call in tried]
     if len(failures) > _MOST_FAILURES or any(str(choice) in sent for choice in choices):
         return None  # The right id was tried, and there is no such record.
     if kind_of(name, value) != "identifier":

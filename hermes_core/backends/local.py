@@ -19,6 +19,7 @@ class LocalEngine(Protocol):
     model_name: str
     description: str
     identity: str
+    max_context: int | None
     width: int  # how many conversations keep it busy
 
     @property
@@ -40,6 +41,7 @@ class LocalBackend:
         self.engine, self._emit, self._suggest_keep_alive = engine, emit, suggest_keep_alive
         self.model_name, self.description = engine.model_name, engine.description
         self.template: ChatTemplate | None = engine.tokenizer
+        self.max_context = engine.max_context
         self.identity: str | None = engine.identity
 
     def render(self, request: Request) -> str:

@@ -2,24 +2,31 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 import psutil
 import torch
+import transformers
 
+from hermes_core.engine.cuda.self_check import FastPath
+from hermes_core.engine.engine import Engine, scheduler_for
+from hermes_core.engine.hardware import choose_placement
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
+from hermes_core.engine.runtime.prefix_store import PrefixStore
 from hermes_core.engine.runtime.scheduler import QueuedSequence, Report, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence
 from hermes_core.engine.runtime.slots import Slots
+from hermes_core.engine.weights.random_model import random_network
 from hermes_core.errors import RunError
+from hermes_core.events import Listener
 from hermes_core.protocol import Sampling
+from hermes_core.settings import ModelSettings
 
 Texts = list[list[int]]
 # Rounding may turn a close choice either way, so a token counts as agreeing with this share of the
@@ -34,15 +41,45 @@ class Run:
     peak_bytes: int
 
 
+def open_for_bench(
+    settings: ModelSettings, random: str | None, emit: Listener
+) -> tuple[Scheduler, str]:
+    """With a description of the model, its path and the machine."""
+    if random:
+        placement = replace(choose_placement(settings), model_name=f"a random {random}")
+        model = Model(random_network(random, placement))
+        is_on_a_card = placement.device.type == "cuda"
+        fast_path = (
+            FastPath(placement, model.architecture, str(placement)) if is_on_a_card else None
+        )
+        if fast_path:
+            fast_path.install(model)
+        config: Any = model.network.config
+        values = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim
+        scheduler = scheduler_for(model, placement, values, PrefixStore(None))
+    else:
+        engine = Engine(settings, None)
+        scheduler, placement, fast_path = engine.load(emit), engine.placement, engine.fast_path
+    device = placement.device
+    machine = (
+        torch.cuda.get_device_name(device) if fast_path else f"{torch.get_num_threads()} threads"
+    )
+    versions = f"torch {torch.__version__}, transformers {transformers.__version__}"
+    return (
+        scheduler,
+        f"{placement}, {fast_path or scheduler.model.architecture}\n{machine}, {versions}",
+    )
+
+
 def run_ours(scheduler: Scheduler, prompts: Texts, length: int) -> Run:
-    """From an empty cache, with no grammar, drafts or stop token."""
-    scheduler.slots, scheduler.model.cache = Slots(scheduler.slots.capacity), KeysAndValues()
+    """With no text cached, with no grammar, drafts or stop token."""
+    scheduler.slots = Slots(scheduler.slots.capacity)
     return _measured(scheduler.model, partial(_ours, scheduler, prompts, length))
 
 
 def run_stock(model: Model, prompts: Texts, length: int) -> Run:
     model.cache = KeysAndValues()
-    with _own_attention(model):
+    with model.own_attention():
         return _measured(model, partial(_stock, model.network, prompts, length))
 
 
@@ -50,7 +87,7 @@ def run_stock(model: Model, prompts: Texts, length: int) -> Run:
 def disagreements(model: Model, prompts: Texts, replies: Texts) -> int:
     """How many of the tokens transformers' own forward pass would clearly not have chosen."""
     total = 0
-    with _own_attention(model):
+    with model.own_attention():
         for prompt, reply in zip(prompts, replies, strict=True):
             text = torch.tensor([prompt + reply], device=model.device)
             logits = model.network(text[:, :-1], use_cache=False).logits[0, -len(reply) :]
@@ -88,16 +125,6 @@ def _stock(network: Any, prompts: Texts, length: int) -> Texts:
     )
     replies: Texts = output[:, width:].tolist()
     return replies
-
-
-@contextmanager
-def _own_attention(model: Model) -> Iterator[None]:
-    ours = model.network.config.get_text_config()._attn_implementation
-    model.network.set_attn_implementation("sdpa" if model.takes_batches else ours)
-    try:
-        yield
-    finally:
-        model.network.set_attn_implementation(ours)
 
 
 def _measured(model: Model, generate: Callable[[], Texts]) -> Run:

@@ -3,21 +3,9 @@
 import torch
 
 from hermes_core.engine.hardware import Placement
-from hermes_core.engine.quant.quantise import quantise_layer, replaceable_layers
-from hermes_core.engine.weights.checkpoint import Checkpoint
+from hermes_core.engine.quant.quantise import quantise_layer
+from hermes_core.engine.weights.precisions import import_bitsandbytes
 from hermes_core.errors import RunError
-
-_BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
-
-
-def bytes_needed(placement: Placement, checkpoint: Checkpoint, context: int) -> float:
-    """An estimate: the weights, and the keys and values of a full context."""
-    network = checkpoint.skeleton(placement.dtype)
-    network.tie_weights()
-    small = sum(layer.weight.numel() for layer in replaceable_layers(network).values())
-    whole = network.num_parameters() - small + checkpoint.values_per_token * context
-    per_weight = _BYTES_PER_WEIGHT.get(placement.quant, placement.dtype.itemsize)
-    return float(whole * placement.dtype.itemsize + small * per_weight)
 
 
 @torch.no_grad()
@@ -30,6 +18,7 @@ def try_4bit(placement: Placement) -> str:
     layer: torch.nn.Module
     try:
         if name == "nf4":
+            import_bitsandbytes()
             from bitsandbytes.nn.modules import LinearNF4
 
             layer = LinearNF4(128, 128, bias=False, compute_dtype=placement.dtype)

@@ -12,18 +12,24 @@ import torch
 import transformers
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
-from hermes_core.engine.hardware import bytes_free, choose_placement, unusable_driver_warning
+from hermes_core.engine.cuda.self_check import FastPath
+from hermes_core.engine.hardware import (
+    Placement,
+    bytes_free,
+    choose_placement,
+    unusable_driver_warning,
+)
 from hermes_core.engine.job import Job
 from hermes_core.engine.runtime.drafting import Drafter
 from hermes_core.engine.runtime.matcher import Matcher
-from hermes_core.engine.runtime.model import Model
+from hermes_core.engine.runtime.model import Architecture, Model
 from hermes_core.engine.runtime.prefix_store import PrefixStore
 from hermes_core.engine.runtime.scheduler import QueuedSequence, Report, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence, TokenCallback
 from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.adapter import Adapter
 from hermes_core.engine.weights.checkpoint import Checkpoint
-from hermes_core.engine.weights.hub import model_folder, revision
+from hermes_core.engine.weights.hub import revision
 from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
 from hermes_core.protocol import OutOfTokens, Piece
@@ -31,25 +37,35 @@ from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 
 _WIDTH = {"cpu": 16, "cuda": 64}
-_CACHE_SHARE = 0.5  # of the memory that the weights leave; a pass needs some of the rest
+# Of the memory that the weights leave. A CPU's is shared with other programs.
+_CACHE_SHARE, _SNAPSHOT_SHARE = {"cpu": 0.5, "cuda": 0.9}, 0.15
+_PASS_BYTES = 0.3e9
 
 
 class Engine:
     def __init__(self, settings: ModelSettings, template: Path | None) -> None:
         self._settings, placement = settings, choose_placement(settings)
-        self.checkpoint = Checkpoint(model_folder(placement.model_name), settings.trust_remote_code)
-        self.placement = self.checkpoint.adapt(placement)
+        self.checkpoint = checkpoint = Checkpoint.named(
+            placement.model_name, settings.trust_remote_code
+        )
+        self.placement, self.max_context = checkpoint.adapt(placement), checkpoint.max_context
         self.model_name, self.description = placement.model_name, str(self.placement)
-        self._adapter = None
-        if settings.adapter:
-            self._adapter = Adapter(settings.adapter, self.checkpoint.skeleton(placement.dtype))
-            self.description += f", with the adapter {settings.adapter}"
-        self.tokenizer = Tokenizer(self.checkpoint, template)
+        if checkpoint.gguf:
+            self.description += ", unpacked from GGUF" + " and quantised again" * (
+                placement.quant != "none"
+            )
+        self._adapter = settings.adapter and Adapter(settings.adapter, checkpoint.shape)
+        self.description += f", with the adapter {settings.adapter}" * bool(self._adapter)
+        self.tokenizer = Tokenizer(checkpoint, template, settings.adapter)
         adapter = self._adapter and self._adapter.identity
         versions = [torch.__version__, transformers.__version__]
-        weights = revision(placement.model_name, self.checkpoint.folder)
+        weights = revision(placement.model_name, checkpoint.folder)
         self.identity = repr([self.description, weights, adapter, versions])
-        self.width = _WIDTH[placement.device.type]
+        architecture, is_on_a_card = checkpoint.architecture, placement.device.type == "cuda"
+        self.fast_path = FastPath(placement, architecture, self.identity) if is_on_a_card else None
+        if path := architecture if architecture.has_state else self.fast_path:
+            self.description += f", {path}"
+        self.width = _WIDTH["cpu" if architecture.has_state else placement.device.type]
         self._scheduler: Scheduler | None = None
         self._loading = threading.Lock()
 
@@ -63,7 +79,7 @@ class Engine:
 
     def generate(self, job: Job, cancel: Cancel, emit: Listener) -> Generator[Piece, None, None]:
         scheduler, reply = self.load(emit), _Reply(job, self.tokenizer)
-        queued = self._queued(job, reply)
+        queued = self._queued(job, reply, scheduler.model.architecture)
         yield Usage(prompt_tokens=len(queued.sequence.tokens))
         try:
             scheduler.submit(queued)
@@ -90,23 +106,40 @@ class Engine:
             Loader(self.placement, self.checkpoint, self.tokenizer.encode),
         )
         model, identity = Model(loader.load(emit)), loader.identity
+        model.check_state()
         if self._adapter:
             self._adapter.put_on(model.network)
             identity.append(self._adapter.identity)
         self.tokenizer.fragment("")  # The vocabulary is built once, not by each first caller.
-        token_bytes = self.checkpoint.values_per_token * placement.dtype.itemsize
-        capacity = int(bytes_free(placement.device) * _CACHE_SHARE / token_bytes)
-        return Scheduler(model, capacity, PrefixStore(identity), placement.extra_token_cost or 0)
+        if self.fast_path and (warning := self.fast_path.install(model)):
+            emit(Notice(warning, is_warning=True))
+        return scheduler_for(
+            model, placement, self.checkpoint.values_per_token, PrefixStore(identity)
+        )
 
-    def _queued(self, job: Job, reply: "_Reply") -> QueuedSequence:
+    def _queued(self, job: Job, reply: "_Reply", architecture: Architecture) -> QueuedSequence:
         tokens = self.tokenizer
         prompt, matcher = tokens.encode(job.prompt), Matcher(tokens.vocabulary, job.grammar)
         sequence = Sequence(prompt, matcher, job.sampling, tokens.stop_ids, reply)
-        if self._settings.draft and self.placement.extra_token_cost:
+        # A state cannot be cut back to undo a draft.
+        if self._settings.draft and self.placement.extra_token_cost and not architecture.has_state:
             sequence.drafter = Drafter(tokens.stop_ids, tokens.fragment(job.likely_opening))
-        static = tokens.encode(job.static_text) if self._settings.prefix_cache else []
-        same = takewhile(lambda pair: pair[0] == pair[1], zip(static, prompt[:-1], strict=False))
-        return QueuedSequence(sequence, reply.updates.put, [token for token, _ in same])
+        pairs = zip(tokens.encode(job.static_text), prompt[:-1], strict=False)
+        static = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+        is_stored = self._settings.prefix_cache and architecture.takes_batches
+        return QueuedSequence(sequence, reply.updates.put, static * is_stored, len(static))
+
+
+def scheduler_for(
+    model: Model, placement: Placement, values_per_token: int, prefixes: PrefixStore
+) -> Scheduler:
+    free = bytes_free(placement.device)
+    share = _CACHE_SHARE["cpu" if model.architecture.has_state else placement.device.type]
+    room = max(free - _PASS_BYTES, free / 2) * share
+    capacity = int(room / (values_per_token * placement.dtype.itemsize))
+    return Scheduler(
+        model, capacity, prefixes, placement.extra_token_cost or 0, free * _SNAPSHOT_SHARE
+    )
 
 
 class _Reply(TokenCallback):

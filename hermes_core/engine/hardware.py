@@ -1,5 +1,6 @@
 """Choosing the device, the precision and the default model for this machine."""
 
+import re
 import shutil
 from dataclasses import dataclass
 
@@ -12,8 +13,11 @@ from hermes_core.settings import ModelSettings, Quant
 
 LARGE_MODEL = "NousResearch/Hermes-3-Llama-3.1-8B"
 SMALL_MODEL = "HuggingFaceTB/SmolLM3-3B"
-# The large model's weights, a full context and a pass.
-_LARGE_MODEL_BYTES = {"nf4": 7.2e9, "none": 17.6e9}
+# A card that holds the large model's weights, a full context and a pass, beside a desktop.
+_LARGE_MODEL_BYTES = {"nf4": 7.9e9, "none": 19e9}
+_CARD_TOKEN_COST = 0.03  # An estimate. A card's pass is mostly the reading of the weights.
+
+_NOTABLE_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -23,17 +27,22 @@ class Placement:
     quant: Quant
     dtype: torch.dtype
     saved_as: str | None = None  # the method, if the checkpoint is quantised already
+    left_whole: float = 0  # the share of the weights that cannot be quantised, as experts cannot
 
     def __str__(self) -> str:
         dtype = str(self.dtype).removeprefix("torch.")
         weights = self.saved_as or self.quant
         precision = dtype if weights == "none" else f"{weights} with {dtype} compute"
+        if self.left_whole > _NOTABLE_SHARE:
+            precision += f" ({self.left_whole:.0%} of the weights stay in {dtype})"
         return f"{self.model_name} on {self.device.type}, {precision}"
 
     @property
     def extra_token_cost(self) -> float | None:
-        """What one more token adds to a pass, as a share of a lone token's. None if unmeasured."""
-        if self.device.type != "cpu" or self.quant == "nf4" or self.saved_as:
+        """What one more token adds to a pass, as a share of a lone token's. None if unknown."""
+        if self.device.type == "cuda":
+            return _CARD_TOKEN_COST
+        if self.quant == "nf4" or self.saved_as:
             return None
         if self.quant == "int8":
             return 0.05 if kernels.largest_int8_weight() == 127 else 0.12
@@ -51,8 +60,12 @@ def choose_placement(settings: ModelSettings) -> Placement:
     if quant not in _LARGE_MODEL_BYTES:
         raise UsageError(f"{quant} runs on a CPU: use --quant nf4, or set CUDA_VISIBLE_DEVICES=''")
     cards = [torch.device("cuda", number) for number in range(torch.cuda.device_count())]
-    card = max(cards, key=bytes_free)
-    default = LARGE_MODEL if bytes_free(card) >= _LARGE_MODEL_BYTES[quant] else SMALL_MODEL
+    # By a card's size, and not by what is free just now, so that every run gets the same model.
+    large = [
+        card for card in cards if torch.cuda.mem_get_info(card)[1] >= _LARGE_MODEL_BYTES[quant]
+    ]
+    default = LARGE_MODEL if large else SMALL_MODEL
+    card = max(cards if settings.model_path else large or cards, key=bytes_free)
     native_bfloat16 = torch.cuda.get_device_capability(card) >= (8, 0)
     dtype = torch.bfloat16 if native_bfloat16 else torch.float16
     return Placement(settings.model_path or default, card, quant, dtype)
@@ -75,11 +88,24 @@ def _cpu_quant(settings: ModelSettings) -> Quant:
 
 def bytes_free(device: torch.device) -> int:
     if device.type == "cuda":
+        torch.cuda.empty_cache()  # Loading leaves freed blocks with torch.
         return torch.cuda.mem_get_info(device)[0]
     return psutil.virtual_memory().available
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """A CPU's allocator raises a plain RuntimeError."""
+    is_said = re.search(
+        r"(can't|cannot) allocate memory|not enough memory|out of memory|bad_alloc",
+        str(error),
+        re.I,
+    )
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(is_said)
+
+
 def unusable_driver_warning() -> str | None:
+    if torch.backends.mps.is_available():
+        return "this runs on the CPU: for a Mac's GPU, serve the model and use --base_url"
     if torch.cuda.is_available() or not shutil.which("nvidia-smi"):
         return None
     fix = (

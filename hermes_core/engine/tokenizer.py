@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.errors import UsageError
-from hermes_core.files.reading import read_text
+from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.wording import PROMPTS
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
@@ -23,9 +23,11 @@ CHATML_END = "<|im_end|>"
 
 
 class Tokenizer:
-    """A `ChatTemplate`: the file given, or else the model's own, or else ChatML."""
+    """A `ChatTemplate`: the file given, or else the adapter's or the model's, or else ChatML."""
 
-    def __init__(self, checkpoint: Checkpoint, template: Path | None) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, template: Path | None, adapter: Path | None = None
+    ) -> None:
         self._folder = folder = checkpoint.folder
         self._config = checkpoint.config().get_text_config()
         try:
@@ -34,6 +36,9 @@ class Tokenizer:
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot load {folder}: {str(error).splitlines()[0]}") from error
         self.encode("")  # This turns off padding and truncation, before threads share it.
+        self._tokenizer.chat_template = (
+            adapter and _template_in(adapter)
+        ) or self._tokenizer.chat_template
         own = self._tokenizer.chat_template or ""
         self.own_source: str = "".join(own.values()) if isinstance(own, dict) else own
         if not (template or self.own_source):
@@ -115,6 +120,21 @@ class Tokenizer:
         turns: list[ChatTurn] = [{"role": role, "content": f"({role})"} for role in roles]
         after = self(turns, [], think=False).partition("(assistant)")[2].lstrip()
         return next((n for text, n in self.control_ids.items() if after.startswith(text)), None)
+
+
+def _template_in(folder: Path) -> Any:
+    """That on which an adapter was trained, where the trainer saved it."""
+    files = {
+        "default": "chat_template.jinja",
+        "tool_use": "additional_chat_templates/tool_use.jinja",
+    }
+    found = {
+        kind: read_text(folder / name) for kind, name in files.items() if (folder / name).exists()
+    }
+    if found or not (config := folder / "tokenizer_config.json").exists():
+        return found
+    saved = parse_json(read_text(config), config).get("chat_template")
+    return {each["name"]: each["template"] for each in saved} if isinstance(saved, list) else saved
 
 
 class _Retagged:

@@ -5,10 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hermes_core.messages import Assistant, Message, ToolResult, is_query
+from hermes_core.protocol import Backend, Request
+from hermes_core.settings import Settings
 from hermes_core.tools.values import shorten
 
-OLD_RESULT_CHARS = 200
+OLD_RESULT_CHARS, MOST_CHARS_A_TOKEN = 200, 16
 Fits = Callable[[list[Message]], bool]
+
+
+def context_size(backend: Backend, settings: Settings) -> int:
+    return min(settings.max_context, backend.max_context or settings.max_context)
+
+
+def tokens_needed(backend: Backend, request: Request, context: int) -> int:
+    """Text that is far too long gets a least number, since counting it would take seconds."""
+    chars = sum(len(str(each.content)) for each in request.messages) + len(str(request.tools))
+    least = chars // MOST_CHARS_A_TOKEN
+    return least if least > context else backend.count_tokens(request)
 
 
 def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hermes_core.fewshot.selection import shared_words, words
+from hermes_core.loop.context import context_size, tokens_needed
 from hermes_core.messages import JsonObject, User, to_json
 from hermes_core.protocol import Backend, Request
 from hermes_core.settings import Settings
@@ -24,11 +25,13 @@ def opening_request(
 ) -> Request:
     """With all the tools if they fit, and otherwise with those that suit the query."""
 
+    context = context_size(backend, settings)
+
     def room_after(request: Request) -> int:
         asked = replace(request, messages=[*request.messages, User(query)])
-        return settings.max_context - backend.count_tokens(asked)
+        return context - tokens_needed(backend, asked, context)
 
-    least = min(_LEAST_ROOM_TOKENS, settings.max_new_tokens, settings.max_context // 4)
+    least = min(_LEAST_ROOM_TOKENS, settings.max_new_tokens, context // 4)
     whole, is_too_many = request_for(query, tools), len(tools) > (settings.max_tools or len(tools))
     if len(tools) < 2 or (not is_too_many and room_after(whole) >= least):
         return whole

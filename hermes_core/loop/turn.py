@@ -22,7 +22,7 @@ from hermes_core.events import (
 )
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_QUERY_CHARS
-from hermes_core.loop.context import shrink
+from hermes_core.loop.context import context_size, shrink, tokens_needed
 from hermes_core.loop.step import step
 from hermes_core.messages import (
     Assistant,
@@ -49,7 +49,7 @@ class Turn:
         self, backend: Backend, base: Request, settings: Settings, record: Recorder, emit: Listener
     ) -> None:
         self._backend, self._base = backend, base
-        self._max_context, self._timeout = settings.max_context, settings.timeout
+        self._max_context, self._timeout = context_size(backend, settings), settings.timeout
         self._assist = settings.assist
         self._record, self._listener = record, emit
         self.session_id = record.session_id
@@ -182,7 +182,9 @@ class Turn:
             return replace(self._base, messages=messages, constraint=constraint, cancel=self.cancel)
 
         def room_after(history: list[Message]) -> int:
-            return self._max_context - self._backend.count_tokens(request_for(history))
+            return self._max_context - tokens_needed(
+                self._backend, request_for(history), self._max_context
+            )
 
         sampling = self._base.sampling
         wanted = min(sampling.max_new_tokens, self._max_context // 4)
@@ -193,9 +195,13 @@ class Turn:
                 self.warn("context", f"to fit the context, {done}; the record keeps everything")
                 self.emit(Notice(f"Context is full: {done}."))
         if room < min(MIN_REPLY_TOKENS, sampling.max_new_tokens):
+            is_the_models = self._max_context == self._backend.max_context
+            limit = (
+                "the model's limit is {};" if is_the_models else "--max_context is {}; raise it, or"
+            )
             raise UsageError(
-                f"the prompt needs {self._max_context - room} tokens and --max_context is "
-                f"{self._max_context}; raise it, or use fewer tools, fewer examples or less text"
+                f"the prompt needs {self._max_context - room} tokens and "
+                f"{limit.format(self._max_context)} use fewer tools, fewer examples or less text"
             )
         sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
         return replace(request_for(self._shown), sampling=sampling)

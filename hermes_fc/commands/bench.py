@@ -1,50 +1,59 @@
 """Check the engine against model.generate on your device, and time both."""
 
 import argparse
+from random import Random
 
 from hermes_core.backends.opening import import_engine
-from hermes_core.events import Notice
 from hermes_core.settings import ModelSettings, Settings
-from hermes_core.terminal.console import Console, print_table
+from hermes_core.terminal.console import Console, print_answer, print_table
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 
 _SETTINGS = {"model_path", "quant", "load_in_4bit", "trust_remote_code"}
+_LONG_PROMPT_TOKENS = 2048
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     number = {"type": positive_number, "metavar": "N"}
-    add_flag(parser, "batch", help="sequences at once (default: as in eval)", **number)
+    add_flag(
+        parser, "random", choices=["tiny", "1b", "8b"], help="random weights, with no download"
+    )
+    add_flag(parser, "batch", help="sequences at once (default: 16, and 64 on a card)", **number)
     add_flag(parser, "tokens", default=32, help="in each reply (default: %(default)s)", **number)
     add_settings(parser, leave_out={"config", *Settings.model_fields} - _SETTINGS)
 
 
 def run(flags: argparse.Namespace) -> int:
-    settings, console = ModelSettings.of(given_settings(flags)), Console()
-    engine = import_engine()(settings, None)
-    from hermes_core.engine.comparison import disagreements, run_ours, run_stock
+    import_engine()
+    from hermes_core.engine import comparison
 
-    console(Notice(engine.description))
-    scheduler, width = engine.load(console), flags.batch or engine.width
-    model = scheduler.model
-    prompts = [engine.tokenizer.encode(_prompt(number)) for number in range(width)]
-    lines, faults = [], 0
-    run_ours(scheduler, prompts[:1], 2)  # The first pass prepares kernels.
-    for batch in (prompts[:size] for size in dict.fromkeys([1, width])):
-        stock = run_stock(model, batch, flags.tokens)
-        ours = run_ours(scheduler, batch, flags.tokens)
+    settings = ModelSettings.of(given_settings(flags))
+    scheduler, about = comparison.open_for_bench(settings, flags.random, Console())
+    model, lines, faults = scheduler.model, [], 0
+    widths = [flags.batch] if flags.batch else [16, *[64] * (model.device.type == "cuda")]
+    for width in dict.fromkeys([1, *widths]):
+        prompts = [_prompt(24, number) for number in range(width)]
+        comparison.run_ours(scheduler, prompts, 3)  # The first passes prepare kernels and graphs.
+        ours = comparison.run_ours(scheduler, prompts, flags.tokens)
+        stock = comparison.run_stock(model, prompts, flags.tokens)
+        faults += comparison.disagreements(model, prompts, ours.replies)
         same = sum(a == b for a, b in zip(ours.replies, stock.replies, strict=True))
-        faults += disagreements(model, batch, ours.replies)
-        lines += [
+        lines.append(
             {
-                "sequences": len(batch),
-                "engine": name,
-                "tokens a second": f"{each.tokens_a_second:.1f}",
-                "peak memory": f"{each.peak_bytes / 1e9:.2f} GB",
-                "same replies": f"{same} of {len(batch)}" if each is ours else "",
+                "sequences": width,
+                "tokens a second": f"{ours.tokens_a_second:.1f}",
+                "model.generate": f"{stock.tokens_a_second:.1f}",
+                "times": f"{ours.tokens_a_second / stock.tokens_a_second:.1f}",
+                "peak GB": f"{ours.peak_bytes / 1e9:.2f}",
+                "same replies": f"{same} of {width}",
             }
-            for name, each in [("model.generate", stock), ("hermes-fc", ours)]
-        ]
+        )
+    length = min(
+        _LONG_PROMPT_TOKENS, getattr(model.network.config, "max_position_embeddings", 10**6) - 9
+    )
+    reading = comparison.run_ours(scheduler, [_prompt(length - 1, 0)], 1)
+    print_answer(about)
     print_table(lines)
+    print(f"Reading {length:,} tokens takes {1 / reading.tokens_a_second:.2f} s.")
     if faults:
         print(f"FAULT: {faults} of our tokens are not what the model's own code would choose.")
     else:
@@ -52,7 +61,7 @@ def run(flags: argparse.Namespace) -> int:
     return int(faults > 0)
 
 
-def _prompt(number: int) -> str:
+def _prompt(shared: int, number: int) -> list[int]:
     """They start alike and differ in length, as the prompts of a sweep do."""
-    squares = ", ".join(str(n * n) for n in range(number + 1, number + 3 + number % 4))
-    return f"A square number is a whole number times itself. Here are some, in order: {squares},"
+    tokens = range(10, 250)  # Every vocabulary has these.
+    return Random(-1).choices(tokens, k=shared) + Random(number).choices(tokens, k=1 + number % 4)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
+from hermes_core.files.disk_cache import PREFIXES, VERDICTS, WEIGHTS
 from hermes_core.terminal.console import print_table
 
 
@@ -13,6 +13,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     lines = []
+    if flags.action == "clear" and not flags.only:
+        VERDICTS.clear()
     for cache in (PREFIXES, WEIGHTS):
         if flags.only not in (None, cache.name):
             continue

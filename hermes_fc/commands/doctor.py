@@ -75,18 +75,17 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
         return
     from hermes_core.engine import diagnostics, hardware
-    from hermes_core.engine.weights import hub
     from hermes_core.engine.weights.checkpoint import Checkpoint
 
     if warning := hardware.unusable_driver_warning():
-        yield "FAULT", warning
+        yield "warning" if platform.system() == "Darwin" else "FAULT", warning
     placement = hardware.choose_placement(settings)
-    checkpoint = Checkpoint(hub.model_folder(placement.model_name), settings.trust_remote_code)
+    checkpoint = Checkpoint.named(placement.model_name, settings.trust_remote_code)
     placement = checkpoint.adapt(placement)
-    yield "ok", str(placement)
+    yield "ok", f"{placement}, {checkpoint.architecture}"
     yield "ok", f"4-bit works ({diagnostics.try_4bit(placement)})"
     checkpoint.refuse_if_unfit(placement)
-    needed = diagnostics.bytes_needed(placement, checkpoint, settings.max_context)
+    needed = checkpoint.bytes_needed(placement, settings.max_context)
     free = hardware.bytes_free(placement.device)
     sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
     if needed <= free:

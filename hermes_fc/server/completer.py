@@ -13,6 +13,7 @@ from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
 from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
+from hermes_core.loop.context import context_size, tokens_needed
 from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.step import step
 from hermes_core.messages import (
@@ -175,8 +176,8 @@ class _Dialogue:
         return objection
 
     def _fitted(self, request: Request) -> Request:
-        needed, limit = self._backend.count_tokens(request), self._settings.max_context
-        if needed >= limit:
+        limit = context_size(self._backend, self._settings)
+        if (needed := tokens_needed(self._backend, request, limit)) >= limit:
             cause = f"the prompt needs {needed} tokens, and the context holds {limit}"
             raise BadRequestError("messages", cause, "context_length_exceeded")
         most = min(request.sampling.max_new_tokens, limit - needed)

@@ -19,7 +19,7 @@ from hermes_fc.tuning.wording import Writer, texts
 from prompter import open_model
 
 GENERATED = "generated_"  # the start of such a task's id
-_TASKS, _OUTLINES = 32, 48
+_TASKS, _OUTLINES = 28, 48
 
 
 def generate_tasks(

@@ -18,16 +18,17 @@ class Allowance:
 
     def __init__(self, minutes: float, runs: int | None = None) -> None:
         self._deadline, self._most_runs = time.monotonic() + 60 * minutes, runs or inf
-        self.runs, self._seconds_a_run = 0, 0.0
+        self.runs, self._seconds, self._slowest = 0, 0.0, 0.0
 
     def covers(self, runs: int) -> bool:
-        """At the slowest pace so far."""
-        is_in_time = time.monotonic() + runs * self._seconds_a_run < self._deadline
+        """At a pace between the mean and the slowest so far."""
+        pace = (self._seconds / max(self.runs, 1) + self._slowest) / 2
+        is_in_time = time.monotonic() + runs * pace < self._deadline
         return is_in_time and self.runs + runs <= self._most_runs
 
     def spend(self, runs: int, seconds: float) -> None:
-        self.runs += runs
-        self._seconds_a_run = max(self._seconds_a_run, seconds / runs)
+        self.runs, self._seconds = self.runs + runs, self._seconds + seconds
+        self._slowest = max(self._slowest, seconds / runs)
 
 
 class Trials:

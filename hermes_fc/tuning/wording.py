@@ -88,7 +88,9 @@ class Writer:
 def _fits(query: str, outline: Outline) -> bool:
     said = Evidence([query])
     has_given = all(said.gives(kind_of(path, value), value) for path, value in outline.given)
-    return has_given and not any(map(said.holds, outline.hidden))
+    wanted = [stems(chain[-1].field) for chain in outline.chains if outline.facts]
+    asks_for_them = all(words & stems(query) for words in wanted if words)
+    return has_given and asks_for_them and not any(map(said.holds, outline.hidden))
 
 
 def _as_data(call: ToolCall) -> JsonObject:

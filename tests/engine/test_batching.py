@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 import torch
-import transformers
-from engines import ECHO, RULES, engine, generate, in_its_format
+from engines import ECHO, RULES, engine, generate, in_its_format, on_each_device, random_model
 
 from hermes_core.engine.comparison import run_ours, run_stock
+from hermes_core.engine.runtime import attention
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.sampling import choose
@@ -21,22 +21,6 @@ from hermes_core.events import ignore
 from hermes_core.messages import User
 from hermes_core.protocol import Constraint, Sampling
 from hermes_fc.cli import main
-
-SHAPE = {
-    "vocab_size": 64,
-    "hidden_size": 64,
-    "intermediate_size": 64,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "pad_token_id": 0,
-    "initializer_range": 0.3,  # so that a token depends on all that came before
-}
-
-
-def random_model(kind="llama", **changes):
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **SHAPE | changes)
-    return Model(transformers.AutoModelForCausalLM.from_config(config).eval())
 
 
 class Listener:
@@ -73,10 +57,14 @@ def finish(scheduler, listeners):
     assert sorted([*slots._free, *(node.slot for node in slots._idle)]) == list(range(slots.size))
 
 
+@on_each_device
 @pytest.mark.parametrize("seed", range(12))
-def test_arrivals_cancellations_and_a_lack_of_memory_change_no_token(seed, monkeypatch):
-    dice, model = random.Random(seed), random_model(num_key_value_heads=2)
-    monkeypatch.setitem(PASS_ROWS, "cpu", dice.choice([7, 40, 256]))
+def test_arrivals_cancellations_and_a_lack_of_memory_change_no_token(seed, device, monkeypatch):
+    dice, is_hybrid = random.Random(seed), seed % 3 == 2
+    hybrid = {"kind": "lfm2", "full_attn_idxs": [1]} if is_hybrid else {}
+    model = random_model(num_key_value_heads=2, device=device, **hybrid)
+    monkeypatch.setitem(PASS_ROWS, device, dice.choice([7, 40, 256]))
+    monkeypatch.setattr(attention, "_LEAST_SHARED", dice.choice([4, 64]))
     stems = [dice.choices(range(1, 64), k=30) for _ in range(2)]
     prompts = [
         dice.choice(stems)[: dice.randint(1, 30)] + dice.choices(range(1, 64), k=dice.randint(0, 9))
@@ -96,11 +84,18 @@ def test_arrivals_cancellations_and_a_lack_of_memory_change_no_token(seed, monke
             listener.ticket.close()
 
     def sometimes_exhausted(_, inputs):
-        if seed % 2 and dice.random() < 0.1 and min(scheduler._rows, inputs[0].shape[1]) > 1:
-            raise torch.OutOfMemoryError
+        if (
+            seed % 2
+            and device == "cpu"
+            and dice.random() < 0.1
+            and min(scheduler._rows, inputs[0].shape[1]) > 1
+        ):
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
 
     model.network.model.layers[1].register_forward_pre_hook(sometimes_exhausted)
     listeners = [Listener(prompt, 12, on_token) for prompt in prompts]
+    for listener in listeners * is_hybrid:
+        listener.ticket.sequence.drafter, listener.ticket.shared = None, 5
     waiting = listeners[1:]
     scheduler.submit(listeners[0].ticket)
     finish(scheduler, listeners)
@@ -148,12 +143,16 @@ def test_a_request_that_breaks_the_model_harms_no_other():
         ("falcon", {}, False),
     ],
 )
-def test_each_kind_of_attention_agrees_with_generate(kind, changes, takes_batches):
-    model = random_model(kind, **changes)
+@on_each_device
+def test_each_kind_of_attention_agrees_with_generate(
+    kind, changes, takes_batches, device, monkeypatch
+):
+    model = random_model(kind, device, **changes)
+    monkeypatch.setattr(attention, "_LEAST_SHARED", 4)
     prompts = [list(range(1, 20)), [*range(1, 12), 40, 41], [9]]
     alone = [run_stock(model, [prompt], 8).replies[0] for prompt in prompts]
     assert run_ours(Scheduler(model, 1000, None, 0), prompts, 8).replies == alone
-    assert model.takes_batches == takes_batches
+    assert model.architecture.takes_batches == takes_batches
 
 
 @pytest.mark.parametrize("quant", ["none", "nf4"])
@@ -209,7 +208,7 @@ def test_out_of_memory_is_one_line_with_the_fix(tiny):
 def test_a_reply_that_goes_round_a_short_cycle_is_cut(cycle, written):
     sequence = Sequence([0] * 300, Matcher(), Sampling(300), (), Listener([], 0))
     while not sequence.is_done:
-        sequence.advance([(None, len(sequence.tokens) % cycle)])
+        sequence.advance([len(sequence.tokens) % cycle])
     assert sequence.written == written
 
 
@@ -224,10 +223,17 @@ def test_a_reply_that_goes_round_a_short_cycle_is_cut(cycle, written):
 )
 def test_tokens_are_drawn_by_their_chances(chances, top_p, expected):
     dice, logits = random.Random(0), torch.tensor(chances).log()
-    drawn = [choose(logits, Sampling(temperature=1, top_p=top_p), dice) for _ in range(2000)]
+    samplings = [Sampling(temperature=1, top_p=top_p)] * 2000
+    drawn = choose(logits.expand(2000, -1), samplings, [dice.random() for _ in samplings])
     shares = [drawn.count(token) / 2000 for token in range(len(expected))]
     assert shares == pytest.approx(expected, abs=0.03)
     assert [share == 0 for share in shares] == [share == 0 for share in expected]
+
+
+@pytest.mark.parametrize("quant", ["nf4", "int4"])
+def test_bench_needs_no_download(float32, capsys, quant):
+    assert main(["bench", "--random", "tiny", "--quant", quant, "--batch=2", "--tokens=2"]) == 0
+    assert "Reading 2,048 tokens" in capsys.readouterr().out
 
 
 def test_bench_passes_a_sound_engine_and_fails_a_broken_one(tiny, float32, capsys, monkeypatch):
@@ -235,7 +241,7 @@ def test_bench_passes_a_sound_engine_and_fails_a_broken_one(tiny, float32, capsy
     assert main(command) == 0
     assert "3 of 3" in capsys.readouterr().out
     read = Model.forward
-    monkeypatch.setattr(Model, "forward", lambda *given: [-rows for rows in read(*given)])
+    monkeypatch.setattr(Model, "forward", lambda *given: -read(*given))
     assert main(command) == 1
 
 

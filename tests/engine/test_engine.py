@@ -136,6 +136,7 @@ def test_the_disk_holds_no_query(tiny):
         (PREFIXES, lambda data: data[:-99]),
         (PREFIXES, lambda data: data[:-99] + b"?" * 99),
         (WEIGHTS, lambda data: data[:-99]),
+        (WEIGHTS, lambda data: data[:-99] + bytes([data[-99] ^ 64]) + data[-98:]),
     ],
 )
 def test_a_damaged_entry_is_made_again(tiny, cache, damage):

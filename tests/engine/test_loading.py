@@ -27,24 +27,27 @@ def copy(tiny, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("free_gb", "capability", "settings", "described", "card"),
+    ("size_gb", "capability", "settings", "described", "card"),
     [
         ([24], 8, {}, "Hermes-3-Llama-3.1-8B on cuda, nf4 with bfloat16 compute", 0),
-        ([7.5], 7, {}, "8B on cuda, nf4 with float16 compute", 0),
+        ([8.3], 7, {}, "8B on cuda, nf4 with float16 compute", 0),
         ([5.8], 8, {}, "SmolLM3-3B on cuda, nf4 with bfloat16 compute", 0),
         ([2, 11], 8, {}, "8B on cuda, nf4 with bfloat16 compute", 1),
         ([24], 8, {"load_in_4bit": False}, "8B on cuda, bfloat16", 0),
         ([12], 8, {"load_in_4bit": False}, "3B on cuda, bfloat16", 0),
     ],
 )
-def test_the_plan_for_a_gpu(monkeypatch, free_gb, capability, settings, described, card):
+def test_the_plan_for_a_gpu(monkeypatch, size_gb, capability, settings, described, card):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free_gb))
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda d: (free_gb[d.index] * 1e9, 0))
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(size_gb))
+    monkeypatch.setattr(
+        torch.cuda, "mem_get_info", lambda d: (1e9 + d.index, size_gb[d.index] * 1e9)
+    )
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (capability, 0))
     placement = hardware.choose_placement(ModelSettings(**settings))
     assert str(placement).endswith(described)
-    assert (placement.device.index, placement.extra_token_cost) == (card, None)
+    assert (placement.device.index, placement.extra_token_cost) == (card, 0.03)
 
 
 def test_a_cpu_gets_the_best_kernel_that_it_has(monkeypatch, float32):
@@ -98,7 +101,7 @@ def test_weights_are_quantised_once(tiny, quant):
 
 @pytest.mark.parametrize("quant", ["nf4", "int4", pytest.param("int8", marks=needs_int8)])
 def test_a_model_runs_though_its_weights_cannot_be_kept(tiny, home, write, quant):
-    write("home/cache/int4", "a file in place of the folder")
+    write("home/cache/weights", "a file in place of the folder")
     notices = []
     assert generate(engine(tiny, quant, notices.append))[0]
     assert "cannot keep" in notices[-1].text
@@ -123,17 +126,6 @@ def test_a_method_that_cannot_run_is_refused_before_the_download(copy, method, m
     monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
     with pytest.raises(UsageError, match=rf"quantised with {method}.*the unquantised model"):
         engine(copy, None).load()
-
-
-@pytest.mark.parametrize(
-    ("kind", "changes"),
-    [("qwen3_5", {}), ("lfm2", {"full_attn_idxs": [2]}), ("mamba", {})],
-)
-def test_a_hybrid_is_refused_before_the_download(copy, kind, changes, monkeypatch):
-    transformers.AutoConfig.for_model(kind, **changes).save_pretrained(copy)
-    monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
-    with pytest.raises(UsageError, match=r"recurrent layers.*--base_url"):
-        engine(copy).load()
 
 
 @pytest.mark.parametrize("quant", ["none", "int4", pytest.param("int8", marks=needs_int8)])

@@ -12,7 +12,7 @@ from scripted import call
 from tiny_llama import save_tiny_llama
 
 from hermes_core.engine.runtime.matcher import Matcher
-from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.runtime.sequence import Sequence, advance_all
 from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import model_folder
@@ -206,7 +206,13 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
             if not matcher.allows(wanted[0]):
                 if rng.random() < 0.9:
                     continue
-                wanted = [int(matcher.mask(torch.zeros(tokens.vocabulary.vocab_size)).argmax())]
+                wanted = [
+                    int(
+                        Matcher.mask(
+                            [matcher], torch.zeros(1, tokens.vocabulary.vocab_size)
+                        ).argmax()
+                    )
+                ]
             for token in wanted:
                 if matcher.is_finished or not matcher.allows(token):
                     break
@@ -227,7 +233,7 @@ def decode(predict, matcher, tokens):
     reply.advance([])
     while not reply.is_done:
         logits = predict(reply.tokens)
-        reply.advance([(logits, int(logits.argmax()))])
+        assert not advance_all([reply], [1], logits[None])
     return reply.tokens
 
 

@@ -39,7 +39,7 @@ class Scripted:
     The last reply is repeated for as long as the model is asked.
     """
 
-    description = "a scripted model"
+    description, max_context = "a scripted model", None
 
     def __init__(self, *replies, model_name="scripted", template=None, identity=None):
         self.replies, self.model_name = list(replies), model_name

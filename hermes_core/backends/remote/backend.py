@@ -32,6 +32,7 @@ _KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant
 class RemoteBackend:
     template: ChatTemplate | None = None
     identity: str | None = None
+    max_context: int | None = None
 
     def __init__(self, endpoint: Endpoint, api_mode: str, emit: Listener) -> None:
         self._endpoint, self._emit = endpoint, emit

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import time
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -17,6 +18,8 @@ from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn, Piece
 from hermes_core.settings import ModelSettings
 
+_QUIET_SECONDS = 5
+
 
 class ResidentEngine:
     """The process stays for as long as this object does, and then for `keep_seconds`.
@@ -31,7 +34,7 @@ class ResidentEngine:
         self._opening = (settings, template and template.absolute(), keep_seconds)
         self._opening_lock = threading.Lock()
         about, self._about_template = self._open()
-        self.model_name, self.description, self.identity, self.width = about
+        self.model_name, self.description, self.identity, self.width, self.max_context = about
 
     @property
     def tokenizer(self) -> "_Template":
@@ -57,12 +60,12 @@ class ResidentEngine:
             if connection is None:
                 self._open()
         with connection or control.connect_or_start(self._address) as connection:
-            yield from _answers(connection, question, cancel or Cancel(), emit)
+            yield from _answers(self._address, connection, question, cancel or Cancel(), emit)
 
     def _open(self) -> Any:
         lease = control.connect_or_start(self._address)
         try:
-            (about,) = _answers(lease, ("open", *self._opening), Cancel(), ignore)
+            (about,) = _answers(self._address, lease, ("open", *self._opening), Cancel(), ignore)
         except BaseException:
             lease.close()
             raise
@@ -71,13 +74,12 @@ class ResidentEngine:
 
 
 def _answers(
-    connection: Connection, question: object, cancel: Cancel, emit: Listener
+    address: Path, connection: Connection, question: object, cancel: Cancel, emit: Listener
 ) -> Generator[Any, None, None]:
     try:
         connection.send(question)
         while True:
-            while not connection.poll(POLL_SECONDS):
-                cancel.check()
+            _wait(address, connection, cancel)
             match connection.recv():
                 case None:
                     return
@@ -89,6 +91,19 @@ def _answers(
                     yield answer
     except (EOFError, ConnectionError, pickle.UnpicklingError) as error:
         raise RunError(control.GONE) from error
+
+
+def _wait(address: Path, connection: Connection, cancel: Cancel) -> None:
+    """A process that is only busy still answers a new connection."""
+    heard = time.monotonic()
+    while not connection.poll(POLL_SECONDS):
+        cancel.check()
+        if time.monotonic() - heard > _QUIET_SECONDS:
+            if not (probe := control.connect(address, check=cancel.check)):
+                control.stop(address)
+                raise RunError("the background model process froze; the next run starts another")
+            probe.close()
+            heard = time.monotonic()
 
 
 @dataclass

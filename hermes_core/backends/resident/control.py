@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
 from multiprocessing.connection import Client, Connection
@@ -14,6 +15,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
+from hermes_core.cancel import POLL_SECONDS
 from hermes_core.errors import RunError, UsageError
 from hermes_core.files.reading import cache_dir, read_text
 from hermes_core.settings import ModelSettings
@@ -29,8 +31,9 @@ _SILENCE_SECONDS = 15  # A process that says nothing for this long is stuck.
 def address_for(settings: ModelSettings, template: Path | None) -> Path:
     """Other code, libraries, settings or weights get another address, and so another process."""
     files = list(_PACKAGE.rglob("*.py"))
-    for folder in filter(None, [settings.model_path, settings.adapter]):
-        files += Path(folder).expanduser().absolute().glob("*.*")
+    for name in filter(None, [settings.model_path, settings.adapter]):
+        path = Path(name).expanduser().absolute()
+        files += [path, *path.glob("*.*")]
     identity = [
         sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()),
         [metadata.version(name) for name in ("torch", "transformers", "llguidance", "pydantic")],
@@ -48,12 +51,16 @@ def addresses() -> list[Path]:
     return list(_folder().glob(f"{_digest(cache_dir())}-*"))
 
 
-def connect(address: Path, greeting: bytes = HELLO) -> Connection | None:
+def connect(
+    address: Path, greeting: bytes = HELLO, check: Callable[[], None] = lambda: None
+) -> Connection | None:
     with suppress(OSError, EOFError):
         connection = Client(str(address), "AF_UNIX")
         connection.send_bytes(greeting)
-        if connection.poll(_SILENCE_SECONDS) and connection.recv_bytes() == HELLO:
-            return connection
+        for _ in range(int(_SILENCE_SECONDS / POLL_SECONDS)):
+            if connection.poll(POLL_SECONDS):
+                return connection if connection.recv_bytes() == HELLO else None
+            check()
     return None
 
 

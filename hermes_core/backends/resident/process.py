@@ -114,6 +114,7 @@ class Resident:
             engine.description,
             engine.identity,
             engine.width,
+            engine.max_context,
         ), about_template
 
 

@@ -50,6 +50,7 @@ class Int8Linear(nn.Module):
         """A layer of the same shape, whose small tensors are still to be assigned."""
         super().__init__()
         self.bias, self._round = linear.bias, rounder
+        self.weight = torch.empty(0, dtype=linear.weight.dtype)  # Some models ask it for its type.
         self._operand = kernels.int8_operand(codes, linear.out_features, linear.in_features)
         for name in ("scales", "offsets"):
             self.register_buffer(name, torch.empty(linear.out_features, device="meta"))

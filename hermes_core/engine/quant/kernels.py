@@ -18,6 +18,7 @@ def _cpu_has(feature: str) -> bool:
     return bool(check()) and torch.backends.mkldnn.is_available()
 
 
+@cache
 def _exist(space: str, *names: str) -> bool:
     return all(hasattr(getattr(torch.ops, space), name) for name in names)
 
@@ -37,6 +38,19 @@ def has_int8() -> bool:
         and _exist("onednn", f"{kernel}_prepack", f"{kernel}_pointwise")
         and _exist("mkldnn", "data_ptr", "_nbytes")
     )
+
+
+def has_attention_weights() -> bool:
+    return _exist("aten", "_scaled_dot_product_flash_attention_for_cpu")
+
+
+def attention_with_weights(
+    query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float
+) -> tuple[Tensor, Tensor]:
+    """Attention, and the logarithm of each row's sum of weights, by which parts can be merged."""
+    attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    attended, weights = attend(query, keys, values, attn_mask=mask, scale=scale)
+    return attended, weights
 
 
 def largest_int8_weight() -> int:

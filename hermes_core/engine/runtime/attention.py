@@ -1,96 +1,27 @@
-"""Attention for a ragged pass, whose rows belong to many sequences."""
+"""Attention for a ragged pass, whose rows belong to many sequences, in plain PyTorch."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from transformers.cache_utils import DynamicLayer
 
+from hermes_core.engine.quant.kernels import attention_with_weights, has_attention_weights
+from hermes_core.engine.runtime.chunks import Chunk, Group, Rows
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 
-
-@dataclass(frozen=True)
-class Chunk:
-    """One sequence's rows in a pass: the last of its tokens so far."""
-
-    tokens: list[int]
-    slots: list[int]  # of every token up to the last of these
-    new: int  # how many of the last rows are still to be stored
-    asked: int  # how many of the last rows need logits
-
-    @property
-    def positions(self) -> range:
-        return range(len(self.slots) - len(self.tokens), len(self.slots))
+# One more call costs about as much as this many pairs of a row and a key.
+_PAIRS_A_CALL = {"cpu": 2500, "cuda": 1_000_000}
+_LEAST_SHARED = 64
 
 
-class Group:
-    """Sequences that attend in one call, which reads once what they share."""
+class Attention(Protocol):
+    """For one pass. It is called for each layer in turn, with tensors of [row, head, channel]."""
 
-    def __init__(self, chunks: Sequence[Chunk], device: torch.device) -> None:
-        held = torch.tensor([slot for chunk in chunks for slot in chunk.slots])
-        slots, columns = held.unique(return_inverse=True)
-        distances = []
-        for chunk, own in zip(chunks, columns.split([len(p.slots) for p in chunks]), strict=True):
-            # Other sequences' slots get a later position, so the causal mask hides them.
-            position = torch.full([len(slots)], len(own))
-            position[own] = torch.arange(len(own))
-            distances.append(torch.tensor(chunk.positions)[:, None] - position)
-        self._slots, self._distance = slots.to(device), torch.cat(distances).to(device)
-        self._masks: dict[tuple[int | None, int], Tensor] = {}
-        self.rows = len(self._distance)
-
-    def attend(
-        self, query: Tensor, stores: list[Tensor], scale: float | None, window: int | None
-    ) -> Tensor:
-        keys, values = (store.index_select(0, self._slots).transpose(0, 1) for store in stores)
-        # Heads that share their keys go in as further rows, so the keys are not repeated.
-        sharing = len(query) // len(keys)
-        if (window, sharing) not in self._masks:
-            unseen = (self._distance < 0) | (self._distance >= (window or len(self._slots)))
-            mask = query.new_zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
-            self._masks[window, sharing] = mask.repeat(sharing, 1)
-        folded = query.reshape(1, len(keys), -1, query.shape[-1])
-        attended = nn.functional.scaled_dot_product_attention(
-            folded, keys[None], values[None], self._masks[window, sharing], scale=scale
-        )
-        return attended.reshape(len(query), self.rows, -1).transpose(0, 1)
-
-
-class Batch:
-    """Every layer stores its new keys before any row reads, so a row may read another's."""
-
-    def __init__(
-        self,
-        groups: Sequence[Sequence[Chunk]],
-        cache: KeysAndValues,
-        device: torch.device,
-        check: Callable[[], None],
-    ) -> None:
-        self._cache, self._check, self._layer = cache, check, count()
-        self._groups = [Group(chunks, device) for chunks in groups]
-        rows: list[int] = []
-        slots: list[int] = []
-        end = 0
-        for chunk in (chunk for chunks in groups for chunk in chunks):
-            end += len(chunk.tokens)
-            rows += range(end - chunk.new, end)
-            slots += chunk.slots[len(chunk.slots) - chunk.new :]
-        self._new_rows, self._new_slots = torch.tensor([rows, slots], dtype=torch.long).to(device)
-
-    def store(self, key: Tensor, value: Tensor) -> list[Tensor]:
-        self._check()
-        new = (state[0].transpose(0, 1).index_select(0, self._new_rows) for state in (key, value))
-        return self._cache.write(next(self._layer), self._new_slots, *new)
-
-    def attend(
-        self, query: Tensor, stores: list[Tensor], scale: float | None, window: int | None
-    ) -> Tensor:
-        queries = query[0].split([group.rows for group in self._groups], dim=1)
-        pairs = zip(self._groups, queries, strict=True)
-        return torch.cat([group.attend(rows, stores, scale, window) for group, rows in pairs])[None]
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
+    ) -> Tensor: ...
 
 
 def attend(
@@ -100,7 +31,7 @@ def attend(
     value: Tensor,
     _mask: None,
     *,
-    batch: Batch,
+    attention: Attention,
     scaling: float | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
@@ -108,25 +39,129 @@ def attend(
     kinds = getattr(module.config, "layer_types", None)
     slides = not kinds or kinds[module.layer_idx] == "sliding_attention"
     window = getattr(module.config, "sliding_window", None) if slides else None
-    return batch.attend(query, batch.store(key, value), scaling, window), None
+    query, key, value = (state[0].transpose(0, 1) for state in (query, key, value))
+    return attention(query, key, value, scaling or query.shape[-1] ** -0.5, window)[None], None
 
 
-class LoneLayer(DynamicLayer):
-    """The cache as one sequence sees it, for a model whose attention cannot be replaced."""
+class RaggedAttention:
+    """Every layer stores its new keys before any row reads, so a row may read another's."""
 
-    def __init__(self, batch: Batch, chunk: Chunk) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._batch, self._part = batch, chunk
-        self._length = chunk.positions.start
-        self.is_initialized = True
+    def __init__(
+        self, rows: Rows, cache: KeysAndValues, device: torch.device, check: Callable[[], None]
+    ) -> None:
+        self._cache, self._check, self._layer = cache, check, count()
+        self._groups = [_GroupAttention(group, device) for group in rows.groups]
+        slots = torch.tensor(rows.slots)
+        new = (slots >= 0).nonzero()[:, 0]
+        self._new_rows, self._new_slots = new.to(device), slots[new].to(device)
 
-    def update(
-        self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
+    ) -> Tensor:
+        self._check()
+        new = (state.index_select(0, self._new_rows) for state in (key, value))
+        stores = self._cache.write(next(self._layer), self._new_slots, *new)
+        pairs = zip(self._groups, query.split([group.rows for group in self._groups]), strict=True)
+        return torch.cat([group(rows, stores, scale, window) for group, rows in pairs])
+
+
+class _GroupAttention:
+    """On a CPU, the shared prefix is read once and in place, and the rest is merged with that."""
+
+    def __init__(self, group: Group, device: torch.device) -> None:
+        self.rows = sum(len(chunk.tokens) for chunk in group.chunks)
+        is_split = device.type == "cpu" and has_attention_weights()
+        shared = group.shared if len(group.chunks) > 1 else _first_run(group.chunks[0])
+        shared *= is_split and shared >= _LEAST_SHARED
+        self._prefix = _Keys(group.chunks, slice(shared), device) if shared else None
+        together = _calls(group.chunks, shared, _PAIRS_A_CALL[device.type], is_shared=not is_split)
+        self._rests = [_Keys(chunks, slice(shared, None), device) for chunks in together]
+
+    def __call__(
+        self, query: Tensor, stores: list[Tensor], scale: float, window: int | None
+    ) -> Tensor:
+        pairs = list(zip(self._rests, query.split([k.rows for k in self._rests]), strict=True))
+        if not self._prefix:
+            return torch.cat([keys.attend(rows, stores, scale, window) for keys, rows in pairs])
+        parts = [keys.weighed(rows, stores, scale, window) for keys, rows in pairs]
+        rest, rest_weight = (torch.cat(each) for each in zip(*parts, strict=True))
+        prefix, weight = self._prefix.weighed(query, stores, scale, window)
+        share = (rest_weight - weight).sigmoid()[..., None]
+        return prefix.float().lerp(rest.float(), share).to(query.dtype)
+
+
+def _first_run(chunk: Chunk) -> int:
+    """How many of a lone sequence's slots lie in a row, as those of a prompt mostly do."""
+    slots, end = chunk.path.slots, chunk.start
+    while end >= _LEAST_SHARED and slots[end - 1] - slots[0] != end - 1:
+        end = end * 7 // 8
+    return end
+
+
+def _calls(
+    chunks: Sequence[Chunk], start: int, most: int, *, is_shared: bool
+) -> Iterator[list[Chunk]]:
+    """Each row attends over every key of its call, so only short sequences share one."""
+    together, rows, keys = list[Chunk](), 0, 0
+    for chunk in chunks:
+        own_rows, own_keys = len(chunk.tokens), len(chunk.path) - start
+        if together and rows * own_keys + own_rows * keys > most:
+            yield together
+            together, rows, keys = [], 0, 0
+        together.append(chunk)
+        rows, keys = rows + own_rows, max(keys, own_keys) if is_shared else keys + own_keys
+    yield together
+
+
+class _Keys:
+    """The keys at some `places` of these chunks' paths, and how far each lies before each row."""
+
+    def __init__(self, chunks: Sequence[Chunk], places: slice, device: torch.device) -> None:
+        owners = chunks[:1] if places.stop else chunks
+        held = [torch.frombuffer(c.path.slots[places], dtype=torch.int32).long() for c in owners]
+        slots = torch.cat(held).unique()
+        low, high = int(slots[0]), int(slots[-1]) + 1
+        is_in_place = high - low == len(slots)
+        self._slots = slice(low, high) if is_in_place else slots.to(device)
+        # Other sequences' slots get a later position, so the causal mask hides them.
+        positions = torch.full([len(held), len(slots)], 2**30)
+        for own, position in zip(held, positions, strict=True):
+            position[torch.searchsorted(slots, own)] = torch.arange(len(own)) + (places.start or 0)
+        distances = [
+            torch.arange(chunk.start, len(chunk.path))[:, None] - position
+            for chunk, position in zip(chunks, positions.expand(len(chunks), -1), strict=True)
+        ]
+        self._distance = torch.cat(distances).to(device)
+        self._masks: dict[tuple[int | None, int], Tensor | None] = {}
+        self.rows = len(self._distance)
+
+    def attend(
+        self, query: Tensor, stores: list[Tensor], scale: float, window: int | None
+    ) -> Tensor:
+        inputs = self._inputs(query, stores, window)
+        return self._unfolded(nn.functional.scaled_dot_product_attention(*inputs, scale=scale))
+
+    def weighed(
+        self, query: Tensor, stores: list[Tensor], scale: float, window: int | None
     ) -> tuple[Tensor, Tensor]:
-        stores = self._batch.store(key_states, value_states)
-        keys, values = (store[self._part.slots].transpose(0, 1)[None] for store in stores)
-        self._length = len(self._part.slots)
-        return keys, values
+        """With the logarithm of the weight that these keys got."""
+        attended, weight = attention_with_weights(*self._inputs(query, stores, window), scale)
+        return self._unfolded(attended), self._unfolded(weight[..., None])[..., 0]
 
-    def get_seq_length(self) -> int:
-        return self._length
+    def _inputs(
+        self, query: Tensor, stores: list[Tensor], window: int | None
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        slots = self._slots
+        held = (s[slots] if isinstance(slots, slice) else s.index_select(0, slots) for s in stores)
+        keys, values = (each.transpose(0, 1)[None] for each in held)
+        # Heads that share their keys go in as further rows, so the keys are not repeated.
+        sharing = query.shape[1] // keys.shape[1]
+        if (window, sharing) not in self._masks:
+            unseen = (self._distance < 0) | (self._distance >= (window or 2**29))
+            mask = query.new_zeros(unseen.shape).masked_fill_(unseen, torch.finfo(query.dtype).min)
+            self._masks[window, sharing] = mask.repeat(sharing, 1) if unseen.any() else None
+        folded = query.transpose(0, 1).reshape(1, keys.shape[1], -1, query.shape[-1])
+        return folded, keys, values, self._masks[window, sharing]
+
+    def _unfolded(self, attended: Tensor) -> Tensor:
+        return attended.reshape(-1, self.rows, attended.shape[-1]).transpose(0, 1)

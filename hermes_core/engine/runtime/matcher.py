@@ -1,6 +1,7 @@
 """Following a grammar token by token: what is allowed next, and what is forced."""
 
 import re
+from collections.abc import Sequence
 
 import torch
 from llguidance import LLMatcher, LLTokenizer
@@ -48,22 +49,26 @@ class Matcher:
         if self._matcher and count:
             self._matcher.rollback(count)
 
-    def mask(self, logits: torch.Tensor) -> torch.Tensor:
-        if self._matcher is None:
-            return logits
-        bits = torch.frombuffer(bytearray(self._matcher.compute_bitmask()), dtype=torch.uint8)
-        self._check()
+    @staticmethod
+    def mask(matchers: Sequence["Matcher"], logits: torch.Tensor) -> torch.Tensor:
+        """Each matcher's row of logits, without the tokens that its grammar denies."""
+        likeliest, bitmasks, ends = logits.topk(_SPLITS_TRIED).indices.tolist(), [], []
+        for row, (own, likely) in enumerate(zip(matchers, likeliest, strict=True)):
+            assert own._matcher is not None, "without a grammar, no token is denied"
+            bitmasks.append(bits := bytearray(own._matcher.compute_bitmask()))
+            own._check()
+            # With forced tokens ahead, the mask has only llguidance's own split of them.
+            for token in filter(own.allows, likely if own._matcher.compute_ff_tokens() else ()):
+                bits[token // 8] |= 1 << token % 8
+            ends += [(row, own._vocabulary.eos_token)] * own._matcher.is_accepting()
+        packed = torch.frombuffer(bytearray().join(bitmasks), dtype=torch.uint8).to(logits.device)
         shifts = torch.arange(8, dtype=torch.uint8, device=logits.device)
-        allowed = ((bits.to(logits.device)[:, None] >> shifts) & 1).flatten()[: len(logits)]
-        if self._matcher.compute_ff_tokens():  # The mask then has only llguidance's own split.
-            likely = logits.topk(_SPLITS_TRIED).indices.tolist()
-            allowed[[token for token in likely if self.allows(token)]] = 1
+        allowed = ((packed[:, None] >> shifts) & 1).view(len(logits), -1)[:, : logits.shape[1]]
         masked = logits.masked_fill(allowed == 0, -torch.inf)
-        if self._matcher.is_accepting():
-            # A model that is denied a remark after its call would otherwise make the call again.
-            end = self._vocabulary.eos_token
-            best_denied = logits.masked_fill(allowed == 1, -torch.inf).max()
-            masked[end] = masked[end].maximum(best_denied)
+        if ends:  # A model that is denied a remark after its call would otherwise repeat the call.
+            rows, tokens = map(list, zip(*ends, strict=True))
+            best_denied = logits[rows].masked_fill(allowed[rows] == 1, -torch.inf).amax(-1)
+            masked[rows, tokens] = masked[rows, tokens].maximum(best_denied)
         return masked
 
     def _check(self) -> None:

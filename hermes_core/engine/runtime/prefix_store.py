@@ -1,15 +1,17 @@
-"""Keeping the keys and values of a prompt's static prefix on disk, for later processes."""
+"""Keeping what the model has made of a prompt's static prefix on disk, for later processes."""
 
-import zlib
+from functools import partial
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
+from hermes_core.engine.runtime import recurrent
+from hermes_core.engine.runtime.model import Model
+from hermes_core.engine.runtime.slots import Path
 from hermes_core.files.disk_cache import PREFIXES
 
-_LAYOUT = 2  # Chunk of the key: raise it when the files change their shape.
-States = list[list[torch.Tensor]]  # each layer's keys and values, by token
+_LAYOUT = 3  # Part of the key: raise it when the files change their shape.
+Tensors = dict[str, torch.Tensor]
 
 
 class PrefixStore:
@@ -18,32 +20,30 @@ class PrefixStore:
     def __init__(self, identity: object) -> None:
         self._identity = [identity, _LAYOUT]
 
-    def read(self, prefix: list[int]) -> States | None:
+    def read(self, prefix: list[int]) -> Tensors | None:
         """A missing or damaged entry is simply a miss."""
         path = PREFIXES.path_for(self._identity, prefix)
-        try:
-            with safe_open(path, "pt") as file:
-                states = [file.get_tensor(str(number)) for number in range(len(file.keys()))]
-                if (file.metadata() or {}).get("checksum") != _checksum(path.name, states):
-                    return None
-        except (OSError, SafetensorError):
-            return None
-        PREFIXES.mark_used(path)
-        return [states[number : number + 2] for number in range(0, len(states), 2)]
+        return load_file(path) if PREFIXES.is_intact(path) else None
 
-    def write(self, prefix: list[int], layers: States) -> None:
+    def write(self, prefix: list[int], model: Model, path: Path) -> None:
         """Raises OSError or SafetensorError."""
-        path = PREFIXES.path_for(self._identity, prefix)
-        states = [state for layer in layers for state in layer]
-        if sum(state.nbytes for state in states) <= PREFIXES.max_bytes:
-            tensors = {str(number): state for number, state in enumerate(states)}
-            metadata = {"checksum": _checksum(path.name, states)}
-            PREFIXES.write(path, lambda target: save_file(tensors, target, metadata))
+        slots = path.slots[: len(prefix)].tolist()
+        tensors = recurrent.as_tensors(path.state) if path.state is not None else {}
+        for number, layer in enumerate(model.cache.layers):
+            tensors |= {
+                f"cache {number} {kind}": each[slots].cpu() for kind, each in enumerate(layer)
+            }
+        if sum(tensor.nbytes for tensor in tensors.values()) <= PREFIXES.max_bytes:
+            PREFIXES.write(PREFIXES.path_for(self._identity, prefix), partial(save_file, tensors))
 
 
-def _checksum(name: str, states: list[torch.Tensor]) -> str:
-    checksum = zlib.crc32(name.encode())
-    for state in states:
-        checksum = zlib.crc32(f"{state.dtype}{state.shape}".encode(), checksum)
-        checksum = zlib.crc32(state.view(torch.uint8).numpy().data, checksum)
-    return str(checksum)
+def restore(tensors: Tensors, model: Model, path: Path, new: int) -> None:
+    """Fill the last `new` slots of a path that ends where the stored prefix does."""
+    start = len(path) - new
+    slots = torch.tensor(path.slots[start:].tolist(), dtype=torch.long, device=model.device)
+    for number in range(sum(name.startswith("cache") for name in tensors) // 2):
+        states = (tensors[f"cache {number} {kind}"][start:].to(model.device) for kind in range(2))
+        model.cache.write(number, slots, *states)
+    if model.architecture.has_state:
+        path.state = model.new_state()
+        recurrent.fill(path.state, tensors, model.device)

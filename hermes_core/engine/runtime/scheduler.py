@@ -8,16 +8,19 @@ from dataclasses import dataclass, field
 import torch
 from safetensors import SafetensorError
 
-from hermes_core.engine.runtime.attention import Chunk
+from hermes_core.engine.hardware import is_out_of_memory
+from hermes_core.engine.runtime.chunks import Chunk
 from hermes_core.engine.runtime.model import Model
-from hermes_core.engine.runtime.prefix_store import PrefixStore
-from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.runtime.prefix_store import PrefixStore, restore
+from hermes_core.engine.runtime.recurrent import Snapshots
+from hermes_core.engine.runtime.sequence import Sequence, advance_all
 from hermes_core.engine.runtime.slots import Node, Path, Slots
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import Notice
 from hermes_core.results import Usage
 
 PASS_ROWS = {"cpu": 256, "cuda": 1024}
+_ONE_PASS = Usage(forward_passes=1)
 Report = Usage | Notice | Exception | None  # None when the sequence is done
 
 
@@ -28,8 +31,9 @@ class QueuedSequence:
     sequence: Sequence
     report: Callable[[Report], None]
     static_prefix: list[int] = field(default_factory=list)  # until it is known to be on disk
+    shared: int = 0  # how many of its first tokens others are likely to start with
     is_closed: bool = False
-    path: Path = field(default_factory=list)
+    path: Path = field(default_factory=Path)
     rows_read: int = 0
     passes: int = 0
 
@@ -43,11 +47,17 @@ class Scheduler:
     """Runs the oldest sequences first, and preempts the youngest when the cache is full."""
 
     def __init__(
-        self, model: Model, capacity: int, prefixes: PrefixStore, extra_row_cost: float
+        self,
+        model: Model,
+        capacity: int,
+        prefixes: PrefixStore,
+        extra_row_cost: float,
+        snapshot_bytes: float = 1e9,
     ) -> None:
         self.model, self.slots = model, Slots(capacity)
         self._capacity, self._prefixes, self._extra_row_cost = capacity, prefixes, extra_row_cost
         self._rows = self._most_rows = PASS_ROWS[model.device.type]
+        self._snapshots = Snapshots(snapshot_bytes) if model.architecture.has_state else None
         self._sequences: list[QueuedSequence] = []
         self._unwritten: list[Node] = []
         self._lock = threading.Lock()
@@ -104,24 +114,37 @@ class Scheduler:
         for number, queued in enumerate(sequences):
             if rows <= 0:
                 break
-            text, known = queued.sequence.wanted(draft_cost), len(queued.sequence.tokens) - 1
-            is_new = not queued.path
-            self.slots.follow(queued.path, text[:known])
+            sequence, path = queued.sequence, queued.path
+            sequence.propose(draft_cost)
+            known, is_new = len(sequence.tokens) - 1, not path.nodes
+            if len(path.nodes) < known:
+                self._follow(path, sequence.tokens, known)
+            needed = known + 1 + len(sequence.draft) - len(path.nodes)
             if (
-                not self._make_room(len(text) - len(queued.path), sequences[number + 1 :])
+                needed > self.slots.room
+                and not self._make_room(needed, sequences[number + 1 :])
                 and chunks
             ):
                 if is_new:
-                    self.slots.release(queued.path)
+                    self.slots.release(path)
                 break
             if is_new:
                 self._restore(queued)
-            start = len(queued.path)
-            end = len(text) if start + rows > known else start + rows
-            self._unwritten += (new := self.slots.extend(queued.path, text[:end]))
-            slots = [node.slot for node in queued.path]
-            chunks[queued] = Chunk(text[start:end], slots, len(new), asked=max(end - known, 0))
-            rows -= end - start
+            start = len(path.nodes)
+            end = start + rows
+            if self._snapshots and start < queued.shared:  # Others will need the state just there.
+                end = min(end, queued.shared)
+            asked = 1 + len(sequence.draft) if end > known else 0
+            tokens = sequence.tokens[start:end] + sequence.draft * bool(asked)
+            self._unwritten += (new := self.slots.extend(path, tokens))
+            chunks[queued] = Chunk(tokens, path, len(new), asked)
+            rows -= len(tokens) if asked or not self._snapshots else rows
+
+    def _follow(self, path: Path, tokens: list[int], end: int) -> None:
+        read = len(path)
+        self.slots.follow(path, tokens, end)
+        if self._snapshots:
+            self._snapshots.resume(self.slots, path, read)
 
     def _make_room(self, needed: int, younger: list[QueuedSequence]) -> bool:
         while needed > self.slots.room and younger:
@@ -135,34 +158,39 @@ class Scheduler:
 
         self.model.cache.reserve(self.slots.size, self.slots.capacity)
         logits = self.model.forward(list(chunks.values()), check)
-        likeliest = iter(torch.cat([rows.argmax(-1) for rows in logits]).tolist())
         self._unwritten.clear()
         self._rows = min(self._rows + 1, self._most_rows)
-        for (queued, chunk), rows in zip(chunks.items(), logits, strict=True):
-            try:
-                self._advance(queued, chunk, [(row, next(likeliest)) for row in rows])
-            except Exception as error:  # One sequence's grammar failed; the others go on.
-                queued.close(error)
+        while self.model.warnings:
+            next(iter(chunks)).report(Notice(self.model.warnings.pop(), is_warning=True))
+        for queued, chunk in chunks.items():
+            self._note_reading(queued, chunk)
+        counts = [chunk.asked for chunk in chunks.values()]
+        failed = advance_all([queued.sequence for queued in chunks], counts, logits)
+        for queued in chunks:
+            sequence = queued.sequence
+            if sequence.confirmed < len(queued.path.nodes):
+                self.slots.forget(self.slots.release(queued.path, keep=sequence.confirmed))
+            if sequence.is_done and self._snapshots:
+                self._snapshots.keep(queued.path)
+            if sequence.is_done or sequence in failed:
+                queued.close(failed.get(sequence))
 
-    def _advance(
-        self, queued: QueuedSequence, chunk: Chunk, rows: list[tuple[torch.Tensor, int]]
-    ) -> None:
-        sequence = queued.sequence
-        queued.rows_read += len(chunk.tokens)
-        if 0 < len(queued.static_prefix) <= len(queued.path):
-            self._save(queued)
-        if not rows:
+    def _note_reading(self, queued: QueuedSequence, chunk: Chunk) -> None:
+        if queued.passes and chunk.asked:
+            queued.report(_ONE_PASS)
             return
-        prompt = len(sequence.tokens) - sequence.written
-        reused = min(max(len(queued.path) - queued.rows_read, 0), prompt - 1)
-        queued.report(Usage(forward_passes=1) if queued.passes else Usage(cached_tokens=reused))
-        queued.passes += 1
-        right = sequence.advance(rows)
-        wrong = queued.path[right:]
-        self.slots.release(queued.path, keep=right)
-        self.slots.forget(wrong)
-        if sequence.is_done:
-            queued.close()
+        sequence, path = queued.sequence, queued.path
+        queued.rows_read += len(chunk.tokens)
+        if 0 < len(queued.static_prefix) <= len(path):
+            self._save(queued)
+        if self._snapshots and (chunk.asked or len(path) == queued.shared):
+            self._snapshots.keep(path)
+        if chunk.asked:
+            prompt = len(sequence.tokens) - sequence.written
+            queued.report(
+                Usage(cached_tokens=min(max(len(path) - queued.rows_read, 0), prompt - 1))
+            )
+            queued.passes += 1
 
     def _recover(
         self, error: Exception, sequences: list[QueuedSequence], chunks: dict[QueuedSequence, Chunk]
@@ -174,9 +202,9 @@ class Scheduler:
         self._unwritten.clear()
         if isinstance(error, CancelledError):
             return
-        is_memory = isinstance(error, torch.OutOfMemoryError | MemoryError)
+        is_memory = is_out_of_memory(error)
         if is_memory:
-            self.slots.shrink(self.model.cache.size)
+            self.slots.shrink(self.model.cache.size or self.slots.size)
         rows = min(sum(len(chunk.tokens) for chunk in chunks.values()), self._rows)
         if rows > 1 and (is_memory or len(sequences) > 1):
             self._rows = rows // 2
@@ -187,23 +215,21 @@ class Scheduler:
         first.close(RunError(cause if is_memory else f"the model failed: {error!r}"))
 
     def _restore(self, queued: QueuedSequence) -> None:
-        prefix, known = queued.static_prefix, len(queued.path)
-        if known < len(prefix):
-            if (states := self._prefixes.read(prefix)) is None:
+        prefix, path = queued.static_prefix, queued.path
+        if len(path) < len(prefix):
+            if (tensors := self._prefixes.read(prefix)) is None:
                 return
-            new = self.slots.extend(queued.path, prefix)
-            self._unwritten += new
-            slots = torch.tensor([node.slot for node in new], device=self.model.device)
+            self._unwritten += (new := self.slots.extend(path, prefix[len(path) :]))
             self.model.cache.reserve(self.slots.size, self.slots.capacity)
-            for number, layer in enumerate(states):
-                self.model.cache.write(number, slots, *(s[known:].to(slots.device) for s in layer))
+            restore(tensors, self.model, path, len(new))
+            if self._snapshots:
+                self._snapshots.keep(path)
         queued.static_prefix = []
 
     def _save(self, queued: QueuedSequence) -> None:
         prefix, queued.static_prefix = queued.static_prefix, []
-        slots = [node.slot for node in queued.path[: len(prefix)]]
-        states = [[store[slots].cpu() for store in layer] for layer in self.model.cache.layers]
         try:
-            self._prefixes.write(prefix, states)
+            if len(queued.path) == len(prefix) or not self._snapshots:
+                self._prefixes.write(prefix, self.model, queued.path)
         except (OSError, SafetensorError) as error:
             queued.report(Notice(f"cannot cache the prompt on disk: {error}", is_warning=True))

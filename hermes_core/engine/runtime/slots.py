@@ -1,8 +1,10 @@
 """Which token's keys and values lie in which slot of the cache."""
 
+from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 # Finished text is kept in case it is read again, but the cache grows for it only this far.
 _IDLE_SHARE = 0.25
@@ -20,7 +22,21 @@ class Node:
     readers: int = 0
 
 
-Path = list[Node]
+class Path:
+    """A sequence's way through the tree, as far as the model has read it."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.slots = array("i")  # of those nodes
+        self.state: Any = None  # what a recurrent model remembers at the path's end
+        self.uploaded = 0  # how many of the slots a table on the device holds
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def append(self, node: Node) -> None:
+        self.nodes.append(node)
+        self.slots.append(node.slot)
 
 
 class Slots:
@@ -39,33 +55,35 @@ class Slots:
     def room(self) -> int:
         return self.capacity - self.in_use
 
-    def follow(self, path: Path, tokens: Sequence[int]) -> None:
+    def follow(self, path: Path, tokens: Sequence[int], end: int) -> None:
         """Lengthen the path, which holds the first of the tokens, as far as they are cached."""
-        node = path[-1] if path else self._root
-        while len(path) < len(tokens) and (child := node.children.get(tokens[len(path)])):
-            child.readers += 1
-            self._idle.pop(child, None)
-            path.append(node := child)
+        nodes = path.nodes
+        node = nodes[-1] if nodes else self._root
+        while len(nodes) < end and (child := node.children.get(tokens[len(nodes)])):
+            self._enter(path, node := child)
 
-    def extend(self, path: Path, tokens: Sequence[int]) -> Path:
-        """Lengthen the path over all the tokens. Returns the new nodes, which must be filled."""
-        self.follow(path, tokens)
-        known = len(path)
-        for token in tokens[known:]:
-            parent = path[-1] if path else self._root
-            parent.children[token] = Node(token, self._take(), parent, readers=1)
-            path.append(parent.children[token])
-        return path[known:]
+    def extend(self, path: Path, tokens: Sequence[int]) -> list[Node]:
+        """Lengthen the path by these tokens. Returns the new nodes, which must be filled."""
+        node, new = path.nodes[-1] if path.nodes else self._root, []
+        for token in tokens:
+            if token not in node.children:
+                node.children[token] = Node(token, self._take(), node)
+                new.append(node.children[token])
+            self._enter(path, node := node.children[token])
+        return new
 
-    def release(self, path: Path, keep: int = 0) -> None:
-        """Cut the path. What it held stays cached while there is room."""
-        while len(path) > keep:
-            node = path.pop()
+    def release(self, path: Path, keep: int = 0) -> list[Node]:
+        """Cut the path. The nodes that it loses stay cached while there is room."""
+        cut = path.nodes[keep:]
+        del path.nodes[keep:], path.slots[keep:]
+        path.uploaded, path.state = min(path.uploaded, keep), path.state if keep else None
+        for node in reversed(cut):
             node.readers -= 1
             if not node.readers:
                 self._idle[node] = None
+        return cut
 
-    def forget(self, nodes: Path) -> None:
+    def forget(self, nodes: list[Node]) -> None:
         """Free those of these that nothing reads or follows. Parents must come first."""
         for node in reversed(nodes):
             if node in self._idle and not node.children:
@@ -77,6 +95,11 @@ class Slots:
         """Give up the slots from `size` on, which must be free."""
         self._free = [slot for slot in self._free if slot < size]
         self.size = self.capacity = min(self.size, size)
+
+    def _enter(self, path: Path, node: Node) -> None:
+        node.readers += 1
+        self._idle.pop(node, None)
+        path.append(node)
 
     def _take(self) -> int:
         most_idle = min(self.capacity * _IDLE_SHARE, _IDLE_TOKENS)

@@ -16,6 +16,8 @@ from hermes_core.files.yaml_files import YamlFile
 _FACTOR = re.compile(r"base_model\.model\.(.+)\.lora_([AB])\.weight")
 _VARIANTS = ("use_dora", "use_qalora", "alora_invocation_tokens", "layer_replication")
 
+_PLAIN_STARTS = ("true", "false", "gaussian", "eva", "orthogonal")
+
 
 class Adapter:
     def __init__(self, folder: Path, skeleton: nn.Module) -> None:
@@ -29,6 +31,10 @@ class Adapter:
         self.identity = [(str(file), file.stat().st_mtime_ns) for file in files]
         others = [name for name in tensors if not _FACTOR.fullmatch(name)]
         others += filter(self._config.get, _VARIANTS)
+        start = str(self._config.get("init_lora_weights", True))
+        others += (
+            [] if start.lower() in _PLAIN_STARTS else [f"changed the base weights, by {start}"]
+        )
         if others or "lora_alpha" not in self._config:
             has = f" (it has {others[0]})" if others else ""
             raise UsageError(f"{folder} is no plain LoRA{has}: merge it, and use --model_path")

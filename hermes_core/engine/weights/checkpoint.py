@@ -1,25 +1,50 @@
 """What a model's configuration tells, before its weights are fetched."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from accelerate import init_empty_weights
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+)
 from transformers.quantizers.auto import AutoHfQuantizer
 
-from hermes_core.engine.hardware import Placement
+from hermes_core.engine.hardware import Placement, bytes_free
+from hermes_core.engine.quant.quantise import replaceable_layers
+from hermes_core.engine.runtime.model import Architecture
+from hermes_core.engine.weights import gguf, hub
 from hermes_core.errors import UsageError
 
-_ATTENTION = {"full_attention", "sliding_attention", "chunked_attention"}
+_BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
+_ELSEWHERE = "run it on a server and use --base_url"
 
 
 class Checkpoint:
-    def __init__(self, folder: Path, trust_remote_code: bool) -> None:
-        self.folder, self.trust_remote_code = folder, trust_remote_code
+    """With a `gguf` file, the weights are in that, and `folder` only describes them."""
+
+    def __init__(self, folder: Path, trust_remote_code: bool, gguf: Path | None = None) -> None:
+        self.folder, self.trust_remote_code, self.gguf = folder, trust_remote_code, gguf
         self._config = self.config()
         self._quantisation = getattr(self._config, "quantization_config", None)
+        kind = type(self._config)
+        has_images = (
+            kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and kind not in MODEL_FOR_CAUSAL_LM_MAPPING
+        )
+        self.auto_class: Any = AutoModelForImageTextToText if has_images else AutoModelForCausalLM
+
+    @classmethod
+    def named(cls, name: str, trust_remote_code: bool) -> Self:
+        file = hub.gguf_file(name)
+        return cls(
+            gguf.described(file) if file else hub.model_folder(name), trust_remote_code, file
+        )
 
     def config(self) -> Any:
         """A new one each time, since a model changes the one that it is given."""
@@ -31,31 +56,74 @@ class Checkpoint:
     def skeleton(self, dtype: torch.dtype) -> Any:
         """The network with no weights."""
         with init_empty_weights():
-            return AutoModelForCausalLM.from_config(
+            return self.auto_class.from_config(
                 self.config(), dtype=dtype, trust_remote_code=self.trust_remote_code
             )
 
+    @cached_property
+    def shape(self) -> Any:
+        """A skeleton that is only looked at."""
+        try:
+            network = self.skeleton(torch.bfloat16)
+        except (ValueError, ImportError) as error:
+            kind = self._config.model_type
+            raise UsageError(f"a model of the type {kind} cannot run here: {_ELSEWHERE}") from error
+        network.tie_weights()
+        return network
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        return Architecture(self.shape)
+
+    @property
+    def max_context(self) -> int | None:
+        """LongRoPE changes how every position is encoded once a text passes the original length."""
+        text = self._config.get_text_config()
+        rope = getattr(text, "rope_parameters", None) or {}
+        if rope.get("rope_type") == "longrope":
+            return int(rope["original_max_position_embeddings"])
+        limit = getattr(text, "max_position_embeddings", None)
+        return limit and int(
+            limit * (rope.get("factor") or 1) if rope.get("rope_type") == "yarn" else limit
+        )
+
     @property
     def values_per_token(self) -> int:
-        """The numbers that the cache holds for one token."""
-        text = self._config.get_text_config()
-        heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
-        channels = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
-        return int(2 * text.num_hidden_layers * heads * channels)
+        """The numbers that the cache holds for one token. Layers may differ in their shape."""
+        total, layers = 0, self._config.get_text_config().per_layer_config
+        for kind, layer in zip(self.architecture.kinds, layers, strict=False):
+            if kind not in ("conv", "linear_attention") and hasattr(layer, "num_attention_heads"):
+                heads = getattr(layer, "num_key_value_heads", None) or layer.num_attention_heads
+                total += (
+                    2
+                    * heads
+                    * (
+                        getattr(layer, "head_dim", None)
+                        or layer.hidden_size // layer.num_attention_heads
+                    )
+                )
+        return max(total, 1)
+
+    def bytes_needed(self, placement: Placement, context: int = 0) -> float:
+        """An estimate: the weights, and the keys and values of so many tokens."""
+        whole, size = self.shape.num_parameters(), placement.dtype.itemsize
+        saving = self._quantisable * (size - _BYTES_PER_WEIGHT.get(placement.quant, size))
+        return float((whole + self.values_per_token * context) * size - saving)
+
+    @cached_property
+    def _quantisable(self) -> int:
+        return sum(layer.weight.numel() for layer in replaceable_layers(self.shape).values())
 
     def adapt(self, placement: Placement) -> Placement:
         """Weights that are quantised already run as they are."""
-        if not self._quantisation:
-            return placement
-        method = self._quantisation.get("quant_method", "bitsandbytes")
-        return replace(placement, quant="none", saved_as=method)
+        if self._quantisation:
+            method = self._quantisation.get("quant_method", "bitsandbytes")
+            return replace(placement, quant="none", saved_as=method)
+        left_whole = 1 - self._quantisable / self.shape.num_parameters()
+        return placement if placement.quant == "none" else replace(placement, left_whole=left_whole)
 
     def refuse_if_unfit(self, placement: Placement) -> None:
-        name, elsewhere = placement.model_name, "run it on a server and use --base_url"
-        kinds = set(getattr(self._config.get_text_config(), "layer_types", None) or ())
-        network_class = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(self._config), None)
-        if kinds - _ATTENTION or getattr(network_class, "_is_stateful", False):
-            raise UsageError(f"{name} has recurrent layers, which cannot be rewound: {elsewhere}")
+        name = placement.model_name
         if self._quantisation:
             try:
                 quantiser = AutoHfQuantizer.from_config(self._quantisation, pre_quantized=True)
@@ -64,5 +132,17 @@ class Checkpoint:
                 raise UsageError(
                     f"{name} is quantised with {placement.saved_as}, which cannot run here "
                     f"({str(error).strip().splitlines()[0]}): "
-                    f"name the unquantised model, or {elsewhere}"
+                    f"name the unquantised model, or {_ELSEWHERE}"
                 ) from error
+        else:
+            refuse_without_memory(
+                self.bytes_needed(placement), placement.device, f"{placement} needs"
+            )
+
+
+def refuse_without_memory(needed: float, device: torch.device, what: str) -> None:
+    if needed > (free := bytes_free(device)):
+        raise UsageError(
+            f"{what} {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free: free memory, "
+            f"use --load_in_4bit or a smaller --model_path, or {_ELSEWHERE}"
+        )

@@ -1,6 +1,7 @@
 """Finding a model's files, with no request to the hub when they are already on disk."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,9 +10,31 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 
 from hermes_core.errors import RunError, UsageError
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "additional_chat_templates/*"]
 _WEIGHTS = ["model.safetensors", "pytorch_model.bin"]
-_ONLY_THE_TOP_FOLDER = ["*/*"]
+_OTHER_FOLDERS = ["*/*.json", "*/*.txt", "*/*.model", "*/*.py"]
+
+
+def gguf_file(name: str) -> Path | None:
+    """The file, if the name is that of one, or is REPOSITORY:FILE. Ollama's have no suffix."""
+    if (path := Path(name).expanduser()).is_file():
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise UsageError(f"{name} is neither a model folder nor a GGUF file")
+        return path
+    if not name.lower().endswith(".gguf"):
+        return None
+    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+):(.+)", name)):
+        raise UsageError(f"there is no file {name}; name one on the hub as org/model:file.gguf")
+    cached = try_to_load_from_cache(found[1], found[2])
+    path = (
+        Path(cached)
+        if isinstance(cached, str)
+        else _download(found[1], [found[2]], None, None) / found[2]
+    )
+    if not path.exists():
+        raise UsageError(f"{found[1]} has no file {found[2]}")
+    return path
 
 
 def model_folder(name: str) -> Path:
@@ -83,7 +106,7 @@ def _download(
                 name,
                 revision=revision,
                 allow_patterns=patterns,
-                ignore_patterns=_ONLY_THE_TOP_FOLDER,
+                ignore_patterns=_OTHER_FOLDERS,
             )
         )
     except GatedRepoError as error:

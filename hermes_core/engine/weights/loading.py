@@ -10,11 +10,17 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from transformers import PreTrainedModel
 
-from hermes_core.engine.hardware import Placement
+from hermes_core.engine.hardware import Placement, is_out_of_memory
 from hermes_core.engine.quant import kernels, quantise
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import fetch_weights, fingerprint
-from hermes_core.engine.weights.precisions import Int4Weights, Int8Weights, Nf4Weights, Weights
+from hermes_core.engine.weights.precisions import (
+    Int4Weights,
+    Int8Weights,
+    Nf4Weights,
+    Weights,
+    import_bitsandbytes,
+)
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Listener, Notice
 from hermes_core.files.disk_cache import WEIGHTS
@@ -47,16 +53,21 @@ class Loader:
 
     def load(self, emit: Listener) -> PreTrainedModel:
         placement = self.placement
-        self.checkpoint.refuse_if_unfit(placement)
         _try_device(placement.device)
-        fetch_weights(placement.model_name, self.checkpoint.folder, lambda text: emit(Notice(text)))
+        self.checkpoint.refuse_if_unfit(placement)
+        if not self.checkpoint.gguf:
+            fetch_weights(placement.model_name, self.checkpoint.folder, lambda t: emit(Notice(t)))
+        if placement.quant == "nf4" or placement.saved_as == "bitsandbytes":
+            import_bitsandbytes()
         transformers.logging.disable_progress_bar()
         try:
             if placement.quant == "none":
                 network = Weights(placement, self.checkpoint, self.encode).pretrained()
             else:
                 network = self._quantised(emit)
-        except (torch.OutOfMemoryError, MemoryError) as error:
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
             may_shrink = placement.quant in ("none", "int8") and not placement.saved_as
             fix = "--load_in_4bit" if may_shrink else "a smaller --model_path"
             raise RunError(
@@ -65,6 +76,7 @@ class Loader:
         except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = str(error).strip().splitlines()[0]
             raise UsageError(f"cannot load {placement.model_name}: {cause}") from error
+        _keep_only_the_text_part(network)
         if placement.device.type == "cpu" and placement.dtype == torch.bfloat16:
             kernels.pack_bfloat16_layers(network)
         network.eval().requires_grad_(False)
@@ -73,13 +85,9 @@ class Loader:
     def _quantised(self, emit: Listener) -> PreTrainedModel:
         quant, path = self.placement.quant, WEIGHTS.path_for(self.identity)
         weights = _QUANTISED[quant](self.placement, self.checkpoint, self.encode)
-        try:
-            WEIGHTS.mark_used(path)
+        if WEIGHTS.is_intact(path):
             return weights.network(path)
-        except torch.OutOfMemoryError:
-            raise
-        except (OSError, SafetensorError, RuntimeError):  # missing or damaged
-            emit(Notice(f"Quantising to {quant}. This is done once."))
+        emit(Notice(f"Quantising to {quant}. This is done once."))
         tensors = weights.quantised()
         gc.collect()  # A card may have room for only one copy.
         try:
@@ -89,6 +97,12 @@ class Loader:
             return weights.network(tensors)
         tensors.clear()
         return weights.network(path)
+
+
+def _keep_only_the_text_part(network: PreTrainedModel) -> None:
+    parts = dict(network.base_model.named_children())
+    for name in parts.keys() - {"language_model"} if "language_model" in parts else ():
+        setattr(network.base_model, name, None)
 
 
 def _try_device(device: torch.device) -> None:

@@ -1,26 +1,38 @@
 """Each precision's way from a checkpoint to a file of quantised tensors, and back to a network."""
 
+import logging
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
-from transformers import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    AutoModelForCausalLM,
-    BitsAndBytesConfig,
-    PreTrainedModel,
-)
+from transformers import BitsAndBytesConfig, PreTrainedModel
 
 from hermes_core.engine.hardware import Placement
 from hermes_core.engine.quant import int8, kernels, quantise
 from hermes_core.engine.quant.int4 import Int4Linear
-from hermes_core.engine.weights.checkpoint import Checkpoint
+from hermes_core.engine.weights import gguf
+from hermes_core.engine.weights.checkpoint import Checkpoint, refuse_without_memory
 
 Tensors = dict[str, torch.Tensor]
+_UNPACKING_BYTES = 3.5  # for each weight of a GGUF file: itself, in bfloat16, and quantised again
+
+
+def import_bitsandbytes() -> None:
+    """On some CPUs, its import would ask the hub for a kernel through the package `kernels`."""
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    hub_client, sys.modules["kernels"] = sys.modules.get("kernels"), ModuleType("kernels")
+    try:
+        import_module("bitsandbytes")
+    finally:
+        del sys.modules["kernels"]
+        sys.modules |= {"kernels": hub_client} if hub_client else {}
 
 
 @dataclass(frozen=True)
@@ -32,13 +44,32 @@ class Weights:
     encode: Callable[[str], list[int]]
 
     def pretrained(self, **options: Any) -> PreTrainedModel:
-        network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
-            self.checkpoint.folder,
-            device_map={
-                "": self.placement.device
-            },  # "auto" would spill onto the CPU without a word.
-            trust_remote_code=self.checkpoint.trust_remote_code,
-            **{"dtype": self.placement.dtype} | options,
+        checkpoint, source = self.checkpoint, self.checkpoint.folder
+        # A device map of "auto" would spill onto the CPU without a word.
+        options = {
+            "dtype": self.placement.dtype,
+            "device_map": {"": self.placement.device},
+        } | options
+        if checkpoint.gguf:
+            needed = _UNPACKING_BYTES * checkpoint.shape.num_parameters()
+            refuse_without_memory(
+                needed, torch.device("cpu"), f"unpacking {checkpoint.gguf.name} needs"
+            )
+            tensors = gguf.unpacked(checkpoint.gguf, source, checkpoint.config())
+            return self._from_tensors(tensors, checkpoint.config(), **options)
+        network: PreTrainedModel = checkpoint.auto_class.from_pretrained(
+            source, trust_remote_code=checkpoint.trust_remote_code, **options
+        )
+        return network
+
+    def _from_tensors(self, tensors: Tensors, config: Any, **options: Any) -> PreTrainedModel:
+        kind: Any = type(self.checkpoint.shape)
+        own = config if isinstance(config, kind.config_class) else config.get_text_config()
+        own.update(
+            {"quantization_config": method} if (method := options.pop("saved_as", None)) else {}
+        )
+        network: PreTrainedModel = kind.from_pretrained(
+            None, config=own, state_dict=tensors, **options
         )
         return network
 
@@ -89,18 +120,13 @@ class Nf4Weights(Weights):
         return {name: t.cpu() for name, t in network.state_dict().items() if name not in tied}
 
     def network(self, source: Path | Tensors) -> PreTrainedModel:
-        config = self.checkpoint.config()
-        config.quantization_config = self._method().to_dict()
-        network_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
-        network_class = network_class or type(self.checkpoint.skeleton(self.placement.dtype))
-        network: PreTrainedModel = network_class.from_pretrained(
-            None,
-            config=config,
-            state_dict=_read(source),
+        return self._from_tensors(
+            _read(source),
+            self.checkpoint.config(),
+            saved_as=self._method().to_dict(),
             dtype=self.placement.dtype,
             device_map={"": self.placement.device},
         )
-        return network
 
     def _method(self) -> BitsAndBytesConfig:
         return BitsAndBytesConfig(

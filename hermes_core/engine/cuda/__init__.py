@@ -1,0 +1,1 @@
+"""The fast pass for NVIDIA cards: paged attention, replayed from CUDA graphs."""
