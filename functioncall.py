@@ -191,22 +191,19 @@ class Agent:
             base = replace(base, later_tools=more.still_shown(known))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
             turn = Turn(self.backend, base, settings, record, emit)
-            return turn.run(query, partial(self._loop, more))
+            return turn.run(query, partial(self._loop, more, base))
 
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)
         request_for = self._prompter.request
         return opening_request(request_for, first, self._schemas, self.backend, self._settings)
 
-    def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
-        chat, loops, guard = (
-            self._prompter.format,
-            LoopGuard(self._schemas),
-            ValueGuard(turn.history),
-        )
+    def _loop(self, more_tools: MoreTools, base: Request, turn: Turn) -> Ending:
+        chat, loops = self._prompter.format, LoopGuard(self._schemas)
+        guard = ValueGuard(turn.history)
         dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
         may_write = [name for name, tool in dispatcher.tools.items() if not tool.options.read_only]
-        coach = Coach(self._schemas, may_write, chat)
+        coach = Coach(self._schemas, may_write, chat, base.result_fields)
         judge = Judge(turn, may_write, chat.dialect.after_refusal, coach)
         is_planned = self._settings.plan and turn.allows("plan") and bool(turn.tools)
         dialogue: Dialogue = Plan(turn) if is_planned else turn

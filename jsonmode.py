@@ -257,15 +257,8 @@ def main(argv: list[str] | None = None) -> int:
     add_flag(parser, "input", type=Path, metavar="FILE", help=about)
     add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
     add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
-    for_tools = (
-        "profile",
-        "scratch_pad",
-        "max_result_chars",
-        "only_tools",
-        "max_tools",
-        "read_only",
-        "plan",
-    )
+    for_tools = ["profile", "call_format", "scratch_pad", "max_result_chars", "only_tools"]
+    for_tools += ["max_tools", "read_only", "plan"]
     add_settings(parser, leave_out=for_tools)
     flags = parser.parse_args(argv)
     return run_command(_answer_rows if flags.input else _answer, flags)

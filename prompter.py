@@ -15,7 +15,7 @@ from hermes_core.events import Listener, Notice, ignore
 from hermes_core.fewshot.banks import Bank, Entry, Run, has_calls, read_bank
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
-from hermes_core.fewshot.result_fields import with_result_fields
+from hermes_core.fewshot.result_fields import known_fields, with_result_fields
 from hermes_core.fewshot.selection import BY_QUERY, select_examples
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
@@ -68,7 +68,8 @@ class Prompter:
             Prompter, backend=backend, run=run, sections=sections, result_fields=result_fields
         )
         template = backend.template if backend else None
-        learned = ProbedTemplate(template, think=bool(settings.think)) if template else None
+        probing = {"think": bool(settings.think), "only_hermes": settings.call_format == "hermes"}
+        learned = ProbedTemplate(template, **probing) if template else None
         model_name = backend.model_name if backend else settings.model_path or ""
         chosen = settings.profile or (None if settings.api_mode == "hermes" else "native")
         profile_name, profile = find_profile(chosen, model_name, template)
@@ -77,7 +78,7 @@ class Prompter:
         given = settings.model_dump(include=set(Profile.model_fields), exclude_none=True)
         profile = profile.model_copy(update=given)
 
-        knows_tools = bool(learned and learned.calls == "hermes")
+        knows_tools = bool(learned and learned.syntax)
         native = (profile.native_prompt or PROMPTS / "native_prompt.yml") if knows_tools else None
         self._sections = read_prompt(
             sections or profile.prompt or native or PROMPTS / "sys_prompt.yml"
@@ -106,13 +107,17 @@ class Prompter:
             raise UsageError(f"--num_fewshot is {count}, but there are only {there} examples")
         if profile.scratch_pad or self._mentions("<scratch_pad>") or self._mentions("<think>"):
             profile = profile.with_dialect(may_reason=True)
+        lists_tools = knows_tools and not self._mentions("{tools}")
+        if (
+            template and learned and knows_tools and not lists_tools
+        ):  # A prompt with {tools} asks for Hermes calls.
+            learned = ProbedTemplate(template, think=learned.think, only_hermes=True)
         is_role_chosen = chosen and "result_role" in profile.dialect.model_fields_set
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
         self._bank = Bank(self._entries if count else [], run, self._warn)
 
-        lists_tools = knows_tools and not self._mentions("{tools}")
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
         if backend:
             emit(Notice(f"{backend.description}; {self.format}; profile: {profile_name}"))
@@ -126,7 +131,8 @@ class Prompter:
         settings, profile = self._settings, self._profile
         examples = self.examples_for(query, tools, json_schema)
         self._refuse_if_hopeless(examples)
-        tools = with_result_fields(tools, self._result_fields, examples)
+        returned = known_fields(self._result_fields, examples)
+        tools = with_result_fields(tools, returned)
         messages: list[Message] = []
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
@@ -150,6 +156,7 @@ class Prompter:
             static_messages,
             examples=[example.example or example.query for example in examples],
             example_messages=[example.every_message() for example in examples],
+            result_fields=returned,
             instructions=self._system((), None, ()),
         )
 

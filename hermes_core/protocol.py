@@ -1,6 +1,6 @@
 """The narrow interface between the loop, a model's format and whatever runs the model."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypedDict
 
@@ -58,6 +58,7 @@ class Request:
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
     example_messages: Sequence[Sequence[Message]] = ()  # each one's, in whatever style it is shown
     instructions: str = ""  # the system prompt without its tools and examples
+    result_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the tool's name
     later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
     is_measured: bool = False  # A setting that the server cannot honour is then an error.
 
@@ -113,7 +114,8 @@ class Format(Protocol):
 
     def grammar(self, request: Request) -> str: ...
 
-    def reader(self) -> Reader: ...
+    def reader(self, tools: Sequence[JsonObject] = ()) -> Reader:
+        """In some syntaxes, only a tool's schema tells the type of a value."""
 
 
 class ChatTemplate(Protocol):

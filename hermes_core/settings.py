@@ -89,6 +89,9 @@ class Settings(ModelSettings):
     """A setting left at None comes from the model's profile."""
 
     profile: str | None = Field(None, description="profile name or file (default: by the model)")
+    call_format: Literal["own", "hermes"] | None = Field(
+        None, description="how calls are written (default: own if local, else hermes)"
+    )
     prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
     instructions: str | None = Field(None, description="text to add to the system prompt")
     scratch_pad: bool | None = Field(None, description="ask for a plan in a <scratch_pad>")
@@ -127,6 +130,14 @@ class Settings(ModelSettings):
     max_result_chars: int = Field(8000, ge=1, description="a longer tool result is cut")
     timeout: float | None = Field(None, gt=0, description="seconds for the whole turn")
     db: Path | None = Field(None, description="the SQLite record (default: under HERMES_FC_HOME)")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_own_calls_to_the_server(cls, values: Any) -> Any:
+        is_own = isinstance(values, dict) and values.get("call_format") == "own"
+        if is_own and values.get("base_url") and values.get("api_mode", "hermes") == "hermes":
+            return values | {"api_mode": "chat_completions"}
+        return values
 
     @field_validator("only_tools", mode="before")
     @classmethod

@@ -122,6 +122,8 @@ note_call: "{name} with {arguments}"
 note_beside: " and "
 note_after: ", and then "
 note_returned: the {name} that it returned
+note_given: that {name}
+note_stand_in: "[{name}]"
 note_question: 'a question: "{question}"'
 returns: "Returns: {fields}."
 example_question: Could you tell me what is missing?

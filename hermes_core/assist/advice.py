@@ -4,7 +4,7 @@ A small model knows which tool it wants, but guesses the id that the tool needs,
 that fails. So it is led to the look-ups that it can make with what it has, and back to its goal.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -44,9 +44,13 @@ class Coach:
     """`may_write` names the tools that are not marked read-only."""
 
     def __init__(
-        self, tools: Sequence[JsonObject], may_write: Collection[str], chat: ChatFormat
+        self,
+        tools: Sequence[JsonObject],
+        may_write: Collection[str],
+        chat: ChatFormat,
+        result_fields: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        self._links, self._may_write, self._chat = ToolLinks(tools), may_write, chat
+        self._links, self._may_write, self._chat = ToolLinks(tools, result_fields), may_write, chat
 
     def progress(self, history: Sequence[Message]) -> Progress:
         return Progress(history, self._links, self._may_write)
@@ -61,6 +65,7 @@ class Coach:
         if (
             advice := advice
             or _towards_the_goal(progress)
+            or (None if failed else _towards_the_answer(progress))
             or (with_a_given_id(progress) if is_empty else None)
         ):
             return Advice(escape(advice.text), advice.constraint)
@@ -81,6 +86,10 @@ def with_a_given_id(progress: Progress) -> Advice | None:
 def _after_failure(result: ToolResult, progress: Progress) -> Advice | None:
     """For a value that needs no look-up: the user must give it, or it is already at hand."""
     tool, blamed = result.call.name, suspects(result)
+    if result.status == "invalid" and progress.is_unasked_write(tool):
+        tools = progress.searches("", is_for_a_goal=True)[:_MOST_NAMED_TOOLS]
+        text = say("search_for_it", tools=" or ".join(tools), query=progress.query[:300])
+        return with_a_given_id(progress) or (_hold_to(tools, text) if tools else None)
     if result.status == "invalid" and say("another_fits") in result.content:
         return _hold_to([tool], say("take_the_one_that_fits", tool=tool))
     for path, value in blamed:
@@ -128,8 +137,20 @@ def _towards_the_goal(progress: Progress) -> Advice | None:
     ):  # It may have the record already.
         return Advice(say("call_again_if_needed", tool=tool, query=progress.query[:300]))
     # It chose the tool before it knew anything, and another that takes the id may suit it better.
-    tools = [tool, *(link.tool for link in progress.follow_ups() if link.parameter == name)]
+    others = [link.tool for link in progress.follow_ups() if link.parameter == name]
+    tools = [tool] if stems(tool) & stems(progress.query) else [tool, *others]
     tools = list(dict.fromkeys(tools))[:_MOST_NAMED_TOOLS]
+    return _hold_to(
+        tools, say("fill_the_gap", tools=" or ".join(tools), query=progress.query[:300])
+    )
+
+
+def _towards_the_answer(progress: Progress) -> Advice | None:
+    has_written = any(
+        progress.writes(result.call.name) for result in progress.results if result.status == "ok"
+    )
+    if has_written or not (tools := progress.tools_with_the_answer()[:_MOST_NAMED_TOOLS]):
+        return None
     return _hold_to(
         tools, say("fill_the_gap", tools=" or ".join(tools), query=progress.query[:300])
     )

@@ -1,7 +1,7 @@
 """Which tools can be called with the values that a conversation has by now."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,10 @@ class Link:
 class ToolLinks:
     """It goes by names and types alone, so a link is a likelihood, and the model still chooses."""
 
-    def __init__(self, tools: Sequence[JsonObject]) -> None:
+    def __init__(
+        self, tools: Sequence[JsonObject], result_fields: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        self._result_fields = result_fields or {}
         self._functions = {tool["function"]["name"]: tool["function"] for tool in tools}
         self.names = list(self._functions)
         self._every_parameter = {name for tool in self._functions for name in self.required(tool)}
@@ -78,6 +81,11 @@ class ToolLinks:
     def words(self, tool: str) -> set[str]:
         function = self._functions.get(tool, {})
         return stems(" ".join([tool, function.get("description", ""), *self.required(tool)]))
+
+    def gives(self, tool: str) -> set[str]:
+        """The words of the fields that it is known to return, but for ids."""
+        fields = self._result_fields.get(tool, ())
+        return stems(" ".join(name for name in fields if not names_an_identifier(name)))
 
     def named_for(self, tools: Sequence[str], parameter: str) -> list[str]:
         nouns = stems(" ".join(self._nouns(parameter))) if parameter else set()

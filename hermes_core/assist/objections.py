@@ -18,6 +18,7 @@ from hermes_core.messages import JsonObject, Message, ToolResult, results_of_tur
 from hermes_core.protocol import Constraint, Reply
 
 _WANTS_AN_ID = re.compile(r"\b(?:ids?|keys?|codes?|sku|reference|any|list)\b", re.I)
+_LACKS_DATA = re.compile(r"access|personal|specific|data|record|(?:not|n.t) (?:have|see)", re.I)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,12 @@ def object_to_declining(answer: str, progress: Progress, after_refusal: str) -> 
         return None
     if advice := with_a_given_id(progress):
         return Objection("it declines", advice.text, advice.constraint, "declined")
-    if is_a_refusal and progress.is_about_the_tools() and (tools := progress.searches("")):
+    if (
+        is_a_refusal
+        and _LACKS_DATA.search(answer)
+        and progress.is_about_the_tools()
+        and (tools := progress.searches(""))
+    ):
         feedback = say("search_for_it", tools=" or ".join(tools), query=progress.query[:300])
         held = Constraint("must_call", only_tools=tuple(tools))
         return Objection("it declines", feedback, held, "declined")

@@ -6,10 +6,15 @@ from collections.abc import Collection, Sequence
 from hermes_core.assist.blame import suspects
 from hermes_core.assist.links import CODE, Link, ToolLinks, stems
 from hermes_core.checks.evidence import Evidence, tokens
-from hermes_core.checks.value_kinds import kind_of, leaves, reads_by_name
+from hermes_core.checks.value_kinds import kind_of, leaves, name_words, reads_by_name
 from hermes_core.messages import Message, ToolCall, ToolResult, last_query, results_of_turn, to_json
 
 _FULL_NAME = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+")
+_ASKS_TO_KNOW = re.compile(
+    r"(?:what|which|who|when|where|how (?:much|many)|I need the|(?:tell|give|show) me)"
+    r"\b[^.?!]*[.?!]?$",
+    re.I,
+)
 _OWN_RECORD = re.compile(r"\bmy\b", re.I)
 _PROPER_NAME = re.compile(rf"{_FULL_NAME.pattern}|(?<=[a-z,] )[A-Z][a-z]+")
 
@@ -29,6 +34,21 @@ class Progress:
     def writes(self, tool: str) -> bool:
         """The model is never led to a write that it did not choose itself."""
         return tool in self._may_write and not reads_by_name(tool)
+
+    def is_unasked_write(self, tool: str) -> bool:
+        return (
+            self.writes(tool)
+            and bool(_ASKS_TO_KNOW.match(self.query))
+            and not stems(name_words(tool)[0]) & stems(self.query)
+        )
+
+    def tools_with_the_answer(self) -> list[str]:
+        """The open look-ups that return a field which the query names, and which no result had."""
+        found = [result.content for result in self.results if result.status == "ok"]
+        wanted = stems(CODE.sub("", self.query)) - stems(to_json(found))
+        return [
+            *dict.fromkeys(k.tool for k in self.follow_ups() if wanted & self._links.gives(k.tool))
+        ]
 
     def values_for(self, tool: str, parameter: str) -> list[object]:
         """A mere likelihood is no ground to hold a model to a write."""
@@ -62,9 +82,16 @@ class Progress:
         used = [value for call in done for _, value in leaves(call.arguments)]
         for result in self.results:
             blamed, name = suspects(result), result.call.name
-            if blamed and all(call.name != name for call in done):
+            if (
+                blamed
+                and not self.is_unasked_write(name)
+                and all(call.name != name for call in done)
+            ):
                 is_a_used_id = blamed[0][1] in used and CODE.fullmatch(str(blamed[0][1]))
-                is_for_another_tool = is_a_used_id and not stems(name) & stems(self.query)
+                is_wanted = stems(name) & stems(self.query) or name in {
+                    k.tool for k in self.follow_ups()
+                }
+                is_for_another_tool = is_a_used_id and not is_wanted
                 return None if is_for_another_tool else result
         return None
 

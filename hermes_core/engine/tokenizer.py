@@ -20,6 +20,7 @@ from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
 
 CHATML_END = "<|im_end|>"
+_TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
 
 class Tokenizer:
@@ -101,7 +102,7 @@ class Tokenizer:
             self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
         )
         marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
-        tags = {n for text, n in self.control_ids.items() if re.fullmatch(r"</?\w+>", text)} - marks
+        tags = {n for text, n in self.control_ids.items() if _TAG.fullmatch(text)} - marks
         special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]
         return LLTokenizer(TokenizerWrapper(_Retagged(stock, special)), eos_token=self.stop_ids)
 

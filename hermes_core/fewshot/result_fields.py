@@ -11,15 +11,20 @@ from hermes_core.messages import JsonObject
 _MOST_FIELDS = 12
 
 
-def with_result_fields(
-    tools: Sequence[JsonObject], declared: Mapping[str, Sequence[str]], examples: Sequence[Example]
-) -> list[JsonObject]:
+def known_fields(
+    declared: Mapping[str, Sequence[str]], examples: Sequence[Example]
+) -> dict[str, list[str]]:
     """What a tool does not declare is learned from the results in the examples."""
     seen = defaultdict[str, list[str]](list)
     turns = [turn for example in examples for turn in (example, *example.then)]
     for call in (call for turn in turns for calls in turn.rounds for call in calls):
         seen[call.name] += (field_name(path) for path, _ in leaves(call.result))
-    known = seen | {name: list(fields) for name, fields in declared.items() if fields}
+    return seen | {name: list(fields) for name, fields in declared.items() if fields}
+
+
+def with_result_fields(
+    tools: Sequence[JsonObject], known: Mapping[str, Sequence[str]]
+) -> list[JsonObject]:
     return [_described(tool, known.get(tool["function"]["name"], ())) for tool in tools]
 
 

@@ -65,7 +65,8 @@ class Judge:
             turn.warn(warning.kind, warning.message)
         if reply.out_of_tokens and status != "loop":
             return "error", answer  # What there is of it is kept.
-        if status == "done" and (asks_for_input(answer) or _lacks_a_value(turn)):
+        is_stuck = _lacks_a_value(turn) and self.coach.progress(turn.history).is_about_the_tools()
+        if status == "done" and (asks_for_input(answer) or is_stuck):
             return "needs_input", answer
         return status, answer or None
 

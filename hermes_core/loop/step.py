@@ -10,7 +10,7 @@ from hermes_core.results import Usage
 
 
 def step(backend: Backend, request: Request, emit: Listener) -> Reply:
-    reader, calls, out_of_tokens = request.format.reader(), [], False
+    reader, calls, out_of_tokens = request.format.reader(request.callable_tools), [], False
     with closing(backend.generate(request)) as pieces:
         for piece in pieces:
             match piece:
@@ -24,7 +24,7 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
                 case Usage():
                     emit(piece)
                 case ModelSwitched():
-                    reader, calls = request.format.reader(), []
+                    reader, calls = request.format.reader(request.callable_tools), []
                     emit(piece)
             request.cancel.check()
     rest, reply = reader.finish()

@@ -1,6 +1,7 @@
 """Reading a model's raw text as reasoning, visible content and calls."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -33,6 +34,7 @@ _SPARE_CLOSERS = re.compile(rf"(?:\s*+{CALL_CLOSE})*+")
 # Finding where a broken block ends can take a search of all the rest.
 _MOST_BROKEN_BLOCKS = 64
 
+ReadBlock = Callable[[str, int], tuple[list[ToolCall], int]]
 Verdict = Literal["calls", "answer", "malformed", "narrated"]
 
 
@@ -59,7 +61,7 @@ def parse_completion(text: str) -> Completion:
     return Completion(verdict, calls, said.content, said.reasoning, faults)
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str, read_block: ReadBlock | None = None) -> Reply:
     content, reasoning, calls = [], [], list[ToolCall]()
     position, broken_blocks, has_call_tag = 0, 0, False
     while opener := _next_opener(text, position):
@@ -70,7 +72,7 @@ def read_reply(text: str) -> Reply:
             calls += [ToolCall.unreadable(_bare(each), say(why)) for each in unread]
             position = len(text)
         elif opener[0] == CALL_OPEN:
-            block, position = _read_call_block(text, opener.end())
+            block, position = (read_block or read_json_calls)(text, opener.end())
             calls += block
             has_call_tag = True
             broken_blocks += any(call.fault for call in block)
@@ -106,12 +108,11 @@ def _read_reasoning(text: str, opener: re.Match[str]) -> tuple[str, int, bool]:
     return text[start:end], end, False
 
 
-def _read_call_block(text: str, start: int) -> tuple[list[ToolCall], int]:
+def read_json_calls(text: str, start: int) -> tuple[list[ToolCall], int]:
     try:
         values, end = _read_values(text, start)
     except ValueError as error:
-        end = _end_of_broken_call(text, start)
-        return [ToolCall.unreadable(_bare(text[start:end]), str(error))], end
+        return unreadable_block(text, start, str(error))
     calls = []
     for value in values:
         try:
@@ -119,6 +120,11 @@ def _read_call_block(text: str, start: int) -> tuple[list[ToolCall], int]:
         except ValueError as error:
             calls.append(ToolCall.unreadable(to_json(value), str(error)))
     return calls, _skip(_SPARE_CLOSERS, text, end)
+
+
+def unreadable_block(text: str, start: int, fault: str) -> tuple[list[ToolCall], int]:
+    end = _end_of_broken_call(text, start)
+    return [ToolCall.unreadable(_bare(text[start:end]), fault)], end
 
 
 def _bare(call_text: str) -> str:

@@ -1,6 +1,7 @@
 """Showing a reply while it is written, without ever showing what the parser would hide."""
 
 import re
+from collections.abc import Mapping
 
 from hermes_core.events import TextDelta
 from hermes_core.parser.completion import (
@@ -8,6 +9,7 @@ from hermes_core.parser.completion import (
     REASONING_CLOSERS,
     THINK_CLOSE,
     THINK_OPEN,
+    ReadBlock,
     read_reply,
 )
 from hermes_core.protocol import Reply
@@ -22,9 +24,17 @@ class StreamParser:
     later tag means can depend on what follows it, so the rest waits for `finish`.
 
     `is_opened` says whether the prompt ends inside <think>. Of a server, that is not known.
+    `own_tags` are the model's spellings of Hermes's tags, and `read_block` reads its calls.
     """
 
-    def __init__(self, *, is_opened: bool | None = False) -> None:
+    def __init__(
+        self,
+        *,
+        is_opened: bool | None = False,
+        own_tags: Mapping[str, str] | None = None,
+        read_block: ReadBlock | None = None,
+    ) -> None:
+        self._own_tags, self._read_block, self._untranslated = dict(own_tags or {}), read_block, ""
         self._is_opened = is_opened
         self._chunks: list[str] = []
         self._pending = ""
@@ -37,10 +47,10 @@ class StreamParser:
 
     @property
     def reasoning_closer(self) -> str | None:
-        return self._closer
+        return self._closer and self._own_tags.get(self._closer, self._closer)
 
     def feed(self, chunk: str) -> list[TextDelta]:
-        self._chunks.append(chunk)
+        self._chunks.append(chunk := self._translated(chunk))
         self._pending += chunk
         deltas: list[TextDelta] = []
         while not self._held:
@@ -60,15 +70,23 @@ class StreamParser:
         return deltas
 
     def finish(self) -> tuple[list[TextDelta], Reply]:
-        text = "".join(self._chunks)
+        text = "".join(self._chunks) + self._untranslated
         if self._is_opened is None and _CLOSED_BUT_NEVER_OPENED.match(text):
             return [], read_reply(THINK_OPEN + text)
-        reply = read_reply(text)
+        reply = read_reply(text, self._read_block)
         rest = [
             TextDelta(reply.message.reasoning[self._shown[True] :], is_reasoning=True),
             TextDelta(reply.message.content[self._shown[False] :]),
         ]
         return [delta for delta in rest if delta.text], reply
+
+    def _translated(self, chunk: str) -> str:
+        text = self._untranslated + chunk
+        for tag, own in self._own_tags.items():
+            text = text.replace(own, tag)
+        end = _possible_tag(text, tuple(self._own_tags.values()))
+        self._untranslated = text[end:]
+        return text[:end]
 
     def _release(self, end: int) -> list[TextDelta]:
         is_reasoning = self._closer is not None

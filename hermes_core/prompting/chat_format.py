@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
 from hermes_core.parser.completion import (
@@ -9,14 +10,13 @@ from hermes_core.parser.completion import (
     CALL_OPEN,
     PAD_OPEN,
     REASONING_CLOSERS,
-    RESPONSE_CLOSE,
-    RESPONSE_OPEN,
     THINK_OPEN,
 )
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.grammar import GrammarWriter
 from hermes_core.prompting.profiles import Profile
+from hermes_core.prompting.syntax.hermes import HermesCalls
 from hermes_core.prompting.template_probe import ProbedTemplate
 from hermes_core.protocol import ChatTurn, Request
 from hermes_core.tools.schemas import without_noise
@@ -34,20 +34,24 @@ class ChatFormat:
         warn: Callable[[str], None],
     ) -> None:
         self._learned, self._lists_tools = learned, lists_tools
+        syntax = (learned.syntax if learned else None) or HermesCalls
+        if syntax is not HermesCalls:
+            profile = profile.with_dialect(calls_in_array=False, may_decline=False)
         self.dialect = dialect = profile.dialect
         self._wraps_tools = profile.wrap_tools
-        self.escape = Escaper(learned.control_tokens if learned else ())
+        self.escape = Escaper([*(learned.control_tokens if learned else ()), *syntax.structure])
+        self._syntax = syntax(self.escape)
         self._is_opened = bool(learned and learned.opens_reasoning)
         may_think, self._reasoning_tag = dialect.may_reason, f"<{dialect.reasoning_tag}>"
         if learned and learned.can_think:
             may_think = learned.think
             self._reasoning_tag = THINK_OPEN if learned.think else PAD_OPEN
         blocks = [THINK_OPEN] * may_think + [PAD_OPEN] * dialect.may_reason
-        self._grammar = GrammarWriter(dialect, blocks, self._is_opened, warn)
+        self._grammar = GrammarWriter(dialect, blocks, self._is_opened, warn, syntax)
 
     def __str__(self) -> str:
         learned = self._learned
-        calls = "calls in one array" if self.dialect.calls_in_array else "Hermes calls"
+        calls = "calls in one array" if self.dialect.calls_in_array else self._syntax.name
         if learned is None:
             return f"format: {calls}, in the server's template"
         tools = "its own words" if self._lists_tools else "the YAML prompt"
@@ -56,7 +60,7 @@ class ChatFormat:
 
     def caveats(self, *, wants_calls: bool) -> Iterator[str]:
         learned = self._learned
-        if learned and learned.calls == "other" and wants_calls:
+        if learned and learned.knows_tools and wants_calls and not learned.syntax:
             yield (
                 "this model was trained on another call format than Hermes's; "
                 "it gets the YAML prompt, and may follow it badly"
@@ -66,7 +70,8 @@ class ChatFormat:
 
     @property
     def call_opening(self) -> str:
-        return CALL_OPEN + ("[" if self.dialect.calls_in_array else "\n") + '{"name": "'
+        start = '[{"name": "' if self.dialect.calls_in_array else self._syntax.call_start
+        return self._syntax.tag(CALL_OPEN) + start
 
     def render(self, request: Request) -> str:
         assert self._learned is not None
@@ -87,8 +92,12 @@ class ChatFormat:
     def grammar(self, request: Request) -> str:
         return self._grammar.write(request.callable_tools, request.constraint)
 
-    def reader(self) -> StreamParser:
-        return StreamParser(is_opened=self._is_opened if self._learned else None)
+    def reader(self, tools: Sequence[JsonObject] = ()) -> StreamParser:
+        return StreamParser(
+            is_opened=self._is_opened if self._learned else None,
+            own_tags=self._syntax.own_tags,
+            read_block=partial(self._syntax.read, tools),
+        )
 
     def turns(self, messages: Sequence[Message]) -> list[ChatTurn]:
         """The messages as turns whose roles alternate, with every filled-in value escaped."""
@@ -96,8 +105,13 @@ class ChatFormat:
         for index, message in enumerate(messages):
             role, text = self._spelled(message)
             follows_result = index > 0 and isinstance(messages[index - 1], ToolResult)
-            if turns and (turns[-1][0] == role or (follows_result and role == "user")):
-                turns[-1][1].extend(["\n" if follows_result else "\n\n", text])
+            joins_results = (
+                follows_result and role == "user" and not self._syntax.results_are_inline
+            )
+            if turns and (turns[-1][0] == role or joins_results):
+                turns[-1][1].extend(
+                    [self._syntax.between_calls if follows_result else "\n\n", text]
+                )
             else:
                 turns.append((role, [text]))
         return [{"role": role, "content": "".join(parts)} for role, parts in turns]
@@ -120,24 +134,20 @@ class ChatFormat:
             case Assistant():
                 return "assistant", self._spelled_reply(message)
             case ToolResult():
-                body = self.escape.json({"name": message.call.name, "content": message.payload})
                 # Servers refuse a tool turn that follows no call of theirs.
                 role = self.dialect.result_role if self._learned else "user"
-                return role, f"{RESPONSE_OPEN}\n{body}\n{RESPONSE_CLOSE}"
+                return role, self._syntax.result(message)
 
     def _spelled_reply(self, reply: Assistant) -> str:
-        escape, tag, parts = self.escape, self._reasoning_tag, []
+        escape, syntax, parts = self.escape, self._syntax, []
         if reply.reasoning or self._is_opened:
-            parts.append(f"{tag}\n{escape.text(reply.reasoning)}\n{REASONING_CLOSERS[tag]}")
+            opener, closer = map(
+                syntax.tag, (self._reasoning_tag, REASONING_CLOSERS[self._reasoning_tag])
+            )
+            parts.append(f"{opener}\n{escape.text(reply.reasoning)}\n{closer}")
         parts.append(escape.text(reply.content))
-        calls = [
-            escape.text(call.arguments["text"])
-            if call.fault
-            else escape.json({"name": call.name, "arguments": call.arguments})
-            for call in reply.calls
-        ]
-        if calls and self.dialect.calls_in_array:
-            parts.append(f"{CALL_OPEN}[{', '.join(calls)}]{CALL_CLOSE}")
+        if reply.calls and self.dialect.calls_in_array:
+            parts.append(f"{CALL_OPEN}[{', '.join(map(syntax.body, reply.calls))}]{CALL_CLOSE}")
         else:
-            parts += [f"{CALL_OPEN}\n{call}\n{CALL_CLOSE}" for call in calls]
+            parts.append(syntax.between_calls.join(map(syntax.call, reply.calls)))
         return "\n".join(filter(None, parts))

@@ -12,19 +12,17 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS, THINK_OPEN
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.prompting.profiles import Dialect
+from hermes_core.prompting.syntax.hermes import HermesCalls
 from hermes_core.protocol import Constraint
 
-# A model that is denied a tag would otherwise write one like it, such as <tool_response_1>.
-_ANY_TAG = "|".join([*TAGS, "</?tool_(call|response)"]).replace("/", r"\/")
-_TERMINALS = rf"""
-TEXT: /(?s:.*)/ & ~/(?s:.*)({_ANY_TAG})(?s:.*)/
+_TERMINALS = r"""
 ANSWER: TEXT & /\s*\S(?s:.*)/
 PLAIN_ANSWER: TEXT & /\s*[^\s<](?s:.*)/
-PROSE: TEXT & ~/\s*\{{(?s:.*)/
+PROSE: TEXT & ~/\s*\{(?s:.*)/
 PROSE_ANSWER: ANSWER & PROSE
 PROSE_PLAIN_ANSWER: PLAIN_ANSWER & PROSE
 NOT_IN_CODE: TEXT & ~/(?s:.*)`[^\n]*/
-GAP: /\n{{0,2}}/
+GAP: /\n{0,2}/
 """
 
 
@@ -32,10 +30,15 @@ class GrammarWriter:
     """`blocks` are the tags in which the model may reason. If `is_opened`, it starts in <think>."""
 
     def __init__(
-        self, dialect: Dialect, blocks: Sequence[str], is_opened: bool, warn: Callable[[str], None]
+        self,
+        dialect: Dialect,
+        blocks: Sequence[str],
+        is_opened: bool,
+        warn: Callable[[str], None],
+        syntax: type[HermesCalls] = HermesCalls,
     ) -> None:
         self._dialect, self._blocks, self._is_opened = dialect, blocks, is_opened
-        self._warn = warn
+        self._warn, self._syntax = warn, syntax
         self._json_rules = lru_cache(2 * MAX_TOOLS)(self._write_json_rules)
 
     def write(self, tools: Sequence[JsonObject], constraint: Constraint) -> str:
@@ -55,7 +58,7 @@ class GrammarWriter:
             rules += self._call_rules(tools, constraint)
         reasoning = " ".join(map(self._block, blocks))
         start = f"start: {reasoning} ({' | '.join(replies)})"
-        return "\n".join([start, *rules, *_texts_with_their_tags(), _TERMINALS])
+        return "\n".join([start, *rules, *_texts(self._syntax), _TERMINALS, self._syntax.terminals])
 
     def _block(self, tag: str) -> str:
         rest = _until(REASONING_CLOSERS[tag], "TEXT")
@@ -68,8 +71,7 @@ class GrammarWriter:
         rules, choices = [], []
         for number, function in enumerate(functions):
             name, rule = function["name"], f"arguments_{number}"
-            head = to_json(f'{{"name": {to_json(name)}, "arguments": ')
-            choices.append(f'{head} {rule} "}}"')
+            choices.append(self._syntax.call_rule(name, rule))
             rules.append(self._json_rules(rule, to_json(function["parameters"]), name))
         rules.append(f"call: {' | '.join(choices)}")
 
@@ -87,14 +89,14 @@ class GrammarWriter:
         else:
             text = "PROSE" if constraint.prose_only else "TEXT"
             opening = _until(CALL_OPEN, text if is_free else "GAP")
-            rules.append(f'block: "\\n" call "\\n" {close}')
+            rules.append(f"block: {self._syntax.block_rule()}")
             body = f"block {then_more(_until(CALL_OPEN, 'GAP') + ' block')} GAP"
         if self._dialect.may_decline and is_free:
             body = f'({body} | "[" "]" {close})'
         return [*rules, f"calls: {opening} {body}"]
 
     def _write_json_rules(self, rule: str, schema: str, tool: str | None) -> str:
-        rules = JsonRules(rule, schema, is_call=tool is not None)
+        rules = (self._syntax.rules if tool else JsonRules)(rule, schema, is_call=tool is not None)
         for fault in rules.faults:
             what = f"the schema of {tool}" if tool else "the schema"
             self._warn(f"the grammar leaves part of {what} to validation ({fault})")
@@ -106,9 +108,13 @@ def _until(tag: str, before: str) -> str:
     return f"{before}_THEN_{tag.strip('<>').replace('/', 'END_').upper()}"
 
 
-def _texts_with_their_tags() -> list[str]:
-    return [
-        f"{_until(tag, before)}: {before} {to_json(tag)}"
+def _texts(syntax: type[HermesCalls]) -> list[str]:
+    # A model that is denied a tag would otherwise write one like it, such as <tool_response_1>.
+    tags = [*TAGS, *syntax.own_tags.values(), *syntax.structure]
+    any_tag = "|".join([*(tag.replace("|", r"\|") for tag in tags), "</?tool_(call|response)"])
+    free_text = "TEXT: /(?s:.*)/ & ~/(?s:.*)(" + any_tag.replace("/", r"\/") + ")(?s:.*)/"
+    return [free_text] + [
+        f"{_until(tag, before)}: {before} {to_json(syntax.tag(tag))}"
         for before in ("TEXT", "PROSE", "NOT_IN_CODE", "GAP")
         for tag in TAGS
     ]

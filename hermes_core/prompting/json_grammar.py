@@ -6,6 +6,7 @@ means 150 where 100 is the most gets 15.
 """
 
 import json
+from collections.abc import Collection
 from functools import reduce
 from typing import Any
 
@@ -36,6 +37,8 @@ _STYLE = {
 class JsonRules:
     """`text` defines the rule `name`. `faults` says why any part had to be left open."""
 
+    separator = ", "
+
     def __init__(self, name: str, schema_text: str, *, is_call: bool) -> None:
         self._name, self._is_call = name, is_call
         schema = json.loads(schema_text)
@@ -49,7 +52,10 @@ class JsonRules:
         self._rules: list[str] = []
         self._named: dict[str, str] = {}
         self.faults: list[str] = []
-        self.text = "\n".join([f"{name}: {self._rule(self._root)}", *self._rules])
+        self.text = "\n".join([f"{name}: {self._start()}", *self._rules])
+
+    def _start(self) -> str:
+        return self._rule(self._root)
 
     def _shape_only(self, node: JsonObject) -> JsonObject:
         kept = _SHAPE if self._is_call else _SHAPE | _LENGTHS
@@ -76,35 +82,57 @@ class JsonRules:
             return " | ".join(map(self._rule, node["anyOf"]))
         if node.get("type") == "array" and keywords <= _ARRAY and node.get("maxItems") != 0:
             return self._array(node)
-        is_closed = node.get("type") == "object" and node.get("additionalProperties") is False
-        if is_closed and keywords <= _OBJECT and 0 < len(node.get("properties", ())) <= _MOST_KEYS:
-            return self._object(name, node)
+        if self._is_plain_object(node):
+            members = {k: f"{self._key(k)} {self._rule(v)}" for k, v in node["properties"].items()}
+            return self._members(
+                name, members, node.get("required", ()), ("{", self.separator, "}")
+            )
         return self._leaf(node)
+
+    @staticmethod
+    def _is_plain_object(node: JsonObject) -> bool:
+        is_closed = node.get("type") == "object" and node.get("additionalProperties") is False
+        keywords = node.keys() - {"$defs", "definitions"}
+        return (
+            is_closed and keywords <= _OBJECT and 0 < len(node.get("properties", ())) <= _MOST_KEYS
+        )
+
+    def _key(self, key: str) -> str:
+        return f'{to_json(to_json(key))} ": "'
 
     def _array(self, node: JsonObject) -> str:
         item, least, most = self._rule(node.get("items")), node.get("minItems", 0), "maxItems"
         more = f"{{{max(least - 1, 0)},{node[most] - 1 if most in node else ''}}}"
-        items = item if node.get(most) == 1 else f'{item} (", " {item}){more}'
+        items = item if node.get(most) == 1 else f"{item} ({to_json(self.separator)} {item}){more}"
         return f'"[" ({items}){"" if least else "?"} "]"'
 
-    def _object(self, name: str, node: JsonObject) -> str:
-        """The rules' parameter has a bit for each key that has been written."""
+    def _members(
+        self,
+        name: str,
+        rules: dict[str, str],
+        required_keys: Collection[str],
+        marks: tuple[str, str, str],
+    ) -> str:
+        """`marks` open, part and close them. The rules' parameter has a bit for each key."""
         members, required = [], ["true"]
-        for bit, (key, value) in enumerate(node["properties"].items()):
+        opening, between, closing = (to_json(mark) if mark else "" for mark in marks)
+        for bit, (key, member) in enumerate(rules.items()):
             is_due = f"bit_clear({bit})"
-            if key in node.get("required", ()):
+            if key in required_keys:
                 # In JSON mode the order may be meant, as with reasons before a verdict.
                 is_due = is_due if self._is_call else f"and({is_due}, {required[-1]})"
                 required.append(f"bit_set({bit})")
-            member = f'{to_json(to_json(key))} ": " {self._rule(value)}'
-            members.append(f"{member} {name}_rest::set_bit({bit}) %if {is_due}")
+            self._rules.append(f"{name}_key_{bit}: {member}")
+            members.append(f"{name}_key_{bit} {name}_rest::set_bit({bit}) %if {is_due}")
+        if not members:
+            return f"{opening} {closing}"
         is_whole = reduce(lambda a, b: f"and({a}, {b})", required)
         has_room = f"not(is_ones([0:{len(members)}]))"
         self._rules += [
             f"{name}_member::_: {' | '.join(members)}",
-            f'{name}_rest::_: ", " {name}_member::_ %if {has_room} | "}}" %if {is_whole}',
+            f"{name}_rest::_: {between} {name}_member::_ %if {has_room} | {closing} %if {is_whole}",
         ]
-        return f'"{{" {name}_member::0x0' + ' | "{" "}"' * (len(required) == 1)
+        return f"{opening} {name}_member::0x0" + f" | {opening} {closing}" * (len(required) == 1)
 
     def _leaf(self, node: JsonObject) -> str:
         from llguidance import LLMatcher

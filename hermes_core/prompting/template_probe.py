@@ -4,12 +4,16 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, Literal
 
 from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.completion import CALL_OPEN, RESPONSE_OPEN, THINK_CLOSE, THINK_OPEN
 from hermes_core.parser.literals import read_literal
+from hermes_core.prompting.syntax.gemma import GemmaCalls
+from hermes_core.prompting.syntax.hermes import HermesCalls
+from hermes_core.prompting.syntax.xml import XmlCalls
 from hermes_core.protocol import ChatTemplate, ChatTurn
 
 _HERMES_CALL = re.compile(rf'{CALL_OPEN}\s*\{{\s*"(?:name|arguments)"')
@@ -22,7 +26,7 @@ class ProbedTemplate:
     the opening; we write the turns, with the text that it puts between them.
     """
 
-    def __init__(self, template: ChatTemplate, *, think: bool) -> None:
+    def __init__(self, template: ChatTemplate, *, think: bool, only_hermes: bool = False) -> None:
         self._template, self.think = template, think
         self.name, self.control_tokens = template.name, template.control_tokens
         # Random, so that no text from a user or a tool can pass for one.
@@ -31,20 +35,25 @@ class ProbedTemplate:
         function = {"name": self._marks[-1], "description": "x", "parameters": parameters}
         self._tool: JsonObject = {"type": "function", "function": function}
 
-        self.calls = self._call_format()
-        self._tools = [self._tool] if self.calls == "hermes" else []
+        self.knows_tools, own = self._call_syntax()
+        self.syntax = None if only_hermes and own is not HermesCalls else own  # None is unknown.
+        self._tools = [self._tool] if self.syntax else []
+        think_open, think_close = map((own or HermesCalls).tag, (THINK_OPEN, THINK_CLOSE))
         invitation = self._after(["user"])
         self._has_system_role = self._marks[0] in self._try(["system", "user"], [])
         with_result = self._try(["user", "assistant", "tool"], self._tools)
         self._has_tool_role = self._marks[2] in with_result
-        self.can_think = THINK_OPEN in template.source
+        self.can_think = (self.syntax or HermesCalls).tag(THINK_OPEN) in template.source
         self._before_query = self._after(["user", "assistant", "user"], turn=1)
         self.result_role = self._result_role()
 
-        opened = re.search(rf"{THINK_OPEN}\s*\Z", invitation)
+        opened = re.search(rf"{re.escape(think_open)}\s*\Z", invitation)
+        if think and self.can_think and not (opened or self._has_a_switch()):
+            invitation += f"{think_open}\n"
+            opened = re.search(rf"{re.escape(think_open)}\s*\Z", invitation)
         self.opens_reasoning = bool(opened and think)
         if opened and not think:  # It has no switch, so the block is left empty.
-            invitation += f"\n{THINK_CLOSE}\n\n"
+            invitation += f"\n{think_close}\n\n"
         # In history the block is written with the reply that it belongs to.
         self._before_reply = invitation[: opened.start()] if opened and think else invitation
         self._opening = invitation.removeprefix(self._before_reply)
@@ -60,15 +69,24 @@ class ProbedTemplate:
         has_tool_turn = any(turn["role"] == "tool" for turn in turns)
         if has_tool_turn and not self._has_tool_role:
             raise UsageError(f"{self.name} leaves out the tool role; set result_role: user")
-        if not (self.calls or self.can_think):
+        if not (self.knows_tools or self.can_think):
             return self._template(turns, [], think=self.think)
 
         joints = {"user": self._before_query, "assistant": self._before_reply}
+        is_inline = bool(self.syntax and self.syntax.results_are_inline)
         if has_tool_turn:
-            joints["tool"] = self._before_results()
-        history = "".join(joints[turn["role"]] + turn["content"] for turn in chat[1:])
-        head = self._head(system or None, tools)
-        return head + chat[0]["content"] + history + self._before_reply + self._opening
+            joints["tool"] = "" if is_inline else self._before_results()
+        parts = [self._head(system or None, tools), chat[0]["content"]]
+        for before, turn in pairwise([*chat, ChatTurn(role="assistant", content=self._opening)]):
+            goes_on = is_inline and (before["role"], turn["role"]) == ("tool", "assistant")
+            parts += ["" if goes_on else joints[turn["role"]], turn["content"]]
+        return "".join(parts)
+
+    def _has_a_switch(self) -> bool:
+        """Some templates ask for thinking only in the system text that ours replaces."""
+        roles = ["system", "user"] if self._has_system_role else ["user"]
+        turns: Any = [{"role": role, "content": "x"} for role in roles]
+        return len({self._template(turns, self._tools, think=each) for each in (True, False)}) > 1
 
     def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:
         """All that precedes the first user message."""
@@ -92,20 +110,24 @@ class ProbedTemplate:
                 return str(listing.strip())
         return None
 
-    def _call_format(self) -> Literal["hermes", "other", None]:
+    def _call_syntax(self) -> tuple[bool, type[HermesCalls] | None]:
+        """Whether the template knows tools at all, and the syntax of its calls if we know that."""
         name, tools = self._marks[-1], [self._tool]
         listed = self._try(["user"], tools)
         called = self._try(["user", "assistant", "tool"], tools)
-        if name in listed and _HERMES_CALL.search(listed + called):
-            return "hermes"
-        return "other" if name in listed + called else None
+        known = [each for each in (XmlCalls, GemmaCalls) if each.mark.format(name=name) in called]
+        is_hermes = _HERMES_CALL.search(listed + called)
+        syntax = known[0] if known else HermesCalls if is_hermes else None
+        return name in listed + called, syntax if name in listed else None
 
     def _result_role(self) -> Literal["tool", "user", None]:
         """None where the template passes on any role, and so says nothing of this one."""
-        if self.calls == "other" or not self._has_tool_role:
+        if (self.knows_tools and not self.syntax) or not self._has_tool_role:
             return "user"
-        if self.calls is None:
+        if not self.syntax:
             return None
+        if self.syntax.results_are_inline:
+            return "tool"
         return "user" if self._before_results().strip() == self._before_query.strip() else "tool"
 
     def _before_results(self) -> str:

@@ -15,6 +15,10 @@ _HOLD_SCHEMAS = {
     *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
+JSON_TYPES: dict[type, str] = {
+    **{str: "string", bool: "boolean", int: "integer", float: "number"},
+    **{list: "array", dict: "object", type(None): "null"},
+}
 _DEEPEST_REFERENCE, _DEEPEST_FIELD = 8, 4
 _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
@@ -43,6 +47,17 @@ def alternatives(schema: Any, root: JsonObject, depth: int = 0) -> Iterator[Json
     inner = [part for keyword in ("anyOf", "oneOf", "allOf") for part in schema.get(keyword, ())]
     for part in [*inner, referred_to(schema["$ref"], root)] if "$ref" in schema else inner:
         yield from alternatives(part, root, depth + 1)
+
+
+def types_of(schema: Any, root: JsonObject) -> set[str]:
+    """The JSON types that a schema names, or has choices of. None means that it allows any."""
+    types: set[str] = set()
+    for each in alternatives(schema, root):
+        named = each.get("type") or []
+        types.update([named] if isinstance(named, str) else named)
+        choices = each.get("enum", [each["const"]] if "const" in each else [])
+        types.update(JSON_TYPES[type(choice)] for choice in choices)
+    return types
 
 
 def schemas_at(path: str, root: JsonObject) -> Iterator[JsonObject]:

@@ -14,17 +14,8 @@ from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_fc.server.completer import Completer
 
 _NOT_FOR_SERVING = (
-    *(
-        "db",
-        "max_depth",
-        "max_result_chars",
-        "only_tools",
-        "max_tools",
-        "read_only",
-        "plan",
-        "extract",
-    ),
-    *("base_url", "api_mode", "fallback"),
+    *("db", "max_depth", "max_result_chars", "only_tools", "max_tools", "read_only", "plan"),
+    *("extract", "base_url", "api_mode", "fallback"),
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hermes_core.backends.remote.api import THINKING_SWITCHES
 from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, Message
 from hermes_core.protocol import Constraint, Mode
@@ -85,7 +86,7 @@ class Body(BaseModel):
                 raise BadRequestError(name, "this server cannot honour it", "unsupported_parameter")
         if not (messages := conversation.messages()):
             raise BadRequestError(conversation.parameter, "there is no user message")
-        if json_schema is None and self.json_schema is not None:
+        if json_schema in (None, {"type": "object"}) and self.json_schema is not None:
             json_schema = read_format({"schema": self.json_schema}, "json_schema")
         tools = self._tools()
         choice: str | JsonObject = self.tool_choice or "auto"
@@ -105,9 +106,10 @@ class Body(BaseModel):
 
     def _thinks(self) -> bool | None:
         switches = dict(self.chat_template_kwargs or {})
-        think = switches.pop("enable_thinking", None)
+        given = [switches.pop(name) for name in THINKING_SWITCHES if name in switches]
+        think = next(iter(given), None)
         if switches:
-            cause = "this server honours only enable_thinking"
+            cause = "this server honours only enable_thinking and thinking"
             raise BadRequestError("chat_template_kwargs", cause, "unsupported_parameter")
         effort = self.reasoning_effort or (self.reasoning or {}).get("effort")
         if think is None and effort:
@@ -155,11 +157,11 @@ def read_format(given: JsonObject | None, parameter: str) -> JsonObject | None:
     match given:
         case None | {"type": "text"}:
             return None
-        case {"type": "json_object"}:
-            return {"type": "object"}
         case {"json_schema": {"schema": dict(schema)}} | {"schema": dict(schema)}:
             try:
                 return read_schema_data(schema, "its schema")
             except UsageError as error:
                 raise BadRequestError(parameter, str(error)) from error
+        case {"type": "json_object"} if not (given.get("schema") or given.get("json_schema")):
+            return {"type": "object"}
     raise BadRequestError(parameter, "it must be text, json_object, or json_schema with a schema")

@@ -113,3 +113,16 @@ def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed)
 def test_a_model_that_declines_a_name_is_held_to_the_search():
     _, backend = hire("Where is Marta Lind?", "I'm sorry, I don't have that.", MARTA, "In Leeds.")
     assert held_to(backend)[1] == "search_customers"
+
+
+def test_a_write_that_a_question_led_to_gives_way_to_a_look_up():
+    wrong = call("cancel_booking", booking_id="bk_999")
+    _, backend = hire("Where does Marta Lind live?", wrong, MARTA, "In Leeds.")
+    assert held_to(backend)[1] == "search_customers"
+
+
+def test_a_field_that_the_query_names_leads_to_the_tool_that_returns_it():
+    shown = {"name": "list_bookings", "arguments": {}, "result": [{"colour": "red"}]}
+    examples = [{"query": "Go.", "rounds": [[shown]], "answer": "Red."}]
+    _, backend = hire("Which colour did Marta Lind pick?", MARTA, HERS, "None.", examples=examples)
+    assert held_to(backend)[1] == "list_bookings"

@@ -177,20 +177,23 @@ def test_a_refused_key_is_no_reason_to_fall_back_and_is_never_stored(server, mon
     assert b"sk-private" not in b"".join(file.read_bytes() for file in home.iterdir())
 
 
+SWITCHES = ("enable_thinking", "thinking")
+
+
 @pytest.mark.parametrize(
     ("mode", "key", "on", "off"),
     [
         ("chat_completions", "reasoning_effort", "medium", "none"),
         ("responses", "reasoning", {"effort": "medium"}, {"effort": "none"}),
         ("anthropic", "thinking", {"type": "enabled", "budget_tokens": 1024}, {"type": "disabled"}),
-        ("hermes", "chat_template_kwargs", {"enable_thinking": True}, {"enable_thinking": False}),
+        ("hermes", "chat_template_kwargs", *(dict.fromkeys(SWITCHES, on) for on in (True, False))),
     ],
 )
-def test_think_reaches_the_server_only_when_it_is_given(server, mode, key, on, off):
+def test_think_reaches_the_server_and_is_off_for_our_own_prompt(server, mode, key, on, off):
     url, seen = server(REPLY.get(mode, chat_completions)("42"))
     for think in (True, False, None):
         run(url, api_mode=mode, think=think)
-    assert [request.get(key) for request in seen] == [on, off, None]
+    assert [request.get(key) for request in seen] == [on, off, off if mode == "hermes" else None]
 
 
 def test_reasoning_that_the_servers_template_opened_is_not_the_answer(server):
@@ -295,16 +298,19 @@ def test_the_other_modes_pass_the_schema_on(server):
         assert seen[0][key]["format"]["schema"] == schema
 
 
-@pytest.mark.parametrize(("tokens", "is_suspect"), [(2048, True), (4000, False)])
-def test_a_server_that_read_too_little_is_suspected(server, tokens, is_suspect):
-    usage = {"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}}
-    events = []
-    run(
-        server([*chat_completions("42"), usage])[0],
-        instructions="Be. " * 4000,
-        on_event=events.append,
-    )
-    assert any("may have dropped" in getattr(event, "text", "") for event in events) is is_suspect
+@pytest.mark.parametrize(
+    ("counts", "status"),
+    [([2048], "error"), ([4000, 4100], "done"), ([4000, 3645], "error"), ([0, 0], "done")],
+)
+def test_a_server_that_dropped_part_of_the_prompt_gives_no_answer(server, counts, status):
+    usages = [
+        {"choices": [], "usage": {"prompt_tokens": n, "completion_tokens": 1}} for n in counts
+    ]
+    texts = ['<tool_call>{"name": "none", "arguments": {}}</tool_call>', "42"]
+    replies = [[*chat_completions(text), usage] for text, usage in zip(texts, usages, strict=False)]
+    result = run(server(*replies)[0], instructions="Be. " * 4000)
+    assert result.status == status
+    assert any("OLLAMA_CONTEXT_LENGTH" in w.message for w in result.warnings) == (status == "error")
 
 
 @pytest.mark.parametrize("mode", ["hermes", "chat_completions"])

@@ -188,3 +188,12 @@ def test_a_copy_under_another_name_gets_the_same_prompt(tmp_path):
     original, renamed = (Agent(model_path=path).prompt("Hi") for path in (SMALL_MODEL, copy))
     assert renamed == original
     assert "<tool_call>[" in renamed
+
+
+def test_a_template_that_asks_for_thinking_only_in_its_own_system_text_is_opened(tiny, write):
+    asks = "{{ 'Use <think>.' if thinking and messages[0].role != 'system' }}"
+    backend = Scripted(
+        "Hm.</think>Hello.", template=Tokenizer(tiny, write("t.j2", asks + template()))
+    )
+    result, prompt, _ = run(backend, think=True)
+    assert (result.answer, prompt.endswith("<think>\n")) == ("Hello.", True)

@@ -73,6 +73,8 @@ class AnthropicMessages:
         if request.sampling.think:
             budget = max(request.sampling.reasoning_budget, _LEAST_THINKING_TOKENS)
             options["thinking"] = {"type": "enabled", "budget_tokens": budget}
+            if budget >= request.sampling.max_new_tokens:  # The budget must leave room for a reply.
+                options["max_tokens"] = budget + request.sampling.max_new_tokens
             del options["temperature"]  # Thinking takes none.
         elif request.sampling.think is False:
             options["thinking"] = {"type": "disabled"}

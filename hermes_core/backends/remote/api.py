@@ -13,6 +13,7 @@ from hermes_core.protocol import OutOfTokens, Piece, Request
 SILENCE_SECONDS = 600.0
 # Lets `hermes-fc serve`, which never writes tags, tell such a client what to do instead.
 PARSES_TAGS_HEADER = "x-hermes-fc-parses-tags"
+THINKING_SWITCHES = ("enable_thinking", "thinking")  # Templates differ in which they read.
 _WHOLE = {
     *("stop", "tool_calls", "function_call", "eos", "eos_token"),
     *("completed", "end_turn", "tool_use", "stop_sequence"),
@@ -62,7 +63,7 @@ def for_open_engines(endpoint: Endpoint, request: Request) -> JsonObject:
     """What vLLM, SGLang and llama-server take beyond OpenAI's own API, which would refuse it."""
     extras: JsonObject = {}
     if request.sampling.think is not None:
-        extras["chat_template_kwargs"] = {"enable_thinking": request.sampling.think}
+        extras["chat_template_kwargs"] = dict.fromkeys(THINKING_SWITCHES, request.sampling.think)
     if not request.tools and request.constraint.json_schema is None:
         extras["skip_special_tokens"] = False  # For some models, <tool_call> is one.
     return {} if urlsplit(endpoint.url).hostname == "api.openai.com" else extras

@@ -3,6 +3,7 @@
 import codecs
 import queue
 import threading
+from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -19,13 +20,14 @@ from hermes_core.errors import (
     UsageError,
     require_extra,
 )
-from hermes_core.events import Listener, Notice
+from hermes_core.events import Listener
 from hermes_core.messages import Assistant, Message, System, User, to_json
 from hermes_core.protocol import ChatTemplate, Piece, Request
 from hermes_core.results import Usage
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
-_MOST_BYTES_PER_TOKEN, _SMALLEST_CONTEXT = 6, 1024
+_SMALLEST_CONTEXT = 1024
+_REMEMBERED_PROMPTS = 256
 _KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant}
 
 
@@ -40,6 +42,7 @@ class RemoteBackend:
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
         self._api = _open_api(endpoint, api_mode, UnsupportedParameters(emit))
+        self._counted = deque[tuple[int, int, int]](maxlen=_REMEMBERED_PROMPTS)
         self.model_name = endpoint.model
         self.description = f"{endpoint.model} at {endpoint.url} ({api_mode})"
 
@@ -68,6 +71,10 @@ class RemoteBackend:
         else:
             turns = request.format.turns(request.messages)
             messages, tools = [_KINDS[turn["role"]](turn["content"]) for turn in turns], []
+            # As with a local model, and unlike Ollama's default, thinking is off unless asked for.
+            request = replace(
+                request, sampling=replace(request.sampling, think=bool(request.sampling.think))
+            )
         sent = replace(request, messages=messages, tools=tools)
         yield from _in_background(self._stream(sent), request.cancel)
 
@@ -87,13 +94,21 @@ class RemoteBackend:
             raise self._explained(error) from None
 
     def _check_it_was_read(self, request: Request, tokens: int) -> None:
-        sent = self.count_tokens(request)
-        if tokens >= _SMALLEST_CONTEXT and tokens * _MOST_BYTES_PER_TOKEN < sent * BYTES_PER_TOKEN:
-            text = (
-                f"the server read only {tokens} tokens of about {sent}, so it may have dropped "
-                "the oldest messages; raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+        """A server may drop the oldest messages without a word, and with them the query.
+
+        Prompts only grow, so one that extends an earlier prompt must count for more tokens. No
+        tokenizer makes fewer than one of every two words.
+        """
+        text = "".join(str(message.content) for message in request.messages)
+        counted = [(0, 0), *((n, t) for n, key, t in list(self._counted) if hash(text[:n]) == key)]
+        least = max(known + len(text[chars:].split()) // 2 for chars, known in counted)
+        is_a_full_context = tokens.bit_count() == 1 and self.count_tokens(request) > 1.5 * tokens
+        if tokens >= _SMALLEST_CONTEXT and (tokens < least or is_a_full_context):
+            raise RefusedError(
+                f"it read only {tokens} tokens of the prompt, and dropped the rest; "
+                "raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
             )
-            self._emit(Notice(text, is_warning=True))
+        self._counted.append((len(text), hash(text), tokens))
 
     def _explained(self, error: Exception) -> RunError:
         endpoint, status = self._endpoint, getattr(error, "status_code", None)

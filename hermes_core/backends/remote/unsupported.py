@@ -36,6 +36,11 @@ def _free_choice(choice: Any) -> JsonObject:
 
 _NOT_ENFORCED = "the schema is only checked afterwards"
 _WORKAROUNDS = (
+    _Workaround(
+        "thinking",
+        "adaptive",
+        lambda old: {"thinking": {"type": "adaptive"} if "budget_tokens" in old else old},
+    ),
     _Workaround("max_tokens", "max_completion_tokens", lambda n: {"max_completion_tokens": n}),
     _Workaround(
         "temperature",
@@ -51,6 +56,9 @@ _WORKAROUNDS = (
     _Workaround("stream_options", effect="usage may be missing"),
     _Workaround("skip_special_tokens"),
     _Workaround("chat_template_kwargs"),
+    _Workaround(
+        "reasoning_effort", instead=lambda e: {} if e == "none" else {"reasoning_effort": e}
+    ),
 )
 
 
