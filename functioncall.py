@@ -98,7 +98,6 @@ class Agent:
         # It may be a tool of a server that did not start.
         if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
             raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
-        self._schemas = [tool.schema for tool in by_name.values()]
         self._dispatcher = Dispatcher(
             by_name,
             self._settings.max_result_chars,
@@ -110,6 +109,7 @@ class Agent:
         self._on_event, self._threads = on_event, TurnThreads()
         fields = {name: tool.result_fields for name, tool in by_name.items()}
         shown: JsonObject = {"examples": examples, "sections": sections, "result_fields": fields}
+        shown["server_instructions"] = [tool.server_instructions for tool in by_name.values()]
         shown["run"] = self.run_if_read_only = self._dispatcher.run_if_read_only
         self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
@@ -167,6 +167,10 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def _schemas(self) -> list[JsonObject]:
+        return [tool.schema for tool in self.tools]
+
     def _selected(self, tools: Sequence[Tool]) -> dict[str, Tool]:
         chosen = select_tools(tools, self._settings.only_tools, self._settings.read_only)
         return {tool.name: tool for tool in chosen}
@@ -179,6 +183,8 @@ class Agent:
         check_query(query)
         if resume and history:
             raise UsageError("give either resume or history")
+        if self._tool_set.refresh():
+            self._dispatcher = replace(self._dispatcher, tools=self._selected(self._tool_set.tools))
         settings, given = self._settings, read_history(list(history))
         with closing(Database(settings.db)) as database:
             base = self._base(query, read_session(database, resume) if resume else given)

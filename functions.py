@@ -7,7 +7,7 @@ network or on a process; a `timeout` of their own lets them be abandoned at any 
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from hermes_core import tool
 from hermes_core.builtin_tools import market, sandbox, shell, web
@@ -156,12 +156,8 @@ def code_interpreter(code_markdown: str) -> JsonObject:
 
 
 @tool(dangerous=True, timeout=60)
-def terminal(command: str) -> JsonObject:
-    """Run a shell command and return its output.
-
-    Args:
-        command: Shell command. Arithmetic goes in $(( )).
-    """
+def terminal(command: Annotated[str, shell.COMMAND_HELP]) -> JsonObject:
+    """Run a shell command and return its output."""
     return shell.run_shell(command)
 
 

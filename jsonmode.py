@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,15 +16,15 @@ from hermes_core.assist.levels import allows, runner_message
 from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
 from hermes_core.checks.extraction import is_extraction, without_inventions, without_padding
-from hermes_core.errors import RunError, UsageError, describe_validation
+from hermes_core.errors import RunError, ServerUnavailableError, UsageError, describe_validation
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
 from hermes_core.files.queries import RowQuery, row_queries
 from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
 from hermes_core.files.wording import say
 from hermes_core.files.yaml_files import YamlFile
-from hermes_core.limits import MAX_FILE_BYTES
-from hermes_core.loop.many_rows import ManyRows
+from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
+from hermes_core.loop.many_rows import ManyRows, RowKeys
 from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import JsonObject, User, to_json
@@ -49,6 +50,10 @@ __all__ = ["Character", "InvalidJsonError", "generate_json"]
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model")
 Schema = Any  # a JSON Schema, or any type that Pydantic can validate
+_DECIDE_A_ROW = {
+    *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
+    *("think", "grammar", "extract", "fewshot_select"),
+}
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
 
@@ -99,7 +104,8 @@ class JsonWriter:
         **settings: Any,
     ) -> None:
         self._settings, sections = settings_and_sections(settings, prompt)
-        self._on_event = on_event
+        self._on_event, self._outages = on_event, list[str]()  # since the last reply
+        self._code = _code_of(schema)
         self._schema, self._validate = validator_for(schema)
         self._backend, self._prompter = open_model(
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
@@ -137,14 +143,21 @@ class JsonWriter:
         with closing(Database(self._settings.db)) as database:
             record = Recorder(database, self._backend, base, self._settings)
             turn = Turn(self._backend, base, self._settings, record, self._on_event)
-            return turn.run(query, ask_until_valid), value
+            result = turn.run(query, ask_until_valid)
+        is_outage = isinstance(turn.error, ServerUnavailableError)
+        self._outages = [*self._outages, str(turn.error)] if is_outage else []
+        return result, value
 
     def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
         """One JSON line for each row. Returns how many failed."""
         opening = self._prompter.request("", json_schema=self._schema).messages
         setup = [self._schema, self._backend.model_name, [message.content for message in opening]]
+        settings = self._settings.model_dump(
+            mode="json", include=_DECIDE_A_ROW, exclude_defaults=True
+        )
+        key = RowKeys(setup, settings, self._code)
         width = width or batch_width(self._backend, self._settings)
-        many, failed = ManyRows(rows, setup, lambda row: self.run(row.query, row.text)[0], width), 0
+        many, failed = ManyRows(rows, key, self._row, self._is_valid, width), 0
         progress = progress_bar()
         bar = progress.add_task("Rows", total=len(rows))
 
@@ -161,6 +174,17 @@ class JsonWriter:
                 progress.advance(bar)
         return failed
 
+    def _row(self, row: RowQuery) -> Result:
+        result, _ = self.run(row.query, row.text)
+        if len(outages := self._outages) >= MAX_ERRORS_IN_A_ROW:
+            raise RunError(f"{outages[-1]}; with --output, the same command resumes")
+        return result
+
+    def _is_valid(self, value: Any) -> bool:
+        with suppress(ValueError):
+            return bool(self._validate(to_json(value)))
+        return False
+
     def prompt(self, query: str, text: str = "") -> str:
         base = self._prompter.request(query, json_schema=self._schema)
         is_advised = self._extracts(query, text) and allows(self._settings.assist, "advice")
@@ -173,17 +197,11 @@ class JsonWriter:
 
     def _checked(self, turn: Turn, answer: str, source: str) -> str:
         """The valid answer without padding, and without what a given source does not state."""
-
-        def is_valid(value: Any) -> bool:
-            with suppress(ValueError):
-                return bool(self._validate(to_json(value)))
-            return False
-
-        checked = without_padding(json.loads(answer), self._schema, is_valid)
+        checked = without_padding(json.loads(answer), self._schema, self._is_valid)
         if checked.removed:
             turn.warn("repeated_item", f"left out: {', '.join(checked.removed)}")
         if source:
-            checked = without_inventions(checked.value, source, self._schema, is_valid)
+            checked = without_inventions(checked.value, source, self._schema, self._is_valid)
             if checked.removed:
                 turn.warn("removed_value", f"not in the text: {', '.join(checked.removed)}")
             if checked.unsourced:
@@ -225,6 +243,12 @@ def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any
         return schema.model_json_schema() if is_model else adapter.json_schema(), validate_model
     except (PydanticUserError, SyntaxError) as error:
         raise UsageError(f"{name} has no JSON Schema: {str(error).splitlines()[0]}") from error
+
+
+def _code_of(schema: Schema) -> str:
+    """The file that defines a model, and so its validators."""
+    file = getattr(sys.modules.get(getattr(schema, "__module__", "")), "__file__", None)
+    return read_text(Path(file)) if file and file.endswith(".py") and Path(file).is_file() else ""
 
 
 def _unfenced(text: str) -> str:
@@ -287,8 +311,9 @@ def _answer(flags: argparse.Namespace) -> int:
 
 
 def _answer_rows(flags: argparse.Namespace) -> int:
-    text = piped_text(MAX_FILE_BYTES) if str(flags.input) == "-" else read_text(flags.input)
-    rows, console = row_queries(flags.input, text, flags.query or ""), Console()
+    piped = piped_text(MAX_FILE_BYTES) if str(flags.input) == "-" else None
+    rows, console = row_queries(flags.input, flags.query or "", piped), Console()
+    console(Notice(f"{len(rows)} rows, with the fields {', '.join(rows[0].fields)[:200]}"))
     writer = _writer(flags, lambda event: console(event) if isinstance(event, Notice) else None)
     if flags.show_prompt:
         print_answer(writer.prompt(rows[0].query, rows[0].text), end="")

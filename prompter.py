@@ -62,10 +62,17 @@ class Prompter:
         run: Run | None = None,
         sections: Mapping[str, str] | None = None,
         result_fields: Mapping[str, Sequence[str]] | None = None,
+        server_instructions: Sequence[str] = (),
     ) -> None:
         self._settings, self._emit, self._result_fields = settings, emit, result_fields or {}
+        self._added = dict.fromkeys(filter(None, [*server_instructions, settings.instructions]))
         self._remade = partial(
-            Prompter, backend=backend, run=run, sections=sections, result_fields=result_fields
+            Prompter,
+            backend=backend,
+            run=run,
+            sections=sections,
+            result_fields=result_fields,
+            server_instructions=server_instructions,
         )
         template = backend.template if backend else None
         probing = {"think": bool(settings.think), "only_hermes": settings.call_format == "hermes"}
@@ -85,7 +92,7 @@ class Prompter:
         )
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
         source = profile.fewshot_file or PROMPTS / "examples.yml"
-        self._entries = read_bank(source if examples is None else examples)
+        self._entries = read_bank(source if examples is None else examples, self._warn)
         is_plain_text = any(isinstance(e, Example) and e.example is not None for e in self._entries)
         if is_plain_text and settings.fewshot_style == "turns":
             raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
@@ -215,8 +222,7 @@ class Prompter:
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
         texts = [section.strip().format(**values) for section in sections]
-        added = self._settings.instructions
-        return "\n".join([*texts, escape.text(added)] if added else texts)
+        return "\n".join([*texts, *map(escape.text, self._added)])
 
     def _as_text(self, example: Example) -> str:
         if example.example is not None:

@@ -11,3 +11,4 @@ MAX_AWAITED_TURNS = 64
 MAX_BODY_BYTES = 4_000_000
 MAX_OPEN_REQUESTS = 64
 MAX_UPLOAD_SECONDS = 30
+MAX_ERRORS_IN_A_ROW = 3  # of the model or its server, before a batch stops

@@ -1,5 +1,6 @@
 """From the settings to the backend that they name."""
 
+import atexit
 import gc
 import os
 import re
@@ -56,6 +57,7 @@ def import_engine() -> type["Engine"]:
         from hermes_core.engine.engine import Engine
 
         gc.freeze()
+        atexit.register(gc.unfreeze)  # Triton reports whatever is still frozen as a leak.
         return Engine
     finally:
         if was_collecting:

@@ -104,7 +104,8 @@ def news(symbol: str) -> JsonObject:
 
 def technical_indicators(symbol: str) -> JsonObject:
     with _ticker(symbol) as ticker:
-        closes = ticker.history(period="1y")["Close"].dropna()
+        # Closes as a chart shows them: adjusted for splits, and not for dividends.
+        closes = ticker.history(period="1y", auto_adjust=False)["Close"].dropna()
         if closes.empty:
             raise ToolError(f"Yahoo Finance has no prices for {ticker.ticker}.")
         values = {"close": closes.iloc[-1], **indicators.latest(closes.tolist())}

@@ -1,5 +1,6 @@
 """Running a shell command. This is no sandbox: approval is what stands before it."""
 
+import os
 import subprocess
 
 import psutil
@@ -9,6 +10,11 @@ from hermes_core.messages import JsonObject
 from hermes_core.tools.processes import end_process_trees
 
 MAX_OUTPUT_CHARS = 1_000_000
+COMMAND_HELP = (
+    "Command for cmd.exe. Arithmetic goes after set /a."
+    if os.name == "nt"
+    else "Shell command. Arithmetic goes in $(( ))."
+)
 
 
 def run_shell(command: str) -> JsonObject:

@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, InstanceOf
+from pydantic import BeforeValidator, InstanceOf, ValidationError
 
+from hermes_core.errors import UsageError, describe_validation
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.fewshot.selection import words
 from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
@@ -22,17 +23,20 @@ Run = Callable[[ToolCall], ToolResult | None]  # None for a call that must not b
 Entry = Example | WrittenTask
 
 
-def _entry(row: Any) -> Entry:
+def _entry(row: Any) -> Entry | ValueError:
+    """A flawed conversation gives its fault, since public data sets have some."""
     if isinstance(row, Entry):
         return row
     if not isinstance(row, dict):
         raise ValueError("an example needs a query and an answer")
-    row = tidied(row)
+    row = {key: value for key, value in tidied(row).items() if key != "notes"}
     if turns := row.get("messages") or row.get("conversations"):
         try:
             return Example.of(read_transcript(turns))
         except (KeyError, TypeError, AttributeError) as error:
-            raise ValueError(f"not OpenAI messages, nor ShareGPT turns ({error!r})") from error
+            return ValueError(f"not OpenAI messages, nor ShareGPT turns ({error!r})")
+        except ValueError as error:
+            return error
     is_task = row.keys() & (WrittenTask.model_fields.keys() - Example.model_fields.keys())
     return (WrittenTask if is_task else Example).model_validate(row)
 
@@ -40,12 +44,24 @@ def _entry(row: Any) -> Entry:
 _ENTRY: Any = Annotated[InstanceOf[object], BeforeValidator(_entry)]
 
 
-def read_bank(source: Path | Sequence[JsonObject | Entry]) -> list[Entry]:
+def read_bank(
+    source: Path | Sequence[JsonObject | Entry], warn: Callable[[str], None]
+) -> list[Entry]:
     if not isinstance(source, Path):
-        return validated("examples, number", dict(enumerate(source, start=1)), _ENTRY)
-    if (examples := config_examples(source)) is not None:
-        return validated(f"{source}, example", dict(enumerate(examples, start=1)), _ENTRY)
-    return read_rows(source, _ENTRY, read_cells)
+        found = validated("examples, number", dict(enumerate(source, start=1)), _ENTRY)
+    elif (examples := config_examples(source)) is not None:
+        found = validated(f"{source}, example", dict(enumerate(examples, start=1)), _ENTRY)
+    else:
+        found = read_rows(source, _ENTRY, read_cells)
+    sound = [each for each in found if isinstance(each, Entry)]
+    if flawed := [(n, each) for n, each in enumerate(found, 1) if isinstance(each, ValueError)]:
+        number, error = flawed[0]
+        cause = describe_validation(error) if isinstance(error, ValidationError) else error
+        first = f"{source if isinstance(source, Path) else 'examples'}, row {number}: {cause}"
+        if not sound:
+            raise UsageError(first)
+        warn(f"{len(flawed)} of {len(found)} conversations are left out; the first is {first}")
+    return sound
 
 
 def has_calls(entry: Entry) -> bool:

@@ -1,17 +1,18 @@
 """A task as people write it. Experiments score it, and a prompt can show it as an example."""
 
-import ast
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
 from hermes_core.errors import UsageError
+from hermes_core.fewshot.examples import Example
 from hermes_core.files.reading import parse_json
 from hermes_core.files.rows import Row, Text, spelled
 from hermes_core.messages import JsonObject
-from hermes_core.parser.literals import read_literal
+from hermes_core.parser.literals import python_calls
 
 Fact = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(spelled)
@@ -72,12 +73,21 @@ class WrittenTask(Question):
     scenario: JsonObject | None = None  # the classes and the state of a BFCL multi-turn task
     rules: Literal["plain", "bfcl"] = "plain"
 
+    @property
+    def own_columns(self) -> JsonObject:
+        """The author's notes, to be given back beside the results."""
+        if isinstance(self.notes, dict) or self.notes is None:
+            return self.notes or {}
+        return {"notes": self.notes}
+
 
 def read_cells(cells: dict[str, str]) -> JsonObject:
     """A spreadsheet's row. Facts are parted by ; or a new line, and their wordings by |."""
-    row: JsonObject = dict(cells)
+    own = {heading: text for heading, text in cells.items() if _is_the_authors(heading)}
+    cells = {_key(heading): text for heading, text in cells.items() if text and heading not in own}
+    row: JsonObject = {**cells, "notes": own or None}
     for name, text in cells.items():
-        is_data = name not in ("query", "answer", "id", "category", "system", "calls", "notes")
+        is_data = name not in ("query", "answer", "id", "category", "system", "calls")
         if is_data and text.startswith(("[", "{")):
             row[name] = _json(text, name)
         elif name == "facts":
@@ -86,6 +96,23 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
             facts = [fact.split("|") for fact in re.split("[;\n]", text) if fact.strip()]
             row[name] = [fact if len(fact) > 1 else fact[0] for fact in facts]
     return row
+
+
+def _key(heading: str) -> str:
+    return heading.lower().replace(" ", "_")
+
+
+def _is_the_authors(heading: str) -> bool:
+    """A column that we do not read. One that may be misspelt would change a score unseen."""
+    fields = WrittenTask.model_fields | Example.model_fields
+    keys = {field.alias or name for name, field in fields.items()} | {"messages", "conversations"}
+    if _key(heading) in keys:
+        return _key(heading) == "notes"
+    scored = ("query", "calls", "other_calls", "facts", "expected")
+    ending = [key for key in scored[1:4] if _key(heading).endswith(f"_{key}")]
+    if meant := ending or get_close_matches(_key(heading), scored, cutoff=0.79):
+        raise ValueError(f"{heading}: is this {meant[0]}? Name it so, or less like it")
+    return True
 
 
 def _json(text: str, name: str) -> Any:
@@ -101,22 +128,6 @@ def _read_calls(text: str) -> Any:
     text = re.sub("(?<==)\u2018(.*?)\u2019(?=[,)])", lambda quoted: repr(quoted[1]), text)
     if text.lower() == "none":
         return []
-    if text.startswith(("[", "{")):
+    if re.match(r"\[\s*[]{]|\{", text):
         return _json(text if text[0] == "[" else f"[{text}]", "calls")
-    try:
-        lines: list[Any] = ast.parse("\n".join(map(str.strip, text.split("\n")))).body
-        calls = [call for line in lines for call in getattr(line.value, "elts", [line.value])]
-        return list(map(_call, calls))
-    except (SyntaxError, ValueError, AttributeError, TypeError, RecursionError) as error:
-        raise ValueError('write calls as find(name="Ana"); count(), or write none') from error
-
-
-def _call(node: Any) -> JsonObject:
-    if isinstance(node, ast.Name):
-        return {"name": node.id}
-    if ast.unparse(node.func) == "fails" and len(node.args) == 1:
-        return _call(node.args[0]) | {"fails": True}
-    if node.args:
-        raise ValueError
-    arguments = {k.arg: read_literal(f"[{ast.unparse(k.value)}]")[0][0] for k in node.keywords}
-    return {"name": ast.unparse(node.func), "arguments": arguments}
+    return python_calls(text)

@@ -6,6 +6,7 @@ from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import read_text, split_model_name
+from hermes_core.files.tables import is_table
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject
 from hermes_core.settings import Settings
@@ -53,7 +54,8 @@ def _found(config: Path, key: str, name: object) -> str:
 
 def config_examples(path: Path) -> list[Any] | None:
     """None if the file is no config."""
-    return _read(path)["examples"] if re.search("^examples:", read_text(path), re.M) else None
+    is_config = not is_table(path) and re.search("^examples:", read_text(path), re.M)
+    return _read(path)["examples"] if is_config else None
 
 
 def beside(file: Path, name: Any) -> Any:

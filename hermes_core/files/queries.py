@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_core.errors import UsageError
-from hermes_core.files.reading import parse_json
-from hermes_core.files.rows import spreadsheet
+from hermes_core.files.reading import parse_json, read_text
+from hermes_core.files.tables import is_table, read_table
 from hermes_core.messages import JsonObject, to_json
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\"']+)\}")
@@ -22,13 +22,18 @@ class RowQuery:
     text: str = ""  # the longest value that was filled in
 
 
-def row_queries(path: Path, text: str, template: str) -> list[RowQuery]:
-    """`text` is JSON or a spreadsheet. A template with no fields gets the whole row."""
-    rows, wanted = _rows(path, text), [name for name in _PLACEHOLDER.findall(template) if name]
+def row_queries(path: Path, template: str, piped: str | None = None) -> list[RowQuery]:
+    """From JSON or a table. A template with no fields gets the whole row."""
+    text = piped if piped is not None or is_table(path) else read_text(path)
+    wanted, is_json = (
+        [name for name in _PLACEHOLDER.findall(template) if name],
+        _is_json(path, text),
+    )
+    rows = _json_rows(path, text or "") if is_json else [*read_table(path, wanted, text).values()]
     known = {name: None for row in rows if isinstance(row, dict) for name in row}
     if not known:
         raise next((row for row in rows if isinstance(row, UsageError)), _no_rows(path))
-    if len(known) == 1 and not (wanted or _is_a_table(path) or _is_json(path, text)):
+    if len(known) == 1 and not (wanted or is_table(path) or is_json):
         raise UsageError(
             f"is {next(iter(known))[:40]!r} a heading or the first row? "
             "Start with a heading, and name it in --query, as in {text}"
@@ -48,18 +53,12 @@ def _no_rows(path: Path) -> UsageError:
     return UsageError(f"{path} has no rows; a spreadsheet needs a line of headings first")
 
 
-def _is_a_table(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv")
-
-
-def _is_json(path: Path, text: str) -> bool:
-    looks_it = re.match(r"\s*(\[\s*)?\{", text) and not _is_a_table(path)
+def _is_json(path: Path, text: str | None) -> bool:
+    looks_it = re.match(r"\s*(\[\s*)?\{", text or "")
     return bool(looks_it) or path.suffix.lower() in (".json", ".jsonl", ".ndjson")
 
 
-def _rows(path: Path, text: str) -> list[JsonObject | UsageError]:
-    if not _is_json(path, text):
-        return [row for _, row in spreadsheet(path, text) if any(row.values())]
+def _json_rows(path: Path, text: str) -> list[JsonObject | UsageError]:
     if text.lstrip().startswith("[") and path.suffix.lower() not in (".jsonl", ".ndjson"):
         items = enumerate(parse_json(text, path), start=1)
         return [_an_object(item, f"{path}, item {number}") for number, item in items]

@@ -5,6 +5,7 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -15,6 +16,9 @@ import platformdirs
 
 from hermes_core.errors import UsageError
 from hermes_core.limits import MAX_FILE_BYTES, MAX_NESTING
+
+# What another code page, or damaged UTF-8, looks like when it is read as Windows-1252.
+_NOT_WESTERN_TEXT = "\0|[^\0-\x7f]{4}|\xc3[\xa0-\xbf]|[a-z][\xb3\xb9\xbf\u0178][a-z]"
 
 
 class RepeatedKeyError(ValueError):
@@ -32,17 +36,27 @@ def cache_dir() -> Path:
     return Path(home, "cache") if home else platformdirs.user_cache_path("hermes-fc")
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(max_bytes + 1)
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
-    if len(text) > max_bytes:
+    if len(data) > max_bytes:
         raise UsageError(f"{path} is over the limit of {max_bytes // 1_000_000} MB")
+    return data
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """UTF-8, UTF-16 or Windows-1252, which is what Excel and Notepad save."""
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(read_bytes(path, max_bytes), user_encodings=["utf-8", "cp1252"])
+    text = re.sub("\r\n?", "\n", decoded.unicode_markup or "")
+    is_unicode = str(decoded.original_encoding).startswith("utf")
+    if garbled := re.search("\0" if is_unicode else _NOT_WESTERN_TEXT, text):
+        line = text.count("\n", 0, garbled.start()) + 1
+        raise UsageError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8")
     return text
 
 

@@ -1,9 +1,7 @@
 """Files that list things, such as tasks or examples: YAML, JSON, JSON Lines or a spreadsheet."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from itertools import pairwise
@@ -23,11 +21,12 @@ from pydantic_core import PydanticCustomError
 
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.files.reading import read_json_lines, read_text
+from hermes_core.files.tables import is_table, read_table
 from hermes_core.files.yaml_files import YamlFile, fault_at
-from hermes_core.limits import MAX_FILE_BYTES
 from hermes_core.messages import JsonObject
 
 Shape = TypeVar("Shape")
+_QUERY_HEADING = re.compile(r'(^|[\t,;])"?query"? *([\t,;]|$)', re.I | re.M)
 _TEXT_KEYS = ("id", "category", "query", "answer", "facts")
 
 
@@ -68,13 +67,9 @@ def read_rows(
     path: Path, shape: type[Shape], read_cells: Callable[[dict[str, str]], JsonObject]
 ) -> list[Shape]:
     """Without the empty ones. `read_cells` makes a row from a spreadsheet's text."""
-    text = read_text(path)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        cells = {
-            line: {heading.lower(): cell for heading, cell in row.items() if cell}
-            for line, row in spreadsheet(path, text)
-        }
-        return validated(f"{path}, line", cells, shape, read_cells)
+    text = "" if is_table(path) else read_text(path)
+    if is_table(path) or (path.suffix.lower() == ".txt" and _QUERY_HEADING.search(text[:5000])):
+        return validated(f"{path}, line", read_table(path, ["query"]), shape, read_cells)
     if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
         return validated(f"{path}, line", read_json_lines(path), shape)
     rows: Any = list[Annotated[shape | None, BeforeValidator(lambda row: row or None)]]  # type: ignore[valid-type]
@@ -95,36 +90,6 @@ def validated(
             cause = describe_validation(error) if isinstance(error, ValidationError) else error
             raise UsageError(f"{place} {number}: {cause}".replace("Value error, ", "")) from error
     return found
-
-
-def spreadsheet(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line, and its cells by their headings."""
-    csv.field_size_limit(MAX_FILE_BYTES)
-    first_line = text.lstrip("\r\n ").partition("\n")[0]
-    is_tabbed = "\t" in first_line and path.suffix.lower() != ".csv"  # Headings may hold commas.
-    delimiter = "\t" if is_tabbed else max(",;\t", key=first_line.count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
-    headings, line = list[str](), 1
-    try:
-        for cells in reader:
-            filled = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
-            if not headings:
-                headings = [cell.strip() for cell in cells] if filled else []
-                if len(filled) > len(set(map(str.lower, headings)) - {""}):
-                    raise csv.Error("two columns have the same heading")
-            elif any(_lacks_a_heading(headings, n, cell) for n, cell in filled.items()):
-                fix = f"put the headings first, and quote text that holds {delimiter!r}"
-                raise csv.Error(f"a cell has no heading; {fix}")
-            else:
-                yield line, {name: filled.get(n, "") for n, name in enumerate(headings) if name}
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise UsageError(f"{path}, line {line}: {error}") from error
-
-
-def _lacks_a_heading(headings: list[str], column: int, cell: str) -> bool:
-    is_a_row_number = column == 0 and cell.isdigit()  # pandas and R give those no heading.
-    return column >= len(headings) or not (headings[column] or is_a_row_number)
 
 
 def _keep_text(lines: list[str], rows: yaml.Node) -> None:

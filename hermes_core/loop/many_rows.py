@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -18,13 +20,31 @@ _REMARKS = {"fallback": "fallback", "unsupported_value": "unsourced", "removed_v
 Lines = Generator[JsonObject, None, None]
 
 
-class ManyRows:
-    """`setup` is whatever, beside the row and its query, decides an answer."""
+@dataclass(frozen=True)
+class RowKeys:
+    """A line's key has three parts, for its prompt, the settings and the validators' code."""
 
+    prompt: object
+    settings: object
+    code: str
+
+    def parts(self, index: int, row: RowQuery) -> list[str]:
+        asked = [index, row.fields, row.query, to_json(self.prompt)]
+        texts = map(json.dumps, [asked, self.settings, self.code])
+        return [hashlib.sha256(text.encode()).hexdigest()[:8] for text in texts]
+
+
+class ManyRows:
     def __init__(
-        self, rows: Sequence[RowQuery], setup: object, ask: Callable[[RowQuery], Result], width: int
+        self,
+        rows: Sequence[RowQuery],
+        keys: RowKeys,
+        ask: Callable[[RowQuery], Result],
+        is_valid: Callable[[object], bool],
+        width: int,
     ) -> None:
-        self._rows, self._setup, self._ask, self._width = rows, to_json(setup), ask, width
+        self._rows, self._keys, self._width = rows, keys, width
+        self._ask, self._is_valid = ask, is_valid
 
     def answers(self, path: Path | None, begin: Callable[[int], None]) -> Lines:
         """Each new line. With a file, it goes there too, and `begin` is told how many are kept."""
@@ -51,12 +71,13 @@ class ManyRows:
                 lines = self._written(path)
                 failed = [index for index, line in enumerate(lines) if "output" not in line]
                 begin(len(lines) - len(failed))
-                for line in self._lines(failed):
-                    lines[line["row"] - 1] = line
-                    yield line
-                if failed:  # The order is kept, so the file is replaced, and all at once.
-                    (new := Path(f"{path}.new")).write_bytes(b"".join(map(_as_bytes, lines)))
-                    new.replace(path)
+                try:
+                    for line in self._lines(failed):
+                        lines[line["row"] - 1] = line
+                        yield line
+                finally:
+                    if failed:
+                        _rewrite(path, lines)
                 with path.open("ab") as file:
                     for line in self._lines(range(len(lines), len(self._rows))):
                         file.write(_as_bytes(line))
@@ -68,7 +89,8 @@ class ManyRows:
     def _line(self, index: int) -> JsonObject:
         row = self._rows[index]
         outcome = {"error": row.fault} if row.fault else _outcome(self._ask, row)
-        return {"row": index + 1, "input": row.fields, **outcome, "key": self._key(index)}
+        key = "-".join(self._keys.parts(index, row))
+        return {"row": index + 1, "input": row.fields, **outcome, "key": key}
 
     def _written(self, path: Path) -> list[JsonObject]:
         """The file's lines. It loses its last ones, if they failed or were cut by a kill."""
@@ -78,12 +100,12 @@ class ManyRows:
             try:
                 lines = list(map(json.loads, whole))
                 is_ours = all(map(self._is_ours, lines, count()))
-            except (ValueError, LookupError, TypeError):
+            except (ValueError, LookupError, TypeError, AttributeError):
                 is_ours = False
             if not (is_ours and b'{"row": '.startswith(cut[:8])):
                 raise UsageError(
-                    f"{path} holds something other than these rows with this prompt, schema and "
-                    "model; choose another --output"
+                    f"{path} holds something other than these rows with this prompt, schema, "
+                    "model and settings; choose another --output"
                 )
             while lines and "output" not in lines[-1]:
                 lines.pop()
@@ -92,13 +114,21 @@ class ManyRows:
 
     def _is_ours(self, line: JsonObject, index: int) -> bool:
         """A row that failed may have been mended since."""
-        has_failed = line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}
-        return line["key"] == self._key(index) or has_failed
+        if line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}:
+            return True
+        # The first format's keys have only the first part.
+        written, now = line["key"].split("-"), self._keys.parts(index, self._rows[index])
+        is_same_question = written[:2] in (now[:1], now[:2])
+        return is_same_question and (written == now or self._is_valid(line["output"]))
 
-    def _key(self, index: int) -> str:
-        row = self._rows[index]
-        text = json.dumps([index, row.fields, row.query, self._setup])
-        return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+def _rewrite(path: Path, lines: list[JsonObject]) -> None:
+    """The order is kept, so the file is replaced, and all at once."""
+    real = path.resolve()
+    (new := Path(f"{real}.new")).touch(0o600)
+    new.write_bytes(b"".join(map(_as_bytes, lines)))
+    shutil.copymode(real, new)
+    new.replace(real)
 
 
 def _as_bytes(line: JsonObject) -> bytes:

@@ -55,6 +55,7 @@ class Turn:
         self.session_id = record.session_id
         self.history = record.session()
         self.cancel = Cancel()
+        self.error: Exception | None = None
         self.takes_calls = False  # While it does, whoever asks must give each call its result.
         self._shown = list(self.history)  # the history as it fits the context
         self._start = len(self.history)
@@ -88,7 +89,7 @@ class Turn:
             ending = "timeout", None
         except (RunError, UsageError) as error:
             self.warn("error", str(error))
-            ending = "error", None
+            ending, self.error = ("error", None), error
             if isinstance(error, UsageError) and not self.results:
                 self._record(TurnEnded(self._result(ending, 0.0)))
                 raise

@@ -81,3 +81,24 @@ def json_or_text(text: str) -> Any:
         return load_strictly(text) if text.lstrip().startswith(("{", "[")) else text
     except ValueError:
         return text
+
+
+def python_calls(text: str) -> list[dict[str, Any]]:
+    """Calls as Python spells them, such as `[find(name="Ana"), count()]`. Nothing is run."""
+    try:
+        lines: list[Any] = ast.parse("\n".join(map(str.strip, text.split("\n")))).body
+        calls = [call for line in lines for call in getattr(line.value, "elts", [line.value])]
+        return list(map(_call, calls))
+    except (SyntaxError, ValueError, AttributeError, TypeError, RecursionError) as error:
+        raise ValueError('write calls as find(name="Ana"); count(), or write none') from error
+
+
+def _call(node: Any) -> dict[str, Any]:
+    if isinstance(node, ast.Name):
+        return {"name": node.id}
+    if ast.unparse(node.func) == "fails" and len(node.args) == 1:
+        return _call(node.args[0]) | {"fails": True}
+    if node.args:
+        raise ValueError
+    arguments = {k.arg: read_literal(f"[{ast.unparse(k.value)}]")[0][0] for k in node.keywords}
+    return {"name": ast.unparse(node.func), "arguments": arguments}

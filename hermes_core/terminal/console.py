@@ -119,10 +119,16 @@ class Console:
 
 def _forget_what_was_typed() -> None:
     """An answer that came before the question is no approval."""
-    with suppress(ImportError, OSError):
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
         import termios
 
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        with suppress(OSError, termios.error):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def progress_bar() -> "rich.progress.Progress":

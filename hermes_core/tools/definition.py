@@ -41,6 +41,7 @@ class Tool:
     options: ToolOptions = field(default_factory=ToolOptions)
     result_fields: Sequence[str] = ()
     server: str = ""  # the MCP server's name, if it is from one
+    server_instructions: str = ""  # what that server says of how to use its tools
     replaces: Sequence[Any] = ()  # the tools that it wraps, which are then not offered
 
     @property

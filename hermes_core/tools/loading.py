@@ -33,22 +33,29 @@ class ToolSet:
         warn: Callable[[str], None],
         load: Callable[[Path], ModuleType] = import_file,
     ) -> None:
-        self.tools: list[Tool] = []
+        self._own: list[Tool] = []
         mcp = list(mcp)
         for source in sources:
             if not isinstance(source, Path | str):
-                self.tools += as_tools(source)
+                self._own += as_tools(source)
             elif is_mcp_file(path := Path(source)):
                 mcp.append(path)
             else:
-                self.tools += tools_in_module(load(path), path)
+                self._own += tools_in_module(load(path), path)
         self._servers = [McpServers(each, warn) for each in mcp]
-        self.tools += [tool for servers in self._servers for tool in servers.tools]
         self.faults = [fault for servers in self._servers for fault in servers.faults]
         if self.faults and not self.tools:
             raise UsageError("; ".join(self.faults))
         for fault in self.faults:
             warn(fault)
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [*self._own, *(tool for servers in self._servers for tool in servers.tools)]
+
+    def refresh(self) -> bool:
+        """Returns whether a server's tools have changed."""
+        return sum(servers.refresh() for servers in self._servers) > 0
 
     def close(self) -> None:
         for servers in self._servers:

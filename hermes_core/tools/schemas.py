@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from functools import cache, partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -139,6 +141,8 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         return node
 
     found: JsonObject = map_schema(schema, standard)
+    if "$schema" not in found:
+        found = _from_older_drafts(found)
     patterns = jsonschema.FormatChecker(())
     patterns.checks("regex", ValueError)(lambda text: type(text) is not str or bool(searcher(text)))
     validator: Any = jsonschema.validators.validator_for(found)
@@ -151,6 +155,33 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
             f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"
         ) from error
     return found
+
+
+def _from_older_drafts(schema: JsonObject) -> JsonObject:
+    """One that names no draft is read by the newest, so older spellings are brought up to it."""
+
+    def required_by_parent(node: JsonObject) -> JsonObject:
+        properties = node["properties"] if isinstance(node.get("properties"), dict) else {}
+        inner = {name: each for name, each in properties.items() if isinstance(each, dict)}
+        marked = [name for name, each in inner.items() if each.pop("is required", False)]
+        if isinstance(node.get("required"), bool):
+            node["is required"] = node.pop("required")
+        if marked and isinstance(listed := node.get("required", []), list):
+            node["required"] = listed + [name for name in marked if name not in listed]
+        return node
+
+    def renamed(node: JsonObject) -> JsonObject:
+        if isinstance(node.get("items"), list):
+            node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", True)
+        if isinstance(node.get("dependencies"), dict):
+            for name, needs in node.pop("dependencies").items():
+                keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
+                node.setdefault(keyword, {})[name] = needs
+        return node
+
+    return without_keywords(
+        map_schema(map_schema(schema, required_by_parent), renamed), "is required"
+    )
 
 
 def has_no_keywords(schema: JsonObject) -> bool:
@@ -169,12 +200,28 @@ def read_tool_schema(given: JsonObject) -> JsonObject:
     given_ones = filter(None, map(function.get, _HOLD_PARAMETERS))
     parameters = next(given_ones, {"type": "object", "properties": {}})
     parameters = read_schema_data(parameters, f"the parameters of {name}")
+    if _is_flat(parameters):
+        raise UsageError(f'put the parameters of {name} in {{"type": "object", "properties": ...}}')
     described = {"name": name, "description": function.get("description") or ""}
     return {"type": "function", "function": described | {"parameters": parameters}}
 
 
-def schema_faults(value: Any, schema: JsonObject) -> list[str]:
-    """Each way in which the value breaks the schema."""
+def _is_flat(parameters: JsonObject) -> bool:
+    """Whether names map straight to types. Read as a schema, that would allow anything."""
+    keywords = {*_HOLD_NAMED_SCHEMAS, *_HOLD_SCHEMAS, "type", "title", "description"}
+    others = [value for key, value in parameters.items() if key not in keywords]
+    return "properties" not in parameters and any(
+        "type" in value if isinstance(value, dict) else value in JSON_TYPES.values()
+        for value in others
+    )
+
+
+def schema_faults(value: Any, schema: JsonObject, *, local_times: bool = False) -> list[str]:
+    """Each way in which the value breaks the schema.
+
+    A function that takes a datetime is described as RFC 3339's, which needs an offset. With
+    `local_times` it needs none, so that a model does not have to invent one.
+    """
     import jsonschema
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -182,12 +229,27 @@ def schema_faults(value: Any, schema: JsonObject) -> list[str]:
     validator = with_javascript_patterns(jsonschema.validators.validator_for(schema))
     # A $ref to a root that names its draft would go back to the plain validator.
     schema = {key: part for key, part in schema.items() if key != "$schema"}
+    formats = validator.FORMAT_CHECKER
+    formats = _with_local_times(formats) if local_times else formats
     # An empty registry keeps jsonschema from fetching a $ref over the network.
-    checker = validator(schema, format_checker=validator.FORMAT_CHECKER, registry=Registry())
+    checker = validator(schema, format_checker=formats, registry=Registry())
     try:
         return [f"{fault.json_path}: {fault.message}" for fault in checker.iter_errors(value)]
     except Unresolvable as error:
         raise UsageError(f"the schema has a $ref that leads nowhere: {error.ref}") from error
+
+
+@cache
+def _with_local_times(strict: Any) -> Any:
+    def conforms(kind: str, text: object) -> bool:
+        return not isinstance(text, str) or any(
+            strict.conforms(text + ending, kind) for ending in ("", "Z", ":00Z")
+        )
+
+    lenient = deepcopy(strict)
+    for kind in ("date-time", "time"):
+        lenient.checks(kind)(partial(conforms, kind))
+    return lenient
 
 
 def call_faults(call: ToolCall, tools: Sequence[JsonObject]) -> list[str]:
@@ -196,6 +258,6 @@ def call_faults(call: ToolCall, tools: Sequence[JsonObject]) -> list[str]:
         return [say("unreadable_call", fault=call.fault)]
     for tool in tools:
         if tool["function"]["name"] == call.name:
-            return schema_faults(call.arguments, tool["function"]["parameters"])
+            return schema_faults(call.arguments, tool["function"]["parameters"], local_times=True)
     listed = ", ".join(tool["function"]["name"] for tool in tools)
     return [say("unknown_tool", name=call.name, tools=listed or "none")]

@@ -149,5 +149,9 @@ def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
     description = parsed.description or ""
     if parsed.style == docstring_parser.DocstringStyle.GOOGLE:  # It drops what follows a section.
         description = re.sub(rf"(?m)^(?:{_SECTION_TITLES}):[ \t]*(\n([ \t].*)?$)*", "", text)
-    documented = {p.arg_name: " ".join((p.description or "").split()) for p in parsed.params}
+    documented = {
+        name.strip(): " ".join((entry.description or "").split())
+        for entry in parsed.params
+        for name in entry.arg_name.split(",")
+    }
     return " ".join(description.split()), documented

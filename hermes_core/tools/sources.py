@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
+from hermes_core.tools import langchain
 from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.schemas import read_tool_schema, schema_faults
 from hermes_core.tools.signatures import bound_names, layers, place_of, tool_from_signature
@@ -67,7 +68,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
 def as_tool(given: Any, /, **changes: Any) -> Tool:
     if isinstance(given, Tool):
         return _changed(given, changes) if changes else given
-    if _is_from_langchain(given):
+    if langchain.is_a(given, "BaseTool"):
         return _from_langchain(given, ToolOptions(**changes))
     if not callable(given):
         fix = ": write tool(handler, schema=...)" if isinstance(given, dict | tuple) else ""
@@ -83,12 +84,12 @@ def as_tools(given: Any) -> list[Tool]:
 
 
 def is_toolkit(value: object) -> bool:
-    return _is_a(value, "BaseToolkit")
+    return langchain.is_a(value, "BaseToolkit")
 
 
 def is_tool_object(value: object) -> bool:
     """Whether this is a tool object, as opposed to a marked function."""
-    return isinstance(value, Tool) or _is_from_langchain(value)
+    return isinstance(value, Tool) or langchain.is_a(value, "BaseTool")
 
 
 def is_marked(value: object) -> bool:
@@ -107,7 +108,7 @@ def tool_from_schema(
     def validate(arguments: JsonObject) -> JsonObject:
         if overridden := sorted(bound & arguments.keys()):
             raise ValueError(say("no_such_parameter", name=overridden[0]))
-        if faults := schema_faults(arguments, parameters):
+        if faults := schema_faults(arguments, parameters, local_times=True):
             raise ValueError("; ".join(faults))
         return arguments
 
@@ -132,33 +133,9 @@ def _changed(tool: Tool, changes: JsonObject) -> Tool:
     return replace(made, replaces=(tool, *tool.replaces))
 
 
-def _is_a(value: object, class_name: str) -> bool:
-    """Told by name, so that LangChain need not be installed."""
-    return any(
-        (kind.__module__.partition(".")[0], kind.__name__) == ("langchain_core", class_name)
-        for kind in type(value).__mro__
-    )
-
-
-def _is_from_langchain(value: object) -> bool:
-    return _is_a(value, "BaseTool")
-
-
 def _from_langchain(given: Any, options: ToolOptions) -> Tool:
-    # Whoever has such a tool has this too. It leaves out the arguments that LangChain injects.
-    from langchain_core.utils.function_calling import convert_to_openai_tool
-
-    def handler(**arguments: Any) -> Any:
-        try:
-            return given.invoke(arguments)
-        except NotImplementedError:  # This is how one that is only async says so.
-            has_own_arun = not type(given)._arun.__module__.startswith("langchain_core")
-            if has_own_arun or getattr(given, "coroutine", None):
-                return given.ainvoke(arguments)
-            raise
-
-    function = convert_to_openai_tool(given)["function"]
-    if function.get("parameters", {}).get("properties"):  # It would drop a misspelt one unseen.
-        function["parameters"] = {"additionalProperties": False} | function["parameters"]
     source = f"LangChain's {type(given).__name__}"
-    return replace(tool_from_schema(function, handler, source, options), replaces=(given,))
+    made = tool_from_schema(
+        langchain.schema_of(given), langchain.handler_of(given), source, options
+    )
+    return replace(made, replaces=(given,))

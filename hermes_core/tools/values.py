@@ -43,7 +43,11 @@ def as_json_data(value: Any) -> Any:
         return _object((field.name, getattr(value, field.name)) for field in fields(value))
     if convert := getattr(value, "to_dict", None) or getattr(value, "tolist", None):
         return as_json_data(convert())
-    return json.loads(dump_json(value, inf_nan_mode="null", fallback=str))
+    return json.loads(dump_json(value, inf_nan_mode="null", fallback=_unknown))
+
+
+def _unknown(value: Any) -> Any:
+    return as_json_data(iter(value)) if isinstance(value, Iterable) else str(value)
 
 
 def _object(items: Iterable[tuple[Any, Any]]) -> Any:

@@ -17,12 +17,19 @@ from hermes_core.parser.completion import (
     RESPONSE_OPEN,
     read_arguments,
 )
-from hermes_core.parser.literals import read_literal
+from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.wire.openai import read_result
 
-_ROLES = {"human": "user", "gpt": "assistant", "function": "tool", "developer": "system"}
+_ROLES = {
+    "human": "user",
+    "gpt": "assistant",
+    "function": "tool",
+    "developer": "system",
+    "observation": "tool",
+    "function_response": "tool",
+}
 
 
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
@@ -34,12 +41,18 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
         role, text = _ROLES.get(role, role), turn.get("content") or turn.get("value") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text)
-        if role == "assistant":
+        if role == "function_call":
+            given = _data(text)
+            messages.append(
+                reply := Assistant("", _calls(given if type(given) is list else [given]))
+            )
+            unanswered = list(reply.calls)
+        elif role == "assistant":
             listed = (turn.get("tool_calls") or []) if "role" in turn else None
             messages.append(reply := _reply(text, listed))
             unanswered = list(reply.calls)
         elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
-            for name, content in _results(text):
+            for name, content in _results(text, len(unanswered), turn.get("tool_call_id")):
                 named = [c for c in unanswered if c.id == turn.get("tool_call_id")]
                 if not (calls := named or [c for c in unanswered if name in (None, c.name)]):
                     raise ValueError("a result follows no call")
@@ -75,6 +88,8 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
 
 def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
     """`listed` is None in the form whose calls are all in the text."""
+    if re.fullmatch(r"\[\s*[A-Za-z_][\w .-]*\((\w+\s*=.*)?\)\s*\]", text.strip(), re.S):
+        return Assistant("", _calls(python_calls(text)))
     (reader := StreamParser(is_opened=None)).feed(text)
     reply = reader.finish()[1].message
     if fault := next(filter(None, (call.fault for call in reply.calls)), None):
@@ -89,11 +104,25 @@ def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
     return Assistant(reply.content, tuple(calls))
 
 
-def _results(text: str) -> Iterator[tuple[str | None, Any]]:
+def _calls(given: list[JsonObject]) -> tuple[ToolCall, ...]:
+    named = [(call["name"], call.get("arguments") or {}) for call in given]
+    return tuple(ToolCall(n, read_arguments(a) if isinstance(a, str) else a) for n, a in named)
+
+
+def _results(text: str, awaited: int, call_id: str | None) -> Iterator[tuple[str | None, Any]]:
+    """Each with its tool's name, if it is given. One list may hold the results of all calls."""
     bodies = re.findall(f"{RESPONSE_OPEN}(.*?){RESPONSE_CLOSE}", text, re.S)
-    for value in map(_data, bodies or [text]):
-        is_wrapped = bodies and isinstance(value, dict) and value.keys() == {"name", "content"}
-        yield (value["name"], value["content"]) if is_wrapped else (None, value)
+    values = list(map(_data, bodies or [text]))
+    is_a_list = not (bodies or call_id) and type(values[0]) is list and len(values[0]) == awaited
+    key = "content" if bodies else "results"
+
+    def is_wrapped(value: Any) -> bool:
+        return isinstance(value, dict) and value.keys() == {"name", key}
+
+    if is_a_list and (awaited > 1 or any(map(is_wrapped, values[0]))):
+        values = values[0]
+    for value in values:
+        yield (value["name"], value[key]) if is_wrapped(value) else (None, value)
 
 
 def _data(text: str) -> Any:

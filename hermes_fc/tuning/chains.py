@@ -12,8 +12,8 @@ from hermes_core.assist.links import Link, stems
 from hermes_core.checks.evidence import Evidence
 from hermes_core.checks.value_kinds import kind_of, leaves, name_words, names_an_identifier
 from hermes_core.messages import JsonObject, ToolCall, ToolResult
+from hermes_core.tools.secrets import MASK
 from hermes_fc.tuning.explore import Explorer, Invent, label_of, rows
-from hermes_fc.tuning.secrets import MASK
 
 _LONGEST_CHAIN, _CHAINS_A_SHAPE, _FACT_CHARS = 3, 3, 40
 

@@ -15,7 +15,8 @@ from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve, Dispatcher
 from hermes_core.tools.schemas import schemas_at
-from hermes_fc.tuning.secrets import MASK, masked
+from hermes_core.tools.secrets import MASK
+from hermes_fc.tuning.secrets import masked
 
 MAX_CALLS, SECONDS_BETWEEN_CALLS = 200, 0.2
 _RESULTS_A_TOOL, _FAILURES_A_TOOL, _FAILURES_A_SOURCE = 5, 16, 2

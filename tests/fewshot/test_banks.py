@@ -30,7 +30,7 @@ def test_an_exported_session_is_shown_as_it_went(form, write, capsys):
     session = (first := agent.run("Ids of 1e3?")).session_id
     agent.run("More?", resume=session)
     assert main(["sessions", "export", session, "--format", form]) == 0
-    (example,) = read_bank(write("bank.txt", capsys.readouterr().out))
+    (example,) = read_bank(write("bank.txt", capsys.readouterr().out), pytest.fail)
     ((found, failed),) = example.rounds
     assert (found.arguments, found.result) == ({"name": "Ana"}, first.calls[0].result)
     assert "Zed" in failed.error
@@ -104,7 +104,10 @@ def example(query, name=None, **arguments):
 
 
 def chosen(rows, count, method, query):
-    return [each.query for each in select_examples(read_bank(rows), count, method, query, None)]
+    return [
+        each.query
+        for each in select_examples(read_bank(rows, pytest.fail), count, method, query, None)
+    ]
 
 
 def test_a_cover_shows_each_tool_and_each_unspoken_value_first():
@@ -163,3 +166,27 @@ def test_a_whole_training_set_is_refused_before_its_tokens_are_counted():
     backend.count_tokens = None
     with pytest.raises(UsageError, match=r"500 examples cannot fit .* --num_fewshot"):
         Agent(tools=[], backend=backend, examples=examples).run("Hi")
+
+
+def public_row(*turns):
+    turns = [("human", "Snow?"), *turns, ("gpt", "Deep.")]
+    return {"conversations": [{"from": role, "value": value} for role, value in turns]}
+
+
+CALL = '{"name": "snow", "arguments": {"at": "Ely"}}'
+
+
+@pytest.mark.parametrize(
+    ("turns", "count"),
+    [
+        ([("function_call", CALL), ("observation", '{"cm": 85}')], 1),
+        ([("function_call", f"[{CALL}, {CALL}]"), ("observation", '[{"cm": 85}, {"cm": 85}]')], 2),
+        ([("gpt", '[snow(at="Ely")]'), ("tool", '[{"name": "snow", "results": {"cm": 85}}]')], 1),
+    ],
+)
+def test_calls_in_public_spellings_are_read_and_a_flawed_row_costs_only_itself(turns, count):
+    flawed = [public_row(("gpt", "<tool_call>{</tool_call>")), public_row(("gpt", "[A b(c=1)]"))]
+    (example,) = read_bank([*flawed, public_row(*turns)], (warnings := []).append)
+    made = [(each.name, each.arguments, each.result) for each in example.rounds[0]]
+    assert made == [("snow", {"at": "Ely"}, {"cm": 85})] * count
+    assert warnings[0].startswith("2 of 3 conversations are left out; the first is examples, row 1")

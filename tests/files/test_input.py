@@ -76,10 +76,10 @@ def test_an_answer_is_printed_even_where_stdout_is_ascii(script, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("name", READERS)
-def test_another_encoding_is_named_as_the_cause(write, name, encoding):
+def test_what_windows_saves_reads_as_utf_8_does(write, name, encoding):
     text, read = READERS[name]
-    with pytest.raises(UsageError, match=rf"{name}, line \d: not UTF-8"):
-        read(write(name, text.encode(encoding, errors="replace")))
+    data = text.encode(encoding, errors="replace")
+    assert read(write(name, data)) == read(write(name, data.decode(encoding)))
 
 
 def test_yamls_traps_stay_text(write):
@@ -103,7 +103,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("prompt.yml", "# Nothing yet", "is empty"),
         ("prompt.yml", BOMB, "once aliases are expanded"),
         ("prompt.yml", "Role: [" + "1," * limits.MAX_YAML_NODES, "more than 1,000,000 values"),
-        ("prompt.yml", "Role: éééééé\nTools: \x00\n\n\n\n\n\n\n", "line 2: control characters"),
+        ("prompt.yml", "Role: éééééé\nTools: \x01\n\n\n\n\n\n\n", "line 2: control characters"),
         ("prompt.yml", "Role: &self [*self]", "nested more than"),
         ("prompt.yml", "Role: " + "[" * 100, "nested more than"),
         ("prompt.yml", "Role: " + "[" * 5000, "nested more than"),

@@ -11,7 +11,7 @@ import pytest
 from scripted import query_of
 
 import jsonmode
-from hermes_core.errors import RunError
+from hermes_core.errors import RunError, ServerUnavailableError
 from hermes_core.events import ModelSwitched
 
 FLAGS = ["--schema", "s.yml", "--query", "Say {Name}{{.}}", "--max_depth", "0"]
@@ -91,7 +91,50 @@ def test_a_row_that_failed_among_sound_ones_is_mended_in_its_place(script, write
     assert len(backend.requests) == 3 + 1 + 2
 
 
-@pytest.mark.parametrize(("number", "more"), [(2, []), (1, ["--instructions", "In French."])])
+def test_an_interrupted_mending_keeps_what_it_mended_and_the_files_mode(script, write):
+    flags = [*FLAGS, "--input", "in.csv", "--output", "out.jsonl", "--concurrency", "1"]
+    script(saying)
+    write("in.csv", "name\nbad 1\nbad 2\nc")
+    assert jsonmode.main(flags) == 3
+    (out := Path("out.jsonl")).chmod(0o640)
+    write("in.csv", "name\na\nb\nc")
+    script(saying, KeyboardInterrupt())
+    assert jsonmode.main(flags) == 130
+    assert (said(out.read_text())[::2], out.stat().st_mode & 0o777) == (
+        ["Say a{.}", "Say c{.}"],
+        0o640,
+    )
+
+
+def test_a_server_that_is_down_stops_the_run(script, write, capsys):
+    backend = script(ServerUnavailableError("down"))
+    write("in.csv", "name\n" + "a\n" * 50)
+    assert jsonmode.main([*FLAGS, "--input", "in.csv", "--concurrency", "1"]) == 1
+    assert len(backend.requests) < 10
+    assert "the same command resumes" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("least", "code"), [(1, 0), (99, 2)])
+def test_rows_are_kept_only_if_a_changed_validator_takes_them(script, write, least, code):
+    model = """from pydantic import BaseModel, field_validator
+class M(BaseModel):
+    said: str
+    @field_validator("said")
+    def check(cls, text):
+        assert len(text) > {}
+        return text"""
+    script(saying)
+    flags = [*FLAGS, "--schema", "m.py:M", "--input", "in.csv", "--output", "out.jsonl"]
+    write("in.csv", "name\na")
+    for bound, wanted in ((0, 0), (least, code)):
+        write("m.py", model.format(bound))
+        assert jsonmode.main(flags) == wanted
+
+
+OTHERS = ["--instructions=In French.", "--temperature=0.5", "--quant=none", "--no-grammar"]
+
+
+@pytest.mark.parametrize(("number", "more"), [(2, []), *((1, [flag]) for flag in OTHERS)])
 def test_an_output_for_other_fields_or_another_prompt_is_refused(script, write, number, more):
     script(saying)
     flags = [*FLAGS, "--input", str(write("in.csv", "id,name\n1,a")), "--output", "out.jsonl"]

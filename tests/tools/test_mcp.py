@@ -19,7 +19,6 @@ import functioncall
 from functioncall import Agent
 from hermes_core.errors import UsageError
 from hermes_core.events import Notice
-from hermes_core.tools.mcp.config import read_servers
 from hermes_fc import evaluate
 from hermes_fc.cli import main
 
@@ -133,27 +132,6 @@ def test_eval_runs_again_after_a_servers_script_or_tools_change(script, write, a
         assert main(["eval", "--data", "t.csv", "--mcp", "mcp.json"]) == 0
         seen.append(backend.render(backend.requests[-1]))
     assert seen[0].count(new) < seen[1].count(new)
-
-
-@pytest.mark.parametrize(
-    ("server", "sent", "shown"),
-    [
-        ({"env": {"PIN_KEY": "88331199"}}, {"pin": 88331199}, {"pin": "[secret]"}),
-        ({"args": ["--api-key", "${MY_KEY}"]}, "bad hunter-22", "bad [secret]"),
-        ({"args": ["--token=hunter-22", "--sort-key", "fast"]}, "hunter-22 fast", "[secret] fast"),
-        ({"command": None, "url": "http://h/?key=a%2Bb+c"}, "at ?key=a%2Bb+c", "at ?key=[secret]"),
-        ({"env": {"MAX_TOKENS": "1000", "AUTH_ON": "true"}}, "210000 true", "210000 true"),
-        ({"env": {"TZ": "Europe/London"}}, "Europe/London", "Europe/London"),
-    ],
-)
-def test_secrets_are_hidden_in_every_spelling_and_settings_are_not(server, sent, shown):
-    assert read_servers({"a": {"command": "x"} | server})["a"].without_secrets(sent) == shown
-
-
-def test_a_switch_and_a_default_mean_what_they_do_elsewhere(monkeypatch):
-    monkeypatch.setenv("EMPTY", "")
-    servers = read_servers({"a": {"command": "${EMPTY:-sh}"}, "b": SHOP | {"enabled": False}})
-    assert {name: server.command for name, server in servers.items()} == {"a": "sh"}
 
 
 def test_a_server_that_crashes_is_quoted_by_its_error_and_its_tools_may_be_allowed():

@@ -1,39 +1,38 @@
-"""The `mcpServers` file, and the secrets in it."""
+"""The file of MCP servers, as Claude Desktop, Cursor and VS Code write it."""
 
-import os
+import io
 import re
-from functools import cached_property
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from hermes_core.errors import UsageError
+from hermes_core.errors import UsageError, describe_validation, require_extra
 from hermes_core.files.reading import parse_json, read_text
-from hermes_core.files.rows import validated
 from hermes_core.messages import JsonObject
+from hermes_core.tools.mcp.variables import Variables
+from hermes_core.tools.secrets import secrets_among, worth_masking
 
 McpSource = Path | str | JsonObject
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_SOUNDS_SECRET = re.compile("key|token(?!s)|secret|pass|auth|credential|cookie", re.I)
-_SOUNDS_PLAIN = re.compile("(^|[-_])(tz|timezone|lang|locale|region|repo|model|name|type)$", re.I)
-_SECRET_FLAG = re.compile(r"--[\w-]*(key|token|secret|password)[ =]([^\s-]\S{7,})", re.I)
-_SCHEME = re.compile("^(bearer|basic|token) +", re.I)
-_SHORTEST_SECRET, _SHORTEST_UNNAMED_SECRET = 4, 12
-
-
-def _expanded(text: str) -> str:
-    def value(variable: re.Match[str]) -> str:
-        name, default = variable.groups()
-        if default is None and name not in os.environ:
-            raise ValueError(f"set {name} in the environment")
-        return os.environ.get(name) or default or ""
-
-    return _VARIABLE.sub(value, text)
-
-
-Text = Annotated[str, AfterValidator(_expanded)]
+_WITH_VARIABLES = (
+    "command",
+    "args",
+    "env",
+    "envFile",
+    "cwd",
+    "url",
+    "serverUrl",
+    "httpUrl",
+    "headers",
+)
+_SWITCH_ON = ("includeTools", "enabledTools", "enabled_tools", "tools")
+_SWITCH_OFF = ("excludeTools", "disabledTools", "disabled_tools")
+_EDITOR_FOLDERS = (".vscode", ".cursor")
+_STRING = r'("(?:[^"\\\n]|\\.)*+")'
+_SHORTEST_AFTER_A_FLAG = 8  # Below it are values such as `--sort-key date`.
 
 
 class Server(BaseModel):
@@ -41,15 +40,17 @@ class Server(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
-    command: Text | None = None
-    args: list[Text] = []
-    env: dict[str, Text] = {}
-    cwd: Text | None = None
-    url: Text | None = Field(None, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
-    headers: dict[str, Text] = {}
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str | None = Field(None, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    headers: dict[str, str] = {}
     type: str | None = None
     startup_timeout_sec: float = Field(30, gt=0)
     tool_timeout_sec: float | None = Field(None, gt=0)
+    switches: dict[str, list[str]] = {}  # the lists of tools that are on or off, by their keys
+    secrets: list[str] = Field([], repr=False)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -59,55 +60,80 @@ class Server(BaseModel):
             raise ValueError("url must look like http://localhost:8000/mcp")
         return self
 
-    def without_secrets(self, value: Any) -> Any:
-        """A server may quote its key, in an error or anywhere else."""
-        if isinstance(value, dict):
-            return {self.without_secrets(k): self.without_secrets(v) for k, v in value.items()}
-        if isinstance(value, list):
-            return list(map(self.without_secrets, value))
-        if type(value) is int and str(value) in self._secrets:
-            return "[secret]"
-        for secret in self._secrets if isinstance(value, str) else ():
-            value = value.replace(secret, "[secret]")
-        return value
+    def offers(self, tool: str) -> bool:
+        return all(
+            (tool in names or "*" in names) == (key in _SWITCH_ON)
+            for key, names in self.switches.items()
+        )
 
-    @cached_property
-    def _secrets(self) -> list[str]:
-        url = urlsplit(self.url or "")
-        as_typed = [pair.partition("=")[::2] for pair in url.query.split("&")]
-        in_url = [*parse_qsl(url.query), *as_typed, ("password", url.password or "")]
-        flags = _SECRET_FLAG.findall(" ".join(self.args))
-        named = [*self.env.items(), *self.headers.items(), *in_url, *flags]
-        tokens = [(name, _SCHEME.sub("", value).strip()) for name, value in named]
-        found = {token for name, token in tokens if _is_secret(name, token)}
-        return sorted(found, key=len, reverse=True)
-
-
-def _is_secret(name: str, value: str) -> bool:
-    # A tool's answers are no use without the folder that it was given.
-    is_a_path = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117
-    if is_a_path or value.lower() in ("true", "false", "none"):
-        return False
-    if _SOUNDS_SECRET.search(name):
-        return len(value) >= _SHORTEST_SECRET
-    return len(value) >= _SHORTEST_UNNAMED_SECRET and not _SOUNDS_PLAIN.search(name)
+    def named_values(self) -> list[tuple[str, str]]:
+        flags = [
+            (flag, value)
+            for flag, value in pairwise(self.args)
+            if re.fullmatch(r"--[\w-]+", flag) and len(value) >= _SHORTEST_AFTER_A_FLAG
+        ]
+        unnamed = [("", text) for text in (self.url or "", *self.args)]
+        return [*self.env.items(), *self.headers.items(), *flags, *unnamed]
 
 
 def is_mcp_file(path: Path) -> bool:
     """A file of tools is either Python or this."""
-    return path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
+    has_its_suffix = path.suffix.lower() in (".json", ".jsonc")
+    return has_its_suffix or read_text(path).lstrip().startswith(("{", "//", "/*"))
 
 
-def read_servers(source: McpSource) -> dict[str, Server]:
-    """Those that are not disabled."""
-    place = "mcp" if isinstance(source, dict) else source
-    data = source if isinstance(source, dict) else parse_json(read_text(Path(source)), source)
+def read_servers(source: McpSource, on_fault: Callable[[str], object]) -> dict[str, Server]:
+    """Those that are switched on. An entry that cannot be used costs only itself."""
+    file = None if isinstance(source, dict) else Path(source)
+    data: Any = parse_json(_without_comments(read_text(file)), file) if file else source
+    if isinstance(data, dict) and isinstance(data.get("mcp"), dict) and "servers" in data["mcp"]:
+        data = data["mcp"]  # as in VS Code's settings.json
     listed = data.get("mcpServers", data.get("servers", data)) if isinstance(data, dict) else None
-    if not (listed and isinstance(listed, dict) and all(type(v) is dict for v in listed.values())):
-        raise UsageError(f'{place} needs {{"mcpServers": {{"NAME": {{"command": ...}}}}}}')
-    wanted = {name: each for name, each in listed.items() if each and _is_on(each)}
-    return dict(zip(wanted, validated(f"{place}, server", wanted, Server), strict=True))
+    if not (isinstance(listed, dict) and any(type(each) is dict for each in listed.values())):
+        raise UsageError(f'{file or "mcp"} needs {{"mcpServers": {{"NAME": {{"command": ...}}}}}}')
+    inputs = data["inputs"] if isinstance(data.get("inputs"), list) else []
+    inputs, servers = [each for each in inputs if isinstance(each, dict)], {}
+    for name, entry in listed.items():
+        try:
+            if isinstance(entry, dict) and entry and _is_on(entry):
+                servers[name] = _server(entry, file, inputs)
+        except (ValueError, UsageError) as error:
+            cause = describe_validation(error) if isinstance(error, ValidationError) else error
+            on_fault(f"{file or 'mcp'}, server {name}: {cause}".replace("Value error, ", ""))
+    return servers
 
 
-def _is_on(server: JsonObject) -> bool:
-    return not server.get("disabled") and server.get("enabled") is not False
+def _without_comments(text: str) -> str:
+    """Nor trailing commas. Lines keep their numbers."""
+    comment = rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)"
+    text = re.sub(comment, lambda m: m[1] or "\n" * m[0].count("\n"), text, flags=re.S)
+    return re.sub(rf"{_STRING}|,(?=\s*+[\]}}])", lambda m: m[1] or "", text)
+
+
+def _is_on(entry: JsonObject) -> bool:
+    return not entry.get("disabled") and entry.get("enabled") is not False
+
+
+def _server(entry: JsonObject, file: Path | None, inputs: list[JsonObject]) -> Server:
+    workspace = file.absolute().parent if file else Path.cwd()
+    if workspace.name in _EDITOR_FOLDERS:  # One in the home folder serves every project.
+        workspace = Path.cwd() if workspace.parent == Path.home() else workspace.parent
+        entry = {"cwd": str(workspace)} | entry
+    variables = Variables(workspace, inputs)
+    entry = entry | variables.filled({key: entry.get(key) for key in _WITH_VARIABLES})
+    switches = {
+        key: entry[key] for key in (*_SWITCH_ON, *_SWITCH_OFF) if entry.get(key) is not None
+    }
+    server = Server.model_validate(entry | {"switches": switches, "secrets": []})
+    if entry.get("envFile"):
+        server.env = _variables_in(workspace / str(entry["envFile"])) | server.env
+    server.secrets = worth_masking([*variables.secrets, *secrets_among(server.named_values())])
+    return server
+
+
+def _variables_in(file: Path) -> dict[str, str]:
+    require_extra("mcp", "dotenv")
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(file)))
+    return {name: value for name, value in values.items() if value is not None}

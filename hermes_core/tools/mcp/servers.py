@@ -1,27 +1,26 @@
-"""The tools of MCP servers. Each connection is a task on the shared event loop."""
+"""The servers of one MCP file, as tools."""
 
 import asyncio
 import logging
-import re
-import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 from hermes_core.errors import ToolError, UsageError, require_extra
 from hermes_core.files.wording import say
-from hermes_core.parser.literals import json_or_text
+from hermes_core.messages import JsonObject, to_json
+from hermes_core.parser.literals import json_or_text, load_strictly
 from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.event_loop import shared_loop
-from hermes_core.tools.mcp.config import McpSource, Server, read_servers
+from hermes_core.tools.mcp.config import McpSource, read_servers
+from hermes_core.tools.mcp.connection import Connection
 from hermes_core.tools.processes import NewChildren
-from hermes_core.tools.schemas import field_names
+from hermes_core.tools.schemas import field_names, read_schema_data
+from hermes_core.tools.secrets import without_secrets
 from hermes_core.tools.sources import tool_from_schema
 
 _CLOSING_SECONDS = 10
@@ -31,143 +30,95 @@ class McpServers:
     """They run until `close`, until this is collected, or until the program ends."""
 
     def __init__(self, source: McpSource, warn: Callable[[str], None]) -> None:
-        servers = read_servers(source)
+        self.faults: list[str] = []  # of those that did not start
+        servers, self._warn = read_servers(source, self.faults.append), warn
         require_extra("mcp", "mcp")
         for name in ("mcp", "client"):  # They would print a server's noise, secrets and all.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        self.tools: list[Tool] = []
-        self.faults: list[str] = []  # of those that did not start
         with NewChildren():  # So that no call which overruns meanwhile takes them for its own.
-            connections = [_Connection(name, server) for name, server in servers.items()]
-            self.close = weakref.finalize(self, _close, connections)
-            for connection in connections:
+            self._connections = [Connection(name, server) for name, server in servers.items()]
+            self.close = weakref.finalize(self, _close, self._connections)
+            for connection in self._connections:
                 try:
-                    self.tools += connection.tools(warn)
+                    connection.started.result()
                 except UsageError as error:
                     self.faults.append(str(error))
                 except KeyboardInterrupt:
                     self.close()
                     raise
+        self._listings: list[list[Any]] = []
+        self.tools: list[Tool] = []
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Returns whether a server's tools have changed."""
+        for connection in self._connections:
+            connection.refresh()
+        before, self._listings = self._listings, [each.listing for each in self._connections]
+        if has_changed := before != self._listings:
+            self.tools = [tool for each in self._connections for tool in _tools(each, self._warn)]
+        return has_changed
 
 
-def _close(connections: list["_Connection"]) -> None:
-    for connection in connections:
-        connection.running.cancel()
-    # The collector may run on the loop's own thread, which must not wait for itself.
-    if asyncio._get_running_loop() is not shared_loop():
-        _wait_until_closed(connections, time.monotonic() + _CLOSING_SECONDS)
-
-
-def _wait_until_closed(connections: list["_Connection"], deadline: float) -> None:
-    try:
-        for connection in connections:
-            connection.closed.wait(deadline - time.monotonic())
-    except KeyboardInterrupt:  # Leaving now would leave a busy server running.
-        _wait_until_closed(connections, deadline)
-        raise
-
-
-class _Connection:
-    def __init__(self, name: str, server: Server) -> None:
-        self.name, self._server, self.closed = name, server, threading.Event()
-        self._listed = Future[list[Any]]()
-        self.running = asyncio.run_coroutine_threadsafe(self._stay_connected(), shared_loop())
-
-    def tools(self, warn: Callable[[str], None]) -> list[Tool]:
-        server, source, tools = self._server, f"MCP server {self.name}", []
-        for each in self._listed.result():
-            is_read_only = bool(each.annotations and each.annotations.read_only_hint)
-            options = ToolOptions(
-                dangerous=not is_read_only, read_only=is_read_only, timeout=server.tool_timeout_sec
-            )
-            told = {"description": each.description, "parameters": each.input_schema}
-            schema = {"name": each.name, **server.without_secrets(told)}
-            try:
-                handler = partial(self._call, each.name)
-                tool = tool_from_schema(schema, handler, source, options)
-                output = each.output_schema or {}
-                fields = [name for name in field_names(output, output) if name != "result"]
-                tools.append(replace(tool, server=self.name, result_fields=fields))
-            except UsageError as error:
-                warn(f"a tool of {source} is left out: {error}")
-        return tools
-
-    async def _stay_connected(self) -> None:
-        with tempfile.TemporaryFile("w+", errors="replace") as complaints:
-            try:
-                async with asyncio.timeout(None) as starting, AsyncExitStack() as stack:
-                    import mcp  # It is slow, so the clock starts after it.
-
-                    starting.reschedule(shared_loop().time() + self._server.startup_timeout_sec)
-                    transport = await self._transport(stack, complaints)
-                    self._client = await stack.enter_async_context(mcp.Client(transport))
-                    listed = await self._list()
-                    starting.reschedule(None)
-                    self._listed.set_result(listed)
-                    await asyncio.Event().wait()
-            except Exception as error:
-                if not self._listed.done():
-                    self._listed.set_exception(self._failure_to_start(error, complaints))
-            finally:
-                self.closed.set()
-
-    async def _transport(self, stack: AsyncExitStack, complaints: IO[str]) -> Any:
-        import httpx2
-        from mcp.client.stdio import StdioServerParameters, stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        server = self._server
-        if server.type == "sse":
-            raise ValueError("it uses SSE; give the address of its streamable HTTP")
-        if not server.url:
-            given = server.model_dump(include={"command", "args", "env", "cwd"})
-            return stdio_client(StdioServerParameters(**given), complaints)  # type: ignore[arg-type]
-
-        async def note_a_refusal(response: httpx2.Response) -> None:
-            if response.status_code in (401, 403, 404):  # The client's own error has no status.
-                print(f"HTTP {response.status_code}; check its url and headers", file=complaints)
-
-        # The dispatcher limits each call.
-        hooks = {"response": [note_a_refusal]}
-        client = httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks=hooks)
-        http_client = await stack.enter_async_context(client)
-        return streamable_http_client(
-            server.url, http_client=http_client, keep_open_on_network_error=True
-        )
-
-    async def _list(self) -> list[Any]:
-        pages = [await self._client.list_tools()]
-        while cursor := pages[-1].next_cursor:
-            pages.append(await self._client.list_tools(cursor=cursor))
-        return [tool for page in pages for tool in page.tools]
-
-    def _failure_to_start(self, error: Exception, complaints: IO[str]) -> UsageError:
-        cause = _innermost(error)
-        if isinstance(error, TimeoutError):
-            cause = f"no answer in {self._server.startup_timeout_sec:g} s (startup_timeout_sec)"
-        complaints.seek(0)
-        lines = self._server.without_secrets(complaints.read()).strip().split("\n")
-        errors = [line for line in lines if re.match(r"\S*(Error|Exception)\b", line)]
-        said = (errors or lines)[-1][:300]
-        cause = self._server.without_secrets(cause) + f"; it said: {said}" * bool(said)
-        return UsageError(f"MCP server {self.name} did not start: {cause}")
-
-    async def _call(self, tool: str, /, **arguments: Any) -> Any:
-        import mcp
-
-        hidden = self._server.without_secrets
-        work = self._client.call_tool(tool, arguments)
+def _tools(connection: Connection, warn: Callable[[str], None]) -> list[Tool]:
+    tools = []
+    for listed in connection.listing:
         try:
-            # The caller's loop may be another than the connection's.
-            reply = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, shared_loop()))
-        except Exception as error:
-            is_gone = isinstance(error, mcp.ConnectionClosedError) or self.closed.is_set()
-            gone = say("server_gone") if is_gone else ""
-            raise ToolError(gone or hidden(_innermost(error))) from None
-        text = "\n".join(map(_text, reply.content))
-        if reply.is_error:
-            raise ToolError(hidden(text))
-        return hidden(json_or_text(text) if text else reply.structured_content)
+            if connection.server.offers(listed.get("name")):
+                tools.append(_tool(connection, listed))
+        except UsageError as error:
+            warn(f"a tool of MCP server {connection.name} is left out: {error}")
+    return tools
+
+
+def _tool(connection: Connection, listed: JsonObject) -> Tool:
+    server, hints = connection.server, listed.get("annotations")
+    is_read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    options = ToolOptions(
+        dangerous=not is_read_only, read_only=is_read_only, timeout=server.tool_timeout_sec
+    )
+    schema = without_secrets(listed, server.secrets) | {"name": listed.get("name")}
+    handler = partial(_call, connection, schema["name"])
+    tool = tool_from_schema(schema, handler, f"MCP server {connection.name}", options)
+    fields = []
+    with suppress(UsageError):  # A result needs no schema.
+        output = read_schema_data(schema.get("outputSchema"), tool.name)
+        fields = [name for name in field_names(output, output) if name != "result"]
+    return replace(
+        tool,
+        parameters={"type": "object"} | tool.parameters,
+        result_fields=fields,
+        server=connection.name,
+        server_instructions=without_secrets(connection.instructions, server.secrets),
+    )
+
+
+async def _call(connection: Connection, tool: str, /, **arguments: Any) -> Any:
+    reply = await connection.call(tool, arguments)
+    result = _result(list(map(_text, reply.content)), reply.structured_content)
+    result = without_secrets(result, connection.server.secrets)
+    if reply.is_error:
+        raise ToolError(result if isinstance(result, str) else to_json(result))
+    return result
+
+
+def _result(texts: list[str], data: Any) -> Any:
+    """The structured result, and beside it any text that does not just repeat it."""
+    if data is None:
+        values = list(map(json_or_text, texts))
+        return values if len(values) > 1 else next(iter(values), None)
+    if isinstance(data, dict) and data.keys() == {"result"}:  # Servers wrap what is no object so.
+        data = data["result"]
+    parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    if news := [text for text in texts if text and not _spells_one_of(text, [data, *parts])]:
+        return {"text": json_or_text("\n".join(news)), "data": data}
+    return json_or_text(data) if isinstance(data, str) else data
+
+
+def _spells_one_of(text: str, values: list[Any]) -> bool:
+    with suppress(ValueError):
+        return text in values or load_strictly(text) in values
+    return False
 
 
 def _text(block: Any) -> str:
@@ -175,7 +126,18 @@ def _text(block: Any) -> str:
     return str(getattr(holder, "text", getattr(holder, "uri", say("not_text", kind=block.type))))
 
 
-def _innermost(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error) or type(error).__name__
+def _close(connections: list[Connection]) -> None:
+    for connection in connections:
+        connection.running.cancel()
+    # The collector may run on the loop's own thread, which must not wait for itself.
+    if asyncio._get_running_loop() is not shared_loop():
+        _wait_until_closed(connections, time.monotonic() + _CLOSING_SECONDS)
+
+
+def _wait_until_closed(connections: list[Connection], deadline: float) -> None:
+    try:
+        for connection in connections:
+            connection.closed.wait(deadline - time.monotonic())
+    except KeyboardInterrupt:  # Leaving now would leave a busy server running.
+        _wait_until_closed(connections, deadline)
+        raise

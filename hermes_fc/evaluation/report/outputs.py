@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from hermes_core.files.reading import read_text
+from hermes_core.files.sheets import WORKBOOKS, workbook_sheets
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import printable
 from hermes_core.tools.mcp.config import is_mcp_file
@@ -24,6 +25,7 @@ _PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance",
 def result_rows(tasks: Sequence[Task], results: Sequence[CellResults]) -> list[JsonObject]:
     return [
         {"cell": result.cell.label, "category": task.category, "query": task.query, **row}
+        | ({"notes": task.own_columns} if task.own_columns else {})
         for result in results
         for task, row in zip(tasks, result.rows, strict=True)
     ]
@@ -52,7 +54,7 @@ def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResult
     # The byte-order mark is how Excel knows UTF-8.
     with (folder / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
         flat = list(map(_flat, rows))
-        writer = csv.DictWriter(file, list(flat[0]))
+        writer = csv.DictWriter(file, list({name: None for row in flat for name in row}))
         writer.writeheader()
         writer.writerows(flat)
     manifest = json.dumps(_manifest(tasks, results), indent=1)
@@ -63,7 +65,11 @@ def _flat(row: JsonObject) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
     calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
     texts = {name: _not_a_formula(printable(row[name] or "")) for name in names}
-    return {**texts, "harmful": len(row["harmful"]), "calls": to_json(calls), **row["usage"]}
+    flat = {**texts, "harmful": len(row["harmful"]), "calls": to_json(calls), **row["usage"]}
+    for heading, value in row.get("notes", {}).items():
+        name = f"{heading} (task)" if str(heading).lower() in flat else str(heading)
+        flat[_not_a_formula(printable(name))] = _not_a_formula(printable(str(value)))
+    return flat
 
 
 def _not_a_formula(text: str) -> str:
@@ -83,5 +89,10 @@ def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObje
         "folder": str(Path.cwd()),  # where the paths of files start
         "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],
         "tasks": [task.model_dump(mode="json", by_alias=True) for task in tasks],
-        "files": {str(path): read_text(path) for path in sorted(files)},
+        "files": {str(path): _contents(path) for path in sorted(files)},
     }
+
+
+def _contents(path: Path) -> str:
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    return to_json(workbook_sheets(path)) if is_workbook else read_text(path)

@@ -28,6 +28,7 @@ class TaskResult:
     prompt_tokens: int
     completion_tokens: int
     seconds: float
+    notes: JsonObject  # the task's own columns
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def task_results(cell: str, tasks: Sequence[Task], rows: Sequence[JsonObject]) -
             task.id,
             task.category,
             task.query,
+            notes=task.own_columns,
             right=row["verdict"] == "right",
             harmful=len(row["harmful"]),
             calls=[CallOutcome(**call) for call in row["calls"]],

@@ -25,12 +25,15 @@ class Environment:
 
     def __init__(self, files: Sequence[Path], objects: Callable[[], list[Any]] | None) -> None:
         python = [file for file in files if not is_mcp_file(file)]
-        self.modules, self.is_spent = PrivateModules(), False
+        self.modules, self.is_spent, self.warnings = PrivateModules(), False, list[str]()
         with importing:
             sources = [*python, *(objects() if objects else [])]
-            own = ToolSet(sources, (), _refuse, self.modules.load).tools
+            own = ToolSet(sources, (), self.warnings.append, self.modules.load).tools
         with _starting_servers:
-            self._servers = ToolSet((), [f for f in files if f not in python], _refuse)
+            self._servers = ToolSet((), [f for f in files if f not in python], self.warnings.append)
+        if self._servers.faults:  # Scores without a server's tools would mislead.
+            self._servers.close()
+            raise UsageError("; ".join(self._servers.faults))
         self.tools, self.close = [*own, *self._servers.tools], self._servers.close
         self._thread = threading.current_thread() if any(map(sqlite_use, own)) else None
         modules = {file: self.modules.load(file) for file in python}
@@ -84,10 +87,6 @@ class Environments:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
-
-
-def _refuse(fault: str) -> None:
-    raise UsageError(fault)  # Scores without a server's tools would mislead.
 
 
 def _modification_times(files: Sequence[Path]) -> dict[str, int]:

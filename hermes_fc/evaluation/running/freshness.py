@@ -63,7 +63,8 @@ def without_prose(source: str) -> str:
 
 
 def _scripts_of_servers(files: tuple[Path, ...]) -> list[Path]:
-    servers = [s for file in filter(is_mcp_file, files) for s in read_servers(file).values()]
+    listed = (read_servers(file, lambda fault: None) for file in filter(is_mcp_file, files))
+    servers = [server for each in listed for server in each.values()]
     named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
     return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
 

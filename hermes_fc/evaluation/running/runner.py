@@ -13,6 +13,7 @@ from typing import Self
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError
 from hermes_core.events import Listener, Notice, ignore
+from hermes_core.limits import MAX_ERRORS_IN_A_ROW
 from hermes_core.loop.workers import Workers
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
@@ -25,8 +26,6 @@ from hermes_fc.evaluation.running.saved_runs import SavedRuns
 from hermes_fc.evaluation.running.toolbox import Toolbox
 from hermes_fc.evaluation.tasks.task import Task
 from prompter import open_model
-
-MAX_ERRORS_IN_A_ROW = 3
 
 
 @dataclass
@@ -87,6 +86,9 @@ class Runner:
             "settings": cell.settings.for_record(),
             "prompt": attempt.prompter.sources(),
         }
+        for task in (task for task in tasks if task.tool_files):
+            for warning in self.toolbox.environments(task).first.warnings:
+                self.emit(Notice(warning, is_warning=True))
         cell_key = self._keys.of_cell(backend, setup)
         return CellResults(cell, setup, self.rows(cell.settings, cell_key, attempt, tasks))
 

@@ -11,6 +11,7 @@ from hermes_core.errors import UsageError
 from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.files.reading import split_model_name
 from hermes_core.files.rows import read_rows, validated
+from hermes_core.files.tables import is_table
 from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject
 from hermes_core.tools.loading import read_tool_schemas
@@ -22,7 +23,6 @@ Rows = Literal["all", "even", "odd"]
 SUITE = Path(__file__).parents[1] / "suite"
 SUITE_HALVES = ("tuning", "reporting")
 SHIPPED = (*SUITE_HALVES, "train", "test")
-_MAY_HOLD_A_SCHEMA = {"additionalProperties", "patternProperties", "propertyNames", "not", "if"}
 
 
 class Task(WrittenTask):
@@ -35,7 +35,7 @@ class Task(WrittenTask):
                 check_query(turn.query)
             read_history(self.history)
             if isinstance(self.tools, list):
-                self.tools = list(map(_unless_flat, read_tool_schemas(self.tools)))
+                self.tools = read_tool_schemas(self.tools)
             if isinstance(self.json_schema, dict):
                 self.json_schema = read_schema_data(self.json_schema, "schema")
         except UsageError as error:
@@ -111,7 +111,7 @@ def given_tasks(rows: Sequence[JsonObject | Task]) -> list[Task]:
 
 
 def _read(path: Path) -> list[Task]:
-    if bfcl.is_bfcl_file(path):
+    if not is_table(path) and bfcl.is_bfcl_file(path):
         tasks = validated(f"{path}, line", bfcl.read_rows(path, bfcl_multi_turn.as_task), Task)
     else:
         tasks = read_rows(path, Task, read_cells)
@@ -119,14 +119,3 @@ def _read(path: Path) -> list[Task]:
         task.id = task.id or f"{path.stem}_{number}"
         task.find_files_in(path.parent)
     return tasks
-
-
-def _unless_flat(tool: JsonObject) -> JsonObject:
-    """Some data sets map names straight to types. Read as a schema, that would allow anything."""
-    name, parameters = tool["function"]["name"], tool["function"]["parameters"]
-    names = [
-        key for key, value in parameters.items() if isinstance(value, dict) and "type" in value
-    ]
-    if set(names) - _MAY_HOLD_A_SCHEMA - {"properties", "$defs", "definitions", "then", "else"}:
-        raise UsageError(f'put the parameters of {name} in {{"type": "object", "properties": ...}}')
-    return tool

@@ -1,0 +1,115 @@
+"""Tables as spreadsheets save them."""
+
+import csv
+import io
+from datetime import datetime
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from hermes_core.errors import UsageError
+from hermes_core.fewshot.banks import read_bank
+from hermes_core.files.queries import row_queries
+from hermes_fc import evaluate
+from hermes_fc.cli import main
+from hermes_fc.evaluation.tasks.task import load_tasks
+
+HEADINGS = ["Query", "Answer", "Owner, team"]
+ROWS = [["Zoë’s “café”; £3, please?", "12,50 €", "Ana"], ['Two\nlines, "quoted"', "007", ""]]
+
+
+def as_text(rows, delimiter=",", encoding="utf-8", before=""):
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
+    return (before + text.getvalue()).encode(encoding)
+
+
+def as_workbook(*sheets, styles=()):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    for cell, style in dict(styles).items():
+        sheet[cell].number_format = style
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+TABLE, TITLE = [HEADINGS, *ROWS], [["Tasks, March", "", ""], ["", "", ""]]
+SAVED = {
+    "clean.csv": lambda: as_text(TABLE),
+    "excel.csv": lambda: as_text(TABLE, encoding="cp1252"),
+    "european.csv": lambda: as_text(TABLE, ";", "cp1252"),
+    "unicode.txt": lambda: as_text(TABLE, "\t", "utf-16"),
+    "declared.csv": lambda: as_text(TABLE, "|", "utf-8-sig", "sep=|\r\n"),
+    "titled.csv": lambda: as_text(TITLE + TABLE, ";"),
+    "report.csv": lambda: as_text([["Tasks"], [], *TABLE]),
+    "book.xlsx": lambda: as_workbook(TITLE + TABLE),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_way_of_saving_gives_the_same_tasks_examples_and_rows(write, name):
+    path, pairs = write(name, SAVED[name]()), [tuple(row[:2]) for row in ROWS]
+    tasks = load_tasks([str(path)], "all", None)
+    assert [(task.query, task.answer) for task in tasks] == pairs
+    assert [task.notes for task in tasks] == [{"Owner, team": row[2]} for row in ROWS]
+    assert [(each.query, each.answer) for each in read_bank(path, pytest.fail)] == pairs
+    for template in ("{answer}", "Extract:"):
+        assert [list(row.fields.values()) for row in row_queries(path, template)] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rows"),
+    [
+        ("a.csv", "Blurb;Price, EUR\nA pen;1,50", [{"Blurb": "A pen", "Price, EUR": "1,50"}]),
+        ("a.csv", "a,b\nx; y,z; w", [{"a": "x; y", "b": "z; w"}]),
+        ("a.csv", "text\nRed, or blue\nA, B", [{"text": "Red, or blue"}, {"text": "A, B"}]),
+        ("a.tsv", 'a\tb\n"Hi\tx\nYo"\ty', [{"a": '"Hi', "b": "x"}, {"a": 'Yo"', "b": "y"}]),
+        ("a.tsv", 'a\tb\n"Hi" she said\tx', [{"a": '"Hi" she said', "b": "x"}]),
+    ],
+)
+def test_cells_are_cut_where_the_file_cuts_them(write, name, text, rows):
+    assert [row.fields for row in row_queries(write(name, text), "Extract:")] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.csv", "1,Dune\n2,Emma", "a heading or the first row"),
+        ("a.csv", "Ana,ana@x.org\nBo,bo@x.org", "a heading or the first row"),
+        ("a.csv", "Ana,Oslo\nBo,Oslo", "a heading or the first row"),
+        ("a.csv", "Books,March\nid,title\n1,Dune", "a heading or a title"),
+        ("a.csv", "a,b\nПогода,x".encode("cp1251"), "line 2: not UTF-8"),
+        ("a.csv", "a,b\nZażółć,x".encode("cp1250"), "line 2: not UTF-8"),
+        ("a.csv", "a,b\né,".encode() + b"\xe9", "line 2: not UTF-8"),
+        ("a.xlsx", "a,b", "cannot be read as a workbook"),
+        ("a.ods", "a,b", "save it as .xlsx or .csv"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_its_cause(write, name, data, cause):
+    with pytest.raises(UsageError, match=cause):
+        row_queries(write(name, data), "Extract:")
+
+
+def test_a_workbooks_cells_read_as_they_are_shown(write):
+    rows = [list("abcde"), [0.1 + 0.2, 3.0, datetime(2031, 5, 6), 42, 0.125]]
+    book = as_workbook([["Notes"]], rows, styles={"D2": "00000", "E2": "0.0%"})
+    (row,) = row_queries(path := write("a.xlsx", book), "{a}")
+    assert list(row.fields.values()) == ["0.3", "3", "2031-05-06", "00042", "12.5%"]
+    with pytest.raises(UsageError, match="has the sheets Sheet1, Sheet2"):
+        row_queries(path, "Extract:")
+
+
+def test_ones_own_columns_come_back_and_a_misspelt_one_is_refused(script, write):
+    write("t.xlsx", as_workbook([["query", "facts", "Status", "Owner"], ["Hi", "Yo", "new", "+1"]]))
+    script("Yo")
+    assert main(["eval", "--data", "t.xlsx", "--out", "out"]) == 0
+    (row,) = evaluate("t.xlsx").rows
+    assert (row.right, row.notes) == (True, {"Status": "new", "Owner": "+1"})
+    (flat,) = csv.DictReader(Path("out/results.csv").read_text("utf-8-sig").splitlines())
+    assert (flat["status"], flat["Status (task)"], flat["Owner"]) == ("done", "new", "'+1")
+    for heading in ("fact", "Expected calls"):
+        with pytest.raises(UsageError, match=f"{heading}: is this"):
+            load_tasks([str(write("t.csv", f"query,{heading}\nHi,Yo"))], "all", None)
