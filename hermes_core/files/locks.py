@@ -1,5 +1,6 @@
 """One writer at a time, among threads and processes. A lock dies with its holder."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import filelock
 
 from hermes_core.errors import UsageError
+
+_NEW_SECONDS = 60
 
 
 @contextmanager
@@ -23,3 +26,11 @@ def only_writer(lock_file: Path, refusal: str) -> Iterator[None]:
         with suppress(OSError):  # Windows cannot delete an open file.
             lock_file.unlink()
         lock.release()
+
+
+def remove_if_stale(lock_file: Path) -> None:
+    """One that a killed process left. A new one may be about to be taken."""
+    with suppress(UsageError, OSError):
+        if time.time() - lock_file.stat().st_mtime > _NEW_SECONDS:
+            with only_writer(lock_file, ""):
+                pass

@@ -80,9 +80,15 @@ def read_reply(text: str, read_block: ReadBlock | None = None) -> Reply:
             thought, position, is_closed = _read_reasoning(text, opener)
             reasoning.append(thought.strip())
             broken_blocks += not is_closed
-    visible = ("".join(content) + text[position:]).strip()
+    visible = ("".join(content) + _without_half_a_tag(text[position:])).strip()
     message = Assistant(visible, tuple(calls), "\n".join(filter(None, reasoning)))
     return Reply(message, not calls and _holds_untagged_call(visible), has_call_tag and not calls)
+
+
+def _without_half_a_tag(text: str) -> str:
+    """The grammar ends a reply in which the model sets out to invent a result."""
+    start = text.rfind("<tool_")
+    return text[:start] if start >= 0 and RESPONSE_OPEN.startswith(text[start:]) else text
 
 
 def _next_opener(text: str, position: int) -> re.Match[str] | None:

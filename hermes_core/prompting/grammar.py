@@ -113,6 +113,7 @@ def _texts(syntax: type[HermesCalls]) -> list[str]:
     tags = [*TAGS, *syntax.own_tags.values(), *syntax.structure]
     any_tag = "|".join([*(tag.replace("|", r"\|") for tag in tags), "</?tool_(call|response)"])
     free_text = "TEXT: /(?s:.*)/ & ~/(?s:.*)(" + any_tag.replace("/", r"\/") + ")(?s:.*)/"
+    free_text += r" & ~/\s*<\/?tool(?s:.*)/"
     return [free_text] + [
         f"{_until(tag, before)}: {before} {to_json(syntax.tag(tag))}"
         for before in ("TEXT", "PROSE", "NOT_IN_CODE", "GAP")

@@ -100,10 +100,10 @@ class ProbedTemplate:
         return text if system is None else text.replace(self._marks[0], system)
 
     def _garbled_listing(self) -> str | None:
-        """How the template lists the probe tool, unless that reads back as the tool."""
+        """How the template lists the probe tool, if that is JSON which cannot be read back."""
         text = self._probe(["user"], self._tools)
         for listing in re.findall(r"<tools>((?:(?!<tools>).)*?)</tools>", text, re.S):
-            if self._marks[-1] in listing:
+            if self._marks[-1] in listing and not listing.lstrip().startswith("<"):
                 with suppress(ValueError):
                     read_literal(listing)
                     return None

@@ -1,5 +1,6 @@
 """Opening the record, and turning SQLite's failures into errors that name the file."""
 
+import glob
 import os
 import shutil
 import sqlite3
@@ -12,7 +13,7 @@ from typing import Self
 from urllib.parse import quote
 
 from hermes_core.errors import RunError, UsageError
-from hermes_core.files.locks import only_writer
+from hermes_core.files.locks import only_writer, remove_if_stale
 from hermes_core.files.reading import data_dir
 from hermes_core.record.migrations import migrate, pending_migrations
 
@@ -72,6 +73,8 @@ class Database:
             lock_file = Path(f"{self.path.resolve()}-{quote(session_id, safe='')}.lock")
             refusal = f"session {session_id} is still running; wait until its turn has ended"
             self._claims.enter_context(only_writer(lock_file, refusal))
+            for other in lock_file.parent.glob(f"{glob.escape(self.path.resolve().name)}-*.lock"):
+                remove_if_stale(other)
 
     def rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
         try:

@@ -135,3 +135,10 @@ def test_the_work_on_repeated_broken_calls_is_bounded_and_none_is_lost(unit, mon
     faults = parse_completion(unit * 5000).faults
     assert len(searches) <= 64
     assert len(faults) > 4900
+
+
+@pytest.mark.parametrize(
+    ("text", "content"), [("Rain. <tool_", "Rain."), ("<tool_res", ""), ("a <tool_x", "a <tool_x")]
+)
+def test_the_start_of_an_invented_result_is_no_answer(text, content):
+    assert parse_completion(text).content == content

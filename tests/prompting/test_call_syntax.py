@@ -158,3 +158,14 @@ def test_hermes_calls_can_be_chosen_and_a_server_gets_its_own_tools(tokens):
     )
     assert "<function=sow_all>" in own and json.loads(hermes.split("\n")[1])["name"] == "sow_all"
     assert Settings(call_format="own", base_url="http://127.0.0.1:1").api_mode == "chat_completions"
+
+
+def test_a_template_that_lists_tools_as_xml_keeps_its_listing(checkpoint, write):
+    listing = (
+        "<tools>{% for t in tools or [] %}<name>{{ t.function.name }}</name>{% endfor %}</tools>"
+    )
+    source = listing + TEMPLATE.partition("}}")[2].replace("CALL", CALLS["xml"])
+    form = chat(Tokenizer(checkpoint, write("t.j2", source)))
+    assert "<name>sow</name><name>sow_all</name>" in form.render(
+        Request(form, [User("Go.")], TOOLS)
+    )

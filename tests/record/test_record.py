@@ -1,6 +1,7 @@
 """The record, and the commands that read it."""
 
 import json
+import os
 import random
 import sqlite3
 import stat
@@ -15,6 +16,7 @@ from scripted import Scripted, call
 from functioncall import Agent
 from hermes_core.errors import UsageError
 from hermes_core.events import MessageAdded
+from hermes_core.files.locks import only_writer
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import read_session
 from hermes_fc.cli import main
@@ -179,3 +181,12 @@ def test_a_reader_that_stops_early_causes_no_traceback():
     command = f"'{sys.executable}' -m hermes_fc sessions show {session} | head -1"
     done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert (done.stdout[:8], done.stderr) == ("session:", "")
+
+
+def test_locks_that_killed_processes_left_are_removed_and_live_ones_stay(write):
+    live, dead = write("r.db-live.lock", ""), write("r.db-dead.lock", "")
+    with only_writer(live, "held"):
+        for file in (live, dead):
+            os.utime(file, (0, 0))
+        Agent(tools=[], backend=Scripted("Hi."), db="r.db").run("Hello.")
+        assert (live.exists(), dead.exists()) == (True, False)
