@@ -271,12 +271,16 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
     )
 
 
-def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "query", help=f"what to ask (default: standard input, or {DEFAULT_QUERY})")
     add_flag(parser, "json", action="store_true", help="print the result object, not the answer")
     add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
     add_agent_flags(parser)
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_flags(parser)
     return run_command(_answer, parser.parse_args(argv))
 
 

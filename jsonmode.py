@@ -272,18 +272,22 @@ def read_schema(source: str) -> Schema:
     return read_schema_data(data, source)
 
 
-def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "query", help=f"what to ask (default: standard input, or {DEFAULT_QUERY})")
     add_flag(parser, "schema", help="FILE.py:Model, FILE.json or FILE.yml (default: Character)")
     add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
-    about = "JSONL, CSV or -: ask for each row, with its {fields} filled into --query"
+    about = "JSONL, a spreadsheet or -: ask for each row, with its {fields} filled into --query"
     add_flag(parser, "input", type=Path, metavar="FILE", help=about)
     add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
     add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
     for_tools = ["profile", "call_format", "scratch_pad", "max_result_chars", "only_tools"]
     for_tools += ["max_tools", "read_only", "plan"]
     add_settings(parser, leave_out=for_tools)
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_flags(parser)
     flags = parser.parse_args(argv)
     return run_command(_answer_rows if flags.input else _answer, flags)
 

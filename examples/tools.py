@@ -2,8 +2,8 @@
 
 from hermes_core import ToolError, tool
 
-CUSTOMERS = {"ana": 5021, "bo": 7388}
-BALANCES = {5021: 310.5, 7388: 42.0}
+CUSTOMERS = {"ana": 5021, "bo": 7388, "chidi": 6104}
+BALANCES = {5021: 310.5, 7388: 42.0, 6104: 1280.75}
 
 
 @tool(read_only=True)
@@ -28,3 +28,9 @@ def get_balance(customer_id: int) -> dict[str, float]:
     if customer_id not in BALANCES:
         raise ToolError(f"There is no customer with the id {customer_id}.")
     return {"balance_eur": BALANCES[customer_id]}
+
+
+@tool(read_only=True)
+def list_customers() -> list[dict[str, str]]:
+    """List the names of all customers."""
+    return [{"name": name.title()} for name in CUSTOMERS]

@@ -94,14 +94,14 @@ class Settings(ModelSettings):
     )
     prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
     instructions: str | None = Field(None, description="text to add to the system prompt")
-    scratch_pad: bool | None = Field(None, description="ask for a plan in a <scratch_pad>")
-    think: bool | None = Field(None, description="let a model that can reason do so in <think>")
+    scratch_pad: bool | None = Field(None, description="ask for a plan in a scratch pad")
+    think: bool | None = Field(None, description="let a model that can reason do so")
     think_tokens: int | None = Field(
         None, ge=0, description="tokens of reasoning in one reply (default: half of the reply)"
     )
     num_fewshot: int | None = Field(None, ge=0, description="how many examples to show")
     fewshot_style: Literal["turns", "system", "notes"] | None = Field(
-        None, description="real turns; or in the system prompt, whole or as notes of their calls"
+        None, description="how examples are shown (default for your own: notes)"
     )
     fewshot_file: Path | None = Field(None, description="your own examples, tasks or chats")
     fewshot_select: Literal["first", "random", "similar", "embedding", "cover"] = Field(
@@ -110,7 +110,7 @@ class Settings(ModelSettings):
     only_tools: str | None = Field(None, description="names or patterns, such as 'git_*,terminal'")
     read_only: tuple[str, ...] = Field((), description="tools, or patterns, that change nothing")
     max_tools: int | None = Field(
-        None, ge=1, description="of more, show the likeliest (default: all that fit, or else 12)"
+        None, ge=1, description="the most tools to show (default: all that fit, or else 12)"
     )
     assist: Assist = Field(
         "coach", description="what the runner tells the model: nothing, retries, or advice too"

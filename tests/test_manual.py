@@ -12,18 +12,18 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from scripted import call, results_at_end
+from scripted import call, query_of, results_at_end
 
 import functioncall
 import jsonmode
 from hermes_core import limits
 from hermes_core.settings import Settings
 from hermes_fc import cli
+from hermes_fc.tuning import explore
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block that follows a line ending in `name`: is that file's content.
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
-SUITE = "hermes_fc/evaluation/suite"
 COMMANDS = {
     "python functioncall.py": functioncall.main,
     "python jsonmode.py": jsonmode.main,
@@ -44,7 +44,7 @@ def sample(schema):
 def obliging(request):
     """Calls the first tool and then answers, or fills in the schema."""
     if schema := request.constraint.json_schema:
-        return json.dumps(sample(schema))
+        return json.dumps(query_of(request) if schema["type"] == "string" else sample(schema))
     if results_at_end(request) or not request.tools:
         return "That is done."
     function = request.tools[0]["function"]
@@ -68,9 +68,9 @@ def test_an_example_runs(script, capsys, name, printed):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, script, write, yahoo, monkeypatch, capsys):
     backend = script(obliging)
+    monkeypatch.setattr(explore, "SECONDS_BETWEEN_CALLS", 0)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copytree(ROOT / "examples", "examples")
-    shutil.copytree(ROOT / SUITE, SUITE)
     for name, language, code in BLOCK.findall(page.read_text("utf-8")):
         if name:
             write(name, code)
@@ -112,6 +112,11 @@ def test_every_flag_in_the_manual_exists(monkeypatch):
             main(["--help"])
     inline = re.findall(r"`(--\w+)", "".join(page.read_text("utf-8") for page in PAGES))
     assert set(inline) <= known
+
+
+def test_the_reference_is_what_the_code_generates():
+    generated = runpy.run_path(str(ROOT / "docs/reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == generated
 
 
 def test_every_setting_and_limit_is_in_the_manual():

@@ -20,8 +20,10 @@ _NOT_FOR_SERVING = (
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add_flag(parser, "host", default="127.0.0.1", help="default: %(default)s")
-    add_flag(parser, "port", type=int, default=8000, help="default: %(default)s")
+    add_flag(
+        parser, "host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+    )
+    add_flag(parser, "port", type=int, default=8000, help="its port (default: %(default)s)")
     add_flag(parser, "api_key", help="clients must send this (default: $HERMES_FC_API_KEY)")
     add_settings(parser, leave_out=_NOT_FOR_SERVING)
 

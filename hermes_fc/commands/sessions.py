@@ -14,6 +14,7 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.record import browse
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import read_session
+from hermes_core.settings import Settings
 from hermes_core.terminal.console import print_answer, print_table
 from hermes_core.terminal.flags import positive_number
 from hermes_core.wire.openai import as_openai
@@ -24,7 +25,7 @@ _FOR_TRAINING = {"openai": as_openai, "sharegpt": as_sharegpt}
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True)
-    parser.add_argument("--db", type=Path, help="the record (default: under HERMES_FC_HOME)")
+    parser.add_argument("--db", type=Path, help=Settings.model_fields["db"].description)
     parsers = {}
     for action in (_list, _show, _search, _export, _delete):
         name = action.__name__.removeprefix("_")
