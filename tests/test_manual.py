@@ -37,14 +37,14 @@ COMMANDS = {
 
 def sample(schema):
     values = {"string": "pwd", "integer": 2, "number": 2, "boolean": True, "array": []}
-    properties = schema["properties"]
+    properties = schema.get("properties", {})
     return {name: values.get(properties[name].get("type")) for name in schema.get("required", ())}
 
 
 def obliging(request):
     """Calls the first tool and then answers, or fills in the schema."""
     if schema := request.constraint.json_schema:
-        return json.dumps(query_of(request) if schema["type"] == "string" else sample(schema))
+        return json.dumps(query_of(request) if schema.get("type") == "string" else sample(schema))
     if results_at_end(request) or not request.tools:
         return "That is done."
     function = request.tools[0]["function"]

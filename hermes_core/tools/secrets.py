@@ -30,7 +30,7 @@ _ABOUT_A_SECRET = frozenset(
     ]
 )
 _SCHEME = re.compile("^(bearer|basic|token) +", re.I)
-_PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s?#]+)@")
 # As in a URL's query, a connection string, a header that is passed as an argument, or JSON.
 _NAMED_VALUE = re.compile(
     r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*["']?((?:(?:bearer|basic|token) +)?[^\s&;?"']+)""", re.I
@@ -73,4 +73,4 @@ def without_secrets(value: Any, secrets: Sequence[str]) -> Any:
         return MASK if str(value) in secrets else value
     for secret in secrets:
         value = value.replace(secret, MASK)
-    return value
+    return _PASSWORD_IN_URL.sub(lambda url: url[0].replace(f":{url[1]}@", f":{MASK}@"), value)

@@ -218,5 +218,5 @@ def test_the_runners_sentences_can_be_changed_and_a_mistake_in_one_is_named(monk
 def test_every_sentence_is_used_and_every_one_that_is_used_is_there():
     source = "".join(p.read_text("utf-8") for p in [*ROOT.glob("*.py"), *ROOT.glob("h*/**/*.py")])
     keys = wording.feedback().value.keys()
-    assert set(re.findall(r'(?<!\.)say\(\s*"(\w+)"', source)) <= keys
+    assert set(re.findall(r'(?<![._])say\(\s*"(\w+)"', source)) <= keys
     assert [key for key in keys if f'"{key}"' not in source] == []

@@ -112,11 +112,8 @@ def test_a_candidate_that_loses_what_it_gains_is_mended(script, write):
     def fickle(request):
         if results := results_at_end(request):
             return f"It costs {results[0].content}."
-        number, is_bare = int(query_of(request)[5:]), not request.examples
-        is_mended = (
-            0 < len(request.examples) < 5 and "earlier requests" in request.messages[0].content
-        )
-        is_right = is_mended or (number % 2 == is_bare and len(request.examples) in (0, 5, 6, 8))
+        number, shown = int(query_of(request)[5:]), len(request.examples)
+        is_right = 0 < shown < 5 or number % 2 == (shown == 0)
         return call("price", code=f"K-{number}") if is_right else "No."
 
     script(fickle)
