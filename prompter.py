@@ -12,7 +12,7 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.fewshot.banks import Bank, Entry, Run, has_calls, read_bank
+from hermes_core.fewshot.banks import Bank, Entry, Run, read_bank, suits_notes
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.result_fields import known_fields, with_result_fields
@@ -101,7 +101,7 @@ class Prompter:
             self._warn("these examples call tools, and JSON mode has none")
         are_own = bool(settings.fewshot_file) or examples is not None
         style = profile.fewshot_style or (
-            "notes" if are_own and any(map(has_calls, self._entries)) else "turns"
+            "notes" if are_own and any(map(suits_notes, self._entries)) else "turns"
         )
         if json_mode and style == "notes":  # It has no calls to take notes of.
             style = "turns"

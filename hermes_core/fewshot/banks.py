@@ -23,6 +23,10 @@ Run = Callable[[ToolCall], ToolResult | None]  # None for a call that must not b
 Entry = Example | WrittenTask
 
 
+class Conversation(Example):
+    """One from a data set of chats, which teaches the whole exchange and not just its calls."""
+
+
 def _entry(row: Any) -> Entry | ValueError:
     """A flawed conversation gives its fault, since public data sets have some."""
     if isinstance(row, Entry):
@@ -32,7 +36,7 @@ def _entry(row: Any) -> Entry | ValueError:
     row = {key: value for key, value in tidied(row).items() if key != "notes"}
     if turns := row.get("messages") or row.get("conversations"):
         try:
-            return Example.of(read_transcript(turns))
+            return Conversation.of(read_transcript(turns))
         except (KeyError, TypeError, AttributeError) as error:
             return ValueError(f"not OpenAI messages, nor ShareGPT turns ({error!r})")
         except ValueError as error:
@@ -64,8 +68,9 @@ def read_bank(
     return sound
 
 
-def has_calls(entry: Entry) -> bool:
-    return bool(entry.rounds if isinstance(entry, Example) else entry.calls)
+def suits_notes(entry: Entry) -> bool:
+    has_calls = entry.rounds if isinstance(entry, Example) else entry.calls
+    return bool(has_calls) and not isinstance(entry, Conversation)
 
 
 class Bank:

@@ -196,6 +196,13 @@ def test_think_reaches_the_server_and_is_off_for_our_own_prompt(server, mode, ke
     assert [request.get(key) for request in seen] == [on, off, off if mode == "hermes" else None]
 
 
+def test_a_model_that_refuses_a_thinking_budget_gets_adaptive_thinking(server):
+    url, seen = server("use thinking.type.adaptive", REPLY["anthropic"]("42"))
+    assert run(url, api_mode="anthropic", think=True).answer == "42"
+    assert seen[0]["thinking"]["budget_tokens"] < seen[0]["max_tokens"]
+    assert seen[1]["thinking"] == {"type": "adaptive"}
+
+
 def test_reasoning_that_the_servers_template_opened_is_not_the_answer(server):
     assert run(server(chat_completions("Twice 21.\n</think>\n\n42"))[0]).answer == "42"
 

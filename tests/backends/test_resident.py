@@ -16,7 +16,7 @@ from engines import ECHO, engine, generate, in_its_format
 
 from functioncall import Agent
 from hermes_core.backends.opening import open_backend
-from hermes_core.backends.resident import control
+from hermes_core.backends.resident import client, control
 from hermes_core.backends.resident.client import ResidentEngine
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import ignore
@@ -79,6 +79,17 @@ def test_one_that_dies_in_mid_reply_gives_an_error_and_is_replaced(tiny):
     with pytest.raises(RunError, match="background model process ended"):
         list(pieces)
     assert generate(backend)[0] == text
+
+
+def test_one_that_freezes_in_mid_reply_does_not_hold_its_caller(tiny, monkeypatch):
+    backend = kept(tiny)
+    long = replace(ECHO, sampling=Sampling(8000, temperature=1, seed=0))
+    next(pieces := backend.generate(in_its_format(backend, long)))
+    processes()[0].send_signal(signal.SIGSTOP)
+    monkeypatch.setattr(client, "_QUIET_SECONDS", 0.2)
+    monkeypatch.setattr(control, "_SILENCE_SECONDS", 1)
+    with pytest.raises(RunError, match="froze"):
+        list(pieces)
 
 
 def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):

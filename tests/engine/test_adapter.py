@@ -13,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("float32")
 
 def lora(model, folder, seed=0, **options):
     torch.manual_seed(seed)
-    config = peft.LoraConfig(r=4, target_modules="all-linear", init_lora_weights=False, **options)
+    options.setdefault("init_lora_weights", False)
+    config = peft.LoraConfig(r=4, target_modules="all-linear", **options)
     tuned = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(model).float(), config)
     tuned.save_pretrained(folder)
     return tuned
@@ -48,9 +49,14 @@ def test_it_runs_on_4_bits_and_shares_no_cached_prefix(tiny, tmp_path, quant):
 def test_one_that_is_not_plain_or_does_not_fit_is_refused(tiny, tmp_path):
     from safetensors.torch import save_file
 
-    lora(tiny, tmp_path, use_dora=True)
-    with pytest.raises(UsageError, match="no plain LoRA"):
-        engine(tiny, adapter=tmp_path)
+    for options in (
+        {"use_dora": True},
+        {"init_lora_weights": "pissa"},
+        {"init_lora_weights": "olora"},
+    ):
+        lora(tiny, tmp_path, **options)
+        with pytest.raises(UsageError, match="no plain LoRA"):
+            engine(tiny, adapter=tmp_path)
     lora(tiny, tmp_path)
     name = "base_model.model.model.layers.0.self_attn.q_proj.lora_{}.weight"
     factors = {name.format(factor): torch.zeros(3, 3) for factor in "AB"}

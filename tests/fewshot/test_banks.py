@@ -190,3 +190,10 @@ def test_calls_in_public_spellings_are_read_and_a_flawed_row_costs_only_itself(t
     made = [(each.name, each.arguments, each.result) for each in example.rounds[0]]
     assert made == [("snow", {"at": "Ely"}, {"cm": 85})] * count
     assert warnings[0].startswith("2 of 3 conversations are left out; the first is examples, row 1")
+
+
+def test_conversations_are_shown_whole_and_other_examples_as_notes():
+    chat = public_row(("function_call", CALL), ("observation", "85"))
+    plain = read_bank([chat], pytest.fail)[0].as_data()
+    prompts = [Agent(examples=[each], backend=Scripted()).prompt("Hi.") for each in (chat, plain)]
+    assert ["Deep." in prompt for prompt in prompts] == [True, False]

@@ -348,3 +348,12 @@ def test_a_rejected_value_gets_advice_only_with_assist_and_the_client_sees_it(
     assert ("gives the right city" in backend.render(backend.requests[1])) is is_advised
     told = reply.model_extra.get("runner_messages", [])
     assert [each["kind"] for each in told] == ["advice"] * is_advised
+
+
+def test_a_prompt_that_is_far_too_long_is_refused_without_being_counted(serve):
+    client, backend = serve("Hi.")
+    backend.count_tokens = pytest.fail
+    with pytest.raises(openai.BadRequestError, match="context"):
+        client.chat.completions.create(
+            model="m", messages=[{"role": "user", "content": "a " * 10**6}]
+        )
