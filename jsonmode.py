@@ -3,32 +3,28 @@
 import argparse
 import json
 import re
-import sys
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_origin, overload
+from typing import Annotated, Any, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from hermes_core.assist.levels import allows, runner_message
 from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
 from hermes_core.checks.extraction import is_extraction, without_inventions, without_padding
-from hermes_core.errors import RunError, ServerUnavailableError, UsageError, describe_validation
+from hermes_core.errors import RunError, ServerUnavailableError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
 from hermes_core.files.queries import RowQuery, row_queries
-from hermes_core.files.reading import import_file, parse_json, read_text, split_model_name
 from hermes_core.files.wording import say
-from hermes_core.files.yaml_files import YamlFile
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
 from hermes_core.loop.many_rows import ManyRows, RowKeys
+from hermes_core.loop.output_schema import Schema, code_of, read_schema, validator_for
 from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
-from hermes_core.messages import JsonObject, User, to_json
-from hermes_core.parser.literals import load_strictly
+from hermes_core.messages import User, to_json
 from hermes_core.protocol import Backend, Constraint, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
@@ -42,14 +38,12 @@ from hermes_core.terminal.process import (
     run_command,
     stdout_kept_clean,
 )
-from hermes_core.tools.schemas import has_no_keywords, read_schema_data, schema_faults
 from prompter import Examples, Prompt, open_model, settings_and_sections
 
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model")
-Schema = Any  # a JSON Schema, or any type that Pydantic can validate
 _DECIDE_A_ROW = {
     *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
     *("think", "grammar", "extract", "fewshot_select"),
@@ -105,7 +99,7 @@ class JsonWriter:
     ) -> None:
         self._settings, sections = settings_and_sections(settings, prompt)
         self._on_event, self._outages = on_event, list[str]()  # since the last reply
-        self._code = _code_of(schema)
+        self._code = code_of(schema)
         self._schema, self._validate = validator_for(schema)
         self._backend, self._prompter = open_model(
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
@@ -209,67 +203,10 @@ class JsonWriter:
         return to_json(checked.value)
 
 
-def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any, str]]]:
-    """The JSON Schema, and a function from text to the valid value and its JSON."""
-    if isinstance(schema, str):
-        raise UsageError("the schema must be a type or a dict, not text")
-    if isinstance(schema, dict):
-        schema = read_schema_data(schema, "the schema")
-        if has_no_keywords(schema):
-            raise UsageError('the schema has no rule: write {"type": "object", "properties": ...}')
-
-        def validate_data(text: str) -> tuple[Any, str]:
-            value = load_strictly(text)
-            if faults := schema_faults(value, schema):
-                raise ValueError("; ".join(faults))
-            return value, to_json(value)
-
-        return schema, validate_data
-
-    name = getattr(schema, "__name__", repr(schema))
-
-    def validate_model(text: str) -> tuple[Any, str]:
-        try:
-            instance = adapter.validate_json(text)
-        except ValidationError as error:
-            raise ValueError(describe_validation(error)) from error
-        except Exception as error:
-            raise RunError(f"a validator of {name} raised {error!r}") from error
-        return instance, to_json(json.loads(adapter.dump_json(instance, by_alias=True)))
-
-    try:
-        adapter = TypeAdapter(schema)
-        is_model = isinstance(schema, type) and issubclass(schema, BaseModel)  # It may override.
-        return schema.model_json_schema() if is_model else adapter.json_schema(), validate_model
-    except (PydanticUserError, SyntaxError) as error:
-        raise UsageError(f"{name} has no JSON Schema: {str(error).splitlines()[0]}") from error
-
-
-def _code_of(schema: Schema) -> str:
-    """The file that defines a model, and so its validators."""
-    file = getattr(sys.modules.get(getattr(schema, "__module__", "")), "__file__", None)
-    return read_text(Path(file)) if file and file.endswith(".py") and Path(file).is_file() else ""
-
-
 def _unfenced(text: str) -> str:
     """Without the grammar, models like to wrap JSON in a code fence."""
     fenced = re.search(r"^```\w*\s(.*?)```\s*$", text, re.S | re.M)
     return fenced[1] if fenced else text
-
-
-def read_schema(source: str) -> Schema:
-    """FILE.py:Model, or a file that holds a JSON Schema."""
-    file, name = split_model_name(source)
-    if name is not None:
-        model = getattr(import_file(file), name, None)
-        if not (isinstance(model, type | dict) or get_origin(model)):
-            raise UsageError(f"{file} has no Pydantic model named {name}")
-        return model
-    if source.lower().endswith(".py"):
-        raise UsageError(f"name the model too: --schema {source}:Model")
-    is_yaml = file.suffix.lower() in (".yml", ".yaml")
-    data = YamlFile(file, object).value if is_yaml else parse_json(read_text(file), source)
-    return read_schema_data(data, source)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

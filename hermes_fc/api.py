@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Listener, ignore
+from hermes_core.loop.output_schema import validator_for
 from hermes_core.messages import JsonObject
 from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import as_list
@@ -15,7 +16,6 @@ from hermes_fc.evaluation.report.results import Evaluation, task_results
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.running.toolbox import Objects, Scorer, Toolbox
 from hermes_fc.evaluation.tasks.task import Task, given_tasks
-from jsonmode import validator_for
 from prompter import Examples
 
 if TYPE_CHECKING:

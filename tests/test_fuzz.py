@@ -22,7 +22,8 @@ from hermes_core.parser import parse_completion
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.settings import Settings
 from hermes_core.tools.mcp.config import read_servers
-from hermes_core.tools.schemas import read_tool_schema, schema_faults
+from hermes_core.tools.schemas import read_tool_schema
+from hermes_core.tools.validation import schema_faults
 from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation.tasks.task import load_tasks
 from hermes_fc.server.chat import ChatExchange

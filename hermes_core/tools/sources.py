@@ -10,8 +10,9 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools import langchain
 from hermes_core.tools.definition import Tool, ToolOptions
-from hermes_core.tools.schemas import read_tool_schema, schema_faults
+from hermes_core.tools.schemas import read_tool_schema
 from hermes_core.tools.signatures import bound_names, layers, place_of, tool_from_signature
+from hermes_core.tools.validation import schema_faults
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _MARK = "__tool_options__"

@@ -12,6 +12,7 @@ from hermes_core.fewshot.banks import worked_task
 from hermes_core.fewshot.examples import JSON_MODE, Example, ExampleCall
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.selection import covering
+from hermes_core.loop.output_schema import validator_for
 from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.settings import Settings
 from hermes_core.tools.dispatch import Dispatcher
@@ -19,7 +20,6 @@ from hermes_fc.evaluation.running.attempts import hindered_call
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.tasks.task import Task
 from hermes_fc.tuning.secrets import masked
-from jsonmode import validator_for
 
 
 class Pool:

@@ -1,32 +1,24 @@
 """`hermes-fc serve` on loopback, spoken to by the official client."""
 
-import itertools
 import json
 import socket
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import openai
 import pytest
-import uvicorn
 from pydantic import BaseModel
-from scripted import Scripted, call, query_of, results_at_end
+from scripted import call, results_at_end
+from serving import HELLO, ask, servers
 
 from functioncall import Agent
-from hermes_core.events import ignore
 from hermes_core.limits import MAX_BODY_BYTES
 from hermes_core.protocol import Constraint, OutOfTokens, Sampling
-from hermes_core.settings import Settings
 from hermes_fc.cli import main
 from hermes_fc.server import app
-from hermes_fc.server.completer import Completer
 
 PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 FUNCTION = {"name": "weather.now", "parameters": PARAMETERS}
 TOOLS = [{"type": "function", "function": FUNCTION}]
-HELLO = [{"role": "user", "content": "Hello"}]
 OSLO_AND_LIMA = call("weather.now", city="Oslo") + call("weather.now", city="Lima")
 
 
@@ -36,32 +28,8 @@ class Pet(BaseModel):
 
 @pytest.fixture
 def serve():
-    running = []
-
-    def start(*replies, key=None, **settings):
-        backend = Scripted(*replies)
-        application = app.create_app(Completer(Settings(**settings), ignore, backend), key)
-        server = uvicorn.Server(uvicorn.Config(application, log_level="warning"))
-        listener = socket.create_server(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-        (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
-        running.append((server, thread))
-        return openai.OpenAI(base_url=url, api_key="secret", max_retries=0), backend
-
-    yield start
-    for server, thread in running:
-        server.should_exit = True
-        thread.join(10)
-
-
-def ask(client, messages=HELLO, **options):
-    return client.chat.completions.create(model="any", messages=messages, **options)
-
-
-def endless(request):
-    for _ in itertools.count():
-        time.sleep(0.002)
-        yield "la "
+    with servers() as start:
+        yield start
 
 
 def test_a_streamed_tool_round_trip_leaks_no_tags(serve):
@@ -213,49 +181,11 @@ def test_binding_beyond_loopback_asks_for_a_key(capsys):
     assert "--api_key" in capsys.readouterr().err
 
 
-def test_health_answers_while_busy_and_a_full_queue_refuses(serve, monkeypatch):
-    monkeypatch.setattr(app, "MAX_OPEN_REQUESTS", 1)
-    client, _ = serve(endless)
-    with ask(client, stream=True):
-        health = httpx2.get(str(client.base_url).replace("v1/", "health"))
-        assert health.json() == {"status": "ok", "open_requests": 1}
-        with pytest.raises(openai.RateLimitError):
-            ask(client)
-
-
-def test_requests_are_answered_together(serve):
-    together = threading.Barrier(4, timeout=30)
-    client, _ = serve(lambda request: str(together.wait()))
-    with ThreadPoolExecutor(4) as pool:
-        replies = pool.map(lambda _: ask(client).choices[0].message.content, range(4))
-    assert sorted(replies) == list("0123")
-
-
 @pytest.mark.parametrize("settings", [{}, {"prefix_cache": True}])
 def test_a_clients_tools_reach_the_disk_only_if_that_was_asked_for(serve, settings):
     client, backend = serve("Hello.", **settings)
     ask(client, tools=TOOLS)
     assert bool(backend.requests[0].static_messages) is bool(settings)
-
-
-def test_32_clients_get_their_own_replies_while_some_leave(serve):
-    client, _ = serve(lambda r: endless(r) if query_of(r) == "leave" else f"You are {query_of(r)}.")
-
-    def visit(number):
-        messages = [{"role": "user", "content": str(number) if number % 4 else "leave"}]
-        with ask(client, messages, stream=True, timeout=60) as stream:
-            return "".join(c.choices[0].delta.content or "" for c in itertools.islice(stream, 5))
-
-    with ThreadPoolExecutor(32) as pool:
-        replies = list(pool.map(visit, range(32)))
-    assert replies == [f"You are {n}." if n % 4 else "la la la la" for n in range(32)]
-
-
-def test_a_client_that_gives_up_on_a_plain_reply_frees_the_model(serve):
-    client, _ = serve(endless, "Free.")
-    with pytest.raises(openai.APITimeoutError):
-        ask(client, timeout=0.5)
-    assert ask(client, timeout=30).choices[0].message.content == "Free."
 
 
 @pytest.mark.parametrize("api_mode", ["chat_completions", "responses"])

@@ -8,6 +8,7 @@ from typing import Any
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.reading import split_model_name
+from hermes_core.loop.output_schema import read_schema
 from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
@@ -19,7 +20,6 @@ from hermes_fc.evaluation.running.replay import Recording
 from hermes_fc.evaluation.running.snapshots import Snapshot
 from hermes_fc.evaluation.tasks.bfcl_multi_turn import Scenario
 from hermes_fc.evaluation.tasks.task import Task
-from jsonmode import read_schema
 
 Scorer = Callable[[JsonObject, Result], object]
 
