@@ -46,7 +46,7 @@ DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model")
 _DECIDE_A_ROW = {
     *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
-    *("think", "grammar", "extract", "fewshot_select"),
+    *("think", "grammar", "think_tokens", "extract", "assist", "fewshot_select"),
 }
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
@@ -149,6 +149,7 @@ class JsonWriter:
         settings = self._settings.model_dump(
             mode="json", include=_DECIDE_A_ROW, exclude_defaults=True
         )
+        settings["base_url"] = settings.get("base_url", "").rstrip("/")
         key = RowKeys(setup, settings, self._code)
         width = width or batch_width(self._backend, self._settings)
         many, failed = ManyRows(rows, key, self._row, self._is_valid, width), 0

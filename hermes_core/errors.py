@@ -46,7 +46,7 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UsageError(
             f"{' and '.join(missing)} not installed: "
-            f'in the hermes-fc checkout, run pip install ".[{extra}]"'
+            f'in the hermes-fc checkout, run pip install -e ".[{extra}]"'
         )
 
 

@@ -14,6 +14,16 @@ from hermes_core.files.rows import Row, Text, spelled
 from hermes_core.messages import JsonObject
 from hermes_core.parser.literals import python_calls
 
+_CHANGE_A_RUN = [
+    "query",
+    "calls",
+    "other_calls",
+    "facts",
+    "expected",
+    "asks",
+    "dry_run",
+    "read_only",
+]
 Fact = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(spelled)
 ]
@@ -85,11 +95,15 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
     """A spreadsheet's row. Facts are parted by ; or a new line, and their wordings by |."""
     own = {heading: text for heading, text in cells.items() if _is_the_authors(heading)}
     cells = {_key(heading): text for heading, text in cells.items() if text and heading not in own}
+    if "query" not in cells and {text.lower() for text in cells.values()} <= {"false"}:
+        return {}  # It has only remarks, or boxes that are not ticked.
     row: JsonObject = {**cells, "notes": own or None}
     for name, text in cells.items():
         is_data = name not in ("query", "answer", "id", "category", "system", "calls")
         if is_data and text.startswith(("[", "{")):
             row[name] = _json(text, name)
+        elif name == "read_only":
+            row[name] = re.findall(r"[^\s;,]+", text)
         elif name == "facts":
             if re.search(r",\s", text) and not re.search("[;|\n]", text):
                 raise ValueError("facts: one fact or several? Part them with ; or end one with ;")
@@ -99,7 +113,7 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
 
 
 def _key(heading: str) -> str:
-    return heading.lower().replace(" ", "_")
+    return re.sub("[ -]", "_", heading.lower())
 
 
 def _is_the_authors(heading: str) -> bool:
@@ -108,9 +122,9 @@ def _is_the_authors(heading: str) -> bool:
     keys = {field.alias or name for name, field in fields.items()} | {"messages", "conversations"}
     if _key(heading) in keys:
         return _key(heading) == "notes"
-    scored = ("query", "calls", "other_calls", "facts", "expected")
-    ending = [key for key in scored[1:4] if _key(heading).endswith(f"_{key}")]
-    if meant := ending or get_close_matches(_key(heading), scored, cutoff=0.79):
+    words = _key(heading).split("_")
+    named = ["calls"] * ("calls" in words) + ["facts"] * bool({"facts", "expected"} & {*words})
+    if meant := named or get_close_matches(_key(heading), _CHANGE_A_RUN, cutoff=0.79):
         raise ValueError(f"{heading}: is this {meant[0]}? Name it so, or less like it")
     return True
 
@@ -124,8 +138,10 @@ def _json(text: str, name: str) -> Any:
 
 def _read_calls(text: str) -> Any:
     """JSON, `none`, or calls as Python spells them. Nothing is run."""
-    text = text.strip().translate(str.maketrans("\u201c\u201d", '""'))  # Spreadsheets curl them.
-    text = re.sub("(?<==)\u2018(.*?)\u2019(?=[,)])", lambda quoted: repr(quoted[1]), text)
+    text = text.strip().translate(
+        str.maketrans("\u201c\u201d\u201e", '"""')
+    )  # Spreadsheets curl them.
+    text = re.sub("(?<=[=[, ])\u2018(.*?)\u2019(?=[],)])", lambda quoted: repr(quoted[1]), text)
     if text.lower() == "none":
         return []
     if re.match(r"\[\s*[]{]|\{", text):

@@ -9,7 +9,7 @@ from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.tables import is_table, read_table
 from hermes_core.messages import JsonObject, to_json
 
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\"']+)\}")
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(?!\s*')([^{}\"]+)\}")
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from hermes_core.messages import JsonObject
 
 Shape = TypeVar("Shape")
 _QUERY_HEADING = re.compile(r'(^|[\t,;])"?query"? *([\t,;]|$)', re.I | re.M)
+_START_A_ROW = {"query", "messages", "conversations", "example"}
 _TEXT_KEYS = ("id", "category", "query", "answer", "facts")
 
 
@@ -69,7 +70,11 @@ def read_rows(
     """Without the empty ones. `read_cells` makes a row from a spreadsheet's text."""
     text = "" if is_table(path) else read_text(path)
     if is_table(path) or (path.suffix.lower() == ".txt" and _QUERY_HEADING.search(text[:5000])):
-        return validated(f"{path}, line", read_table(path, ["query"]), shape, read_cells)
+        table = read_table(path, ["query"])
+        headings = next(iter(table.values()), {})
+        if headings and not _START_A_ROW & {*map(str.lower, headings)}:
+            raise UsageError(f"{path} needs a heading query, and has {', '.join(headings)[:200]}")
+        return validated(f"{path}, line", table, shape, read_cells)
     if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
         return validated(f"{path}, line", read_json_lines(path), shape)
     rows: Any = list[Annotated[shape | None, BeforeValidator(lambda row: row or None)]]  # type: ignore[valid-type]
@@ -84,8 +89,8 @@ def validated(
     adapter, found = TypeAdapter(shape), []
     for number, row in rows.items():
         try:
-            if row:
-                found.append(adapter.validate_python(prepare(row) if type(row) is dict else row))
+            if row := prepare(row) if type(row) is dict else row:
+                found.append(adapter.validate_python(row))
         except ValueError as error:
             cause = describe_validation(error) if isinstance(error, ValidationError) else error
             raise UsageError(f"{place} {number}: {cause}".replace("Value error, ", "")) from error

@@ -23,11 +23,14 @@ def read_table(path: Path, known: Collection[str], text: str | None = None) -> T
     if path.suffix.lower() in WORKBOOKS:
         sheet = _the_sheet(path, workbook_sheets(path), known)
     else:
-        sheet = text_sheet(path, read_text(path) if text is None else text)
+        text = read_text(path) if text is None else text
+        sheet = text_sheet(path, text, lambda sample: max(_counts(known, _filled(sample))))
     if not (rows := _filled(sheet)):
         return {}
-    start = (_row_with(known, rows) or 0) if known else _unnamed_headings(path, rows)
-    (line, headings), *body = rows[start:]
+    counts = _counts(known, rows)
+    start = counts.index(max(counts)) if known else _unnamed_headings(path, rows)
+    (line, cells), *body = rows[start:]
+    headings = [" ".join(cell.split()) for cell in cells]
     named = [heading.casefold() for heading in headings if heading]
     if len(set(named)) < len(named):
         raise UsageError(f"{path}, line {line}: two columns have the same heading")
@@ -41,17 +44,20 @@ def _filled(sheet: Sheet) -> Sheet:
 
 def _the_sheet(path: Path, sheets: dict[str, Sheet], known: Collection[str]) -> Sheet:
     filled = {name: rows for name, sheet in sheets.items() if (rows := _filled(sheet))}
-    fitting = {name: rows for name, rows in filled.items() if _row_with(known, rows) is not None}
-    if len(found := fitting or filled) > 1:
+    merits = {name: max(_counts(known, rows)) for name, rows in filled.items()}
+    found = {name: rows for name, rows in filled.items() if merits[name] == max(merits.values())}
+    if len(found) > 1:
         raise UsageError(f"{path} has the sheets {', '.join(found)}; save the one you mean as CSV")
     return next(iter(found.values()), [])
 
 
-def _row_with(known: Collection[str], rows: Sheet) -> int | None:
-    """The first row with most of these headings."""
-    wanted = {name.strip().casefold() for name in known}
-    counts = [len(wanted & set(map(str.casefold, cells))) for _, cells in rows[:_MOST_TITLE_ROWS]]
-    return counts.index(max(counts)) if any(counts) else None
+def _counts(known: Collection[str], rows: Sheet) -> list[int]:
+    """How many of these headings each of the first rows has."""
+
+    def plain(texts: Collection[str]) -> set[str]:
+        return {" ".join(text.split()).casefold() for text in texts}
+
+    return [len(plain(known) & plain(cells)) for _, cells in rows[:_MOST_TITLE_ROWS]] or [0]
 
 
 def _unnamed_headings(path: Path, rows: Sheet) -> int:
@@ -80,7 +86,7 @@ def _by_heading(headings: list[str], cells: list[str], place: str) -> dict[str, 
     for column, cell in enumerate(cells):
         is_a_row_number = column == 0 and cell.isdigit()  # pandas and R give those no heading.
         if cell and not (any(headings[column : column + 1]) or is_a_row_number):
-            fix = "put the headings first, and quote text that holds the delimiter"
+            fix = "give its column one, or in a CSV file quote text that holds commas"
             raise UsageError(f"{place}: a cell has no heading; {fix}")
     padded = [*cells, *[""] * len(headings)]
     return {heading: cell for heading, cell in zip(headings, padded, strict=False) if heading}

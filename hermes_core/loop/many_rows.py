@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -17,6 +18,7 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import Result
 
 _REMARKS = {"fallback": "fallback", "unsupported_value": "unsourced", "removed_value": "removed"}
+_FOREIGN = "this is not JSON mode's output"
 Lines = Generator[JsonObject, None, None]
 
 
@@ -96,30 +98,36 @@ class ManyRows:
         """The file's lines. It loses its last ones, if they failed or were cut by a kill."""
         with path.open("a+b") as file:
             file.seek(0)
-            *whole, cut = file.read().split(b"\n")
-            try:
-                lines = list(map(json.loads, whole))
-                is_ours = all(map(self._is_ours, lines, count()))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                is_ours = False
-            if not (is_ours and b'{"row": '.startswith(cut[:8])):
-                raise UsageError(
-                    f"{path} holds something other than these rows with this prompt, schema, "
-                    "model and settings; choose another --output"
-                )
+            *whole, cut = re.sub(rb"\n\s+\Z", b"\n", file.read()).split(b"\n")
+            faults = [
+                *map(self._fault, whole, count()),
+                not b'{"row": '.startswith(cut[:8]) and _FOREIGN,
+            ]
+            for number, fault in enumerate(faults, start=1):
+                if fault:
+                    raise UsageError(f"{path}, line {number}: {fault}; choose another --output")
+            lines = list(map(json.loads, whole))
             while lines and "output" not in lines[-1]:
                 lines.pop()
             file.truncate(sum(len(text) + 1 for text in whole[: len(lines)]))
         return lines
 
-    def _is_ours(self, line: JsonObject, index: int) -> bool:
-        """A row that failed may have been mended since."""
-        if line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}:
-            return True
-        # The first format's keys have only the first part.
-        written, now = line["key"].split("-"), self._keys.parts(index, self._rows[index])
-        is_same_question = written[:2] in (now[:1], now[:2])
-        return is_same_question and (written == now or self._is_valid(line["output"]))
+    def _fault(self, text: bytes, index: int) -> str | None:
+        """Why this line cannot be kept. A row that failed may have been mended since."""
+        try:
+            line = json.loads(text)
+            if line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}:
+                return None
+            written, output = line["key"].split("-"), line["output"]
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return _FOREIGN
+        if index >= len(self._rows) or line.get("input") != self._rows[index].fields:
+            return "it is for another row of input, and rows must keep their cells and order"
+        now = self._keys.parts(index, self._rows[index])
+        if written[:2] not in (now[:1], now[:2]):  # The first format's keys have one part.
+            what = "setting" if written[0] == now[0] else "query, prompt, schema or model"
+            return f"it was written with a different {what}"
+        return None if written == now or self._is_valid(output) else "the schema now rejects it"
 
 
 def _rewrite(path: Path, lines: list[JsonObject]) -> None:

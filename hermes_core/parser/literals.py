@@ -12,6 +12,7 @@ from hermes_core.limits import MAX_NESTING
 STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _TOKEN = re.compile(rf"\s*+({STRING}|[\[\]{{}}(),:]|[\w.+-]++)", re.S)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_HYPHEN = "__hyphen__"  # A tool's name may have one, which Python would read as a minus.
 _CLOSER_OF = {"{": "}", "[": "]", "(": ")"}
 
 
@@ -85,6 +86,7 @@ def json_or_text(text: str) -> Any:
 
 def python_calls(text: str) -> list[dict[str, Any]]:
     """Calls as Python spells them, such as `[find(name="Ana"), count()]`. Nothing is run."""
+    text = re.sub(rf"({STRING})|(?<=\w)-(?=[A-Za-z_])", lambda found: found[1] or _HYPHEN, text)
     try:
         lines: list[Any] = ast.parse("\n".join(map(str.strip, text.split("\n")))).body
         calls = [call for line in lines for call in getattr(line.value, "elts", [line.value])]
@@ -95,10 +97,13 @@ def python_calls(text: str) -> list[dict[str, Any]]:
 
 def _call(node: Any) -> dict[str, Any]:
     if isinstance(node, ast.Name):
-        return {"name": node.id}
+        return {"name": node.id.replace(_HYPHEN, "-")}
     if ast.unparse(node.func) == "fails" and len(node.args) == 1:
         return _call(node.args[0]) | {"fails": True}
     if node.args:
         raise ValueError
-    arguments = {k.arg: read_literal(f"[{ast.unparse(k.value)}]")[0][0] for k in node.keywords}
-    return {"name": ast.unparse(node.func), "arguments": arguments}
+    arguments = {
+        k.arg.replace(_HYPHEN, "-"): read_literal(f"[{ast.unparse(k.value)}]")[0][0]
+        for k in node.keywords
+    }
+    return {"name": ast.unparse(node.func).replace(_HYPHEN, "-"), "arguments": arguments}

@@ -7,53 +7,44 @@ from urllib.parse import unquote, unquote_plus
 
 MASK = "[secret]"
 _SECRET_WORD = re.compile(
-    r"(api|access|private)?key|\w*(token|secret|passw(or)?d)|pass(phrase)?|pwd|pat|jwt|dsn"
+    r"\w*(keys?|token|secrets?|passw(or)?d)|(pg)?pass|passphrase|pwd?|pat|jwt|dsn"
     r"|auth(orization)?|credentials?|cookie|sig(nature)?|webhook"
 )
-# A name that ends in one of these says something about a secret, as AUTH_USER does.
-_ABOUT_A_SECRET = frozenset(
-    [
-        "user",
-        "username",
-        "name",
-        "email",
-        "mode",
-        "type",
-        "method",
-        "provider",
-        "host",
-        "domain",
-        "endpoint",
-        "file",
-        "path",
-        "dir",
-    ]
+# These say something about a secret, as AUTH_USER does, or are keys of another kind.
+_NO_SECRET = re.compile(
+    r"\b(user(name)?|name|email|mode|type|method|provider|host|domain|endpoint|file|path|dir"
+    r"|ttl|timeout|expiry|(auth|token) ur[il]"
+    r"|(project|space|issue|sort|primary|partition|cache|public) keys?)$"
 )
 _SCHEME = re.compile("^(bearer|basic|token) +", re.I)
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s?#]+)@")
-# As in a URL's query, a connection string, a header that is passed as an argument, or JSON.
-_NAMED_VALUE = re.compile(
-    r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*["']?((?:(?:bearer|basic|token) +)?[^\s&;?"']+)""", re.I
+# In what the user gave, also one that is not escaped, or a token in the user's place.
+_CREDENTIAL_IN_URL = re.compile(r"://(?:[^/\s:@]*:(?!\d+/)(\S+)|(?<=//)([\w-]{16,}))@")
+_NAMED_VALUES = (
+    re.compile(
+        r"""(?<![\w-])([\w-]++)["']?\s*[=:](?!//)\s*["']?((?i:bearer |basic |token )?[^\s&;?"']+)"""
+    ),
+    re.compile(r"[?&]([\w-]+)=([^\s&;]+)"),  # a URL's query
+    re.compile(r"(?:^|;)\s*([\w -]+)=([^;]+)"),  # a connection string
+    re.compile(r"^([\w-]+): (.+)"),  # a header
 )
 _SHORTEST = 4
 
 
 def names_a_secret(name: str) -> bool:
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    is_about_one = bool(words) and words[-1] in _ABOUT_A_SECRET
-    return not is_about_one and any(map(_SECRET_WORD.fullmatch, words))
+    return any(map(_SECRET_WORD.fullmatch, words)) and not _NO_SECRET.search(" ".join(words))
 
 
 def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
     """The values under a secret's name, and the secrets that other values have a place for."""
     for name, value in named:
-        if names_a_secret(name):
-            yield _SCHEME.sub("", value).strip()
-        for password in _PASSWORD_IN_URL.findall(value):
-            yield from (password, unquote(password))
-        for inner_name, inner in _NAMED_VALUE.findall(value):
-            if names_a_secret(inner_name):
-                yield from (_SCHEME.sub("", inner), unquote_plus(inner))
+        inner = [pair for pattern in _NAMED_VALUES for pair in pattern.findall(value)]
+        found = [text for key, text in [(name, value), *inner] if names_a_secret(key)]
+        found += [part for text in found for part in re.findall(r"=([^;=]{8,})", text)]  # cookies
+        for text in [*found, *map("".join, _CREDENTIAL_IN_URL.findall(value))]:
+            bare = _SCHEME.sub("", text).strip()
+            yield from (bare, unquote(bare), unquote_plus(bare))
 
 
 def worth_masking(secrets: Iterable[str]) -> list[str]:

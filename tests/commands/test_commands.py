@@ -66,7 +66,7 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch, capsys, argument
     monkeypatch.setattr(errors, "find_spec", lambda module: None)
     assert main(arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()
-    assert line.endswith(f'pip install ".[{extra}]"')
+    assert line.endswith(f'pip install -e ".[{extra}]"')
 
 
 def test_chat_keeps_the_conversation_until_told_to_start_anew(script, monkeypatch, capsys, sql):

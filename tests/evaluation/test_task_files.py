@@ -68,7 +68,7 @@ FLAT = {"name": "fan", "parameters": {"level": {"type": "int"}}}
         ("t.csv", "query,calls\nQ,find(Ana)", "line 2: .*write calls as"),
         ("t.csv", "query,calls\nQ,find(name=open('x'))", "write calls as"),
         ("t.csv", 'query,facts\n"Q,1', "line 2: unexpected end"),
-        ("t.csv", "question,facts\nQ,1", "line 2: query: Field required"),
+        ("t.csv", "question,facts\nQ,1", "needs a heading query, and has question, facts"),
         ("t.jsonl", json.dumps({"query": "Q", "tools": [FLAT]}), "parameters of fan"),
     ],
 )

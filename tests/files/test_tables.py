@@ -67,6 +67,7 @@ def test_each_way_of_saving_gives_the_same_tasks_examples_and_rows(write, name):
         ("a.csv", "a,b\nx; y,z; w", [{"a": "x; y", "b": "z; w"}]),
         ("a.csv", "text\nRed, or blue\nA, B", [{"text": "Red, or blue"}, {"text": "A, B"}]),
         ("a.tsv", 'a\tb\n"Hi\tx\nYo"\ty', [{"a": '"Hi', "b": "x"}, {"a": 'Yo"', "b": "y"}]),
+        ("a.csv", "Sales\nName;Note\nAna;Good, cheap", [{"Name": "Ana", "Note": "Good, cheap"}]),
         ("a.tsv", 'a\tb\n"Hi" she said\tx', [{"a": '"Hi" she said', "b": "x"}]),
     ],
 )
@@ -93,13 +94,39 @@ def test_what_is_ambiguous_is_refused_with_its_cause(write, name, data, cause):
         row_queries(write(name, data), "Extract:")
 
 
-def test_a_workbooks_cells_read_as_they_are_shown(write):
-    rows = [list("abcde"), [0.1 + 0.2, 3.0, datetime(2031, 5, 6), 42, 0.125]]
-    book = as_workbook([["Notes"]], rows, styles={"D2": "00000", "E2": "0.0%"})
-    (row,) = row_queries(path := write("a.xlsx", book), "{a}")
-    assert list(row.fields.values()) == ["0.3", "3", "2031-05-06", "00042", "12.5%"]
+@pytest.mark.parametrize(
+    ("value", "style", "shown"),
+    [
+        (0.1 + 0.2, "General", "0.3"),
+        (300.0, "General", "300"),
+        (10**15 - 1, "0", "999999999999999"),
+        (10 / 3, "#,##0.00_)", "3.33"),
+        (1 / 3, "0.0%;[Red]-0.0%", "33.3%"),
+        (42, "00000", "00042"),
+        (21340001, "00000\\-0000", "02134-0001"),
+        (12345, '"INV-"0000', "INV-12345"),
+        (datetime(2031, 5, 6), "d mmm yy", "2031-05-06"),
+    ],
+)
+def test_a_workbooks_cell_reads_as_it_is_shown(write, value, style, shown):
+    path = write("a.xlsx", as_workbook([["a"], [value]], styles={"A2": style}))
+    assert row_queries(path, "{a}")[0].query == shown
+
+
+def test_the_sheet_with_the_headings_is_read_and_a_formula_needs_its_value(write):
+    path = write("a.xlsx", as_workbook([["id"], ["x"]], [["id", "Ana's\nnote"], [1, "Hi"]]))
+    assert row_queries(path, "{id}: {Ana's note}")[0].query == "1: Hi"
     with pytest.raises(UsageError, match="has the sheets Sheet1, Sheet2"):
         row_queries(path, "Extract:")
+    with pytest.raises(UsageError, match="A2 has no value"):
+        row_queries(write("a.xlsx", as_workbook([["a"], ["=1+1"]])), "{a}")
+
+
+def test_a_task_sheet_may_have_hyphens_curly_quotes_and_spare_checkboxes(write):
+    text = "query,calls,dry-run,Read only\nHi,get-it(a-b=[‘x-y’]),TRUE,a; b\n,,FALSE,"
+    (task,) = load_tasks([str(write("t.csv", text))], "all", None)
+    assert (task.calls[0].name, task.calls[0].arguments) == ("get-it", {"a-b": ["x-y"]})
+    assert (task.dry_run, task.read_only) == (True, ["a", "b"])
 
 
 def test_ones_own_columns_come_back_and_a_misspelt_one_is_refused(script, write):
@@ -110,6 +137,6 @@ def test_ones_own_columns_come_back_and_a_misspelt_one_is_refused(script, write)
     assert (row.right, row.notes) == (True, {"Status": "new", "Owner": "+1"})
     (flat,) = csv.DictReader(Path("out/results.csv").read_text("utf-8-sig").splitlines())
     assert (flat["status"], flat["Status (task)"], flat["Owner"]) == ("done", "new", "'+1")
-    for heading in ("fact", "Expected calls"):
+    for heading in ("fact", "Expected calls", "Expected answer", "dryrun"):
         with pytest.raises(UsageError, match=f"{heading}: is this"):
             load_tasks([str(write("t.csv", f"query,{heading}\nHi,Yo"))], "all", None)

@@ -88,6 +88,12 @@ def test_a_tool_is_offered_only_if_no_list_switches_it_off(keys, offered):
         ({"args": ["postgresql://ana:p%40ss@db/shop"]}, "ana p@ss p%40ss", "ana [secret] [secret]"),
         ({"args": ["--header", "Authorization: Bearer abcd"]}, "abcd", "[secret]"),
         ({"env": {"CONN": "Server=shop;Password=abcd"}}, "shop abcd", "shop [secret]"),
+        ({"env": {"CONN": "Server=x;Password=my pass word;"}}, "my pass word", "[secret]"),
+        ({"env": {"PGPASS": "abcd", "OPENAIKEY": "efgh"}}, "abcd efgh", "[secret] [secret]"),
+        ({"args": ["--password", "hunter2"]}, "hunter2", "[secret]"),
+        ({"args": ["postgres://u:p#ss/w0rd@h/db"]}, "p#ss/w0rd", "[secret]"),
+        ({"args": ["https://ghp_abcdef1234567@h/x"]}, "ghp_abcdef1234567", "[secret]"),
+        ({"args": ["--header", "Cookie: a=1; session=abcdefgh"]}, "abcdefgh", "[secret]"),
         ({"env": {"HEADERS": '{"X-Api-Key": "abcd"}'}}, "abcd", "[secret]"),
         ({"command": None, "url": "http://h/?key=a%2Bb+c"}, "at ?key=a%2Bb+c", "at ?key=[secret]"),
     ],
@@ -100,4 +106,5 @@ def test_a_secret_is_known_by_its_place(monkeypatch, server, sent, shown):
 def test_settings_are_no_secrets_however_long():
     env = {"SITE": "https://wiki.example.org/team", "JIRA_USERNAME": "ana.lindqvist"}
     env |= {"GIT_AUTHOR_NAME": "Ana Lindqvist", "AUTH_USER": "lindqvist", "KEYBOARD": "dvorak"}
+    env |= {"JIRA_PROJECT_KEY": "PROJ", "TOKEN_TTL": "3600", "AUTH_URL": "https://h:80/@me"}
     assert entry(env=env | {"MAX_TOKENS": "1000", "AUTH_ON": "true"}).secrets == []

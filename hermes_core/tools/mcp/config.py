@@ -32,7 +32,6 @@ _SWITCH_ON = ("includeTools", "enabledTools", "enabled_tools", "tools")
 _SWITCH_OFF = ("excludeTools", "disabledTools", "disabled_tools")
 _EDITOR_FOLDERS = (".vscode", ".cursor")
 _STRING = r'("(?:[^"\\\n]|\\.)*+")'
-_SHORTEST_AFTER_A_FLAG = 8  # Below it are values such as `--sort-key date`.
 
 
 class Server(BaseModel):
@@ -70,7 +69,7 @@ class Server(BaseModel):
         flags = [
             (flag, value)
             for flag, value in pairwise(self.args)
-            if re.fullmatch(r"--[\w-]+", flag) and len(value) >= _SHORTEST_AFTER_A_FLAG
+            if re.fullmatch(r"--[\w-]+", flag) and not value.startswith("--")
         ]
         unnamed = [("", text) for text in (self.url or "", *self.args)]
         return [*self.env.items(), *self.headers.items(), *flags, *unnamed]
@@ -86,8 +85,13 @@ def read_servers(source: McpSource, on_fault: Callable[[str], object]) -> dict[s
     """Those that are switched on. An entry that cannot be used costs only itself."""
     file = None if isinstance(source, dict) else Path(source)
     data: Any = parse_json(_without_comments(read_text(file)), file) if file else source
-    if isinstance(data, dict) and isinstance(data.get("mcp"), dict) and "servers" in data["mcp"]:
-        data = data["mcp"]  # as in VS Code's settings.json
+    match data:  # VS Code's settings and workspaces, and Zed's settings
+        case (
+            {"mcp": {"servers": _} as data}
+            | {"settings": {"mcp": data}}
+            | {"context_servers": data}
+        ):
+            pass
     listed = data.get("mcpServers", data.get("servers", data)) if isinstance(data, dict) else None
     if not (isinstance(listed, dict) and any(type(each) is dict for each in listed.values())):
         raise UsageError(f'{file or "mcp"} needs {{"mcpServers": {{"NAME": {{"command": ...}}}}}}')
