@@ -51,10 +51,8 @@ def is_refused(path: str, value: Any, source: str | None, *, may_write: bool) ->
     if source == "example_fact":
         is_a_name = isinstance(value, str) and value.istitle() and (may_write or " " in value)
         is_a_record = kind in ("identifier", "contact detail") and not str(value).isalpha()
-        return is_a_name or is_a_record or (may_write and kind != "text" and value != 0)
-    return (
-        source == "nowhere" and may_write and kind != "text" and (value != 0 or kind != "quantity")
-    )
+        return is_a_name or is_a_record or (may_write and kind != "text")
+    return source == "nowhere" and may_write and kind != "text"
 
 
 def _is_among(path: str, names: Any) -> bool:

@@ -156,3 +156,14 @@ def test_a_long_list_is_cut_at_whole_rows_and_thirty_short_ones_fit():
     )
     assert shorten(many, 500)["items"][2:] == [{"rows_left_out": 298}]
     assert '{"result": [], "note": "Nothing was found."}' in backend.render(backend.requests[1])
+
+
+@pytest.mark.parametrize(
+    ("query", "status"), [("How heavy is Rex?", "invalid"), ("Set Rex's weight to zero.", "ok")]
+)
+def test_a_zero_needs_a_source_like_any_quantity(query, status):
+    def record_weight(pet: str, kg: float) -> str:
+        return "saved"
+
+    backend = Scripted(call("record_weight", pet="Rex", kg=0), "Which weight?")
+    assert statuses(Agent(tools=[record_weight], backend=backend).run(query)) == [status]
