@@ -26,6 +26,11 @@ answer:
   examples:
     - query: "Which floor is Ada Byrne's room on?\nResult: 4"
       answer: Ada Byrne's room is on floor 4.
+field:
+  role: You name the one field that holds the answer to the question.
+  examples:
+    - query: "How many beds does room R4 have?\nFields: room, floor, bed_count"
+      answer: bed_count
 values:
   role: You make up short, realistic arguments for a function, as one JSON object.
   examples:
@@ -43,6 +48,7 @@ drafts:
   write: "{action}: {values}"
   leave_out: Do not say which {name}.
   with_result: "{query}\nResult: {facts}"
+  with_fields: "{query}\nFields: {fields}"
   values: "{name}: {description} Make up: {names}."
   asking: What is the {name}?
 

@@ -19,6 +19,7 @@ _WORDS: dict[str, float] = {
 }
 _MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 _MEANS_ONE = re.compile(r"\b(?:an?|another|each|per|me|myself|next|last|past|top|latest)\b")
+_MEANS_ZERO = re.compile(r"\b(?:no|none|nothing|without|free|off|empty|mute|reset|clear|out of)\b")
 _SECONDS = {
     **{"ms": 1e-3, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60},
     **{"h": 3600, "hr": 3600, "hour": 3600, "day": 86_400, "night": 86_400},
@@ -46,6 +47,7 @@ class Quantities:
         fractions = map(float, re.findall(r"(?<![\d.])\.\d+", text))
         self.stated = sorted({*values_in(written), *values_in(text), *fractions})
         self._implied = [1.0] * bool(_MEANS_ONE.search(text))
+        self._implied += [0.0] * bool(_MEANS_ZERO.search(text))
         self._converted = list(_in_other_units(text))
 
     def has(self, value: float) -> bool:
@@ -58,7 +60,8 @@ class Quantities:
         own = self.stated[:_MOST_OPERANDS]
         pairs = [*permutations(own, 2), *product(own, others[: _MOST_OPERANDS * 2])]
         outcomes = [sum(own), *(each for a, b in pairs for each in _combined(a, b))]
-        return any(isclose(abs(value), round(each, 2)) for each in outcomes)
+        # An empty sum, or a small share that is rounded, would be a source for any zero.
+        return value != 0 and any(isclose(abs(value), round(each, 2)) for each in outcomes)
 
 
 def _combined(a: float, b: float) -> Iterator[float]:
@@ -96,7 +99,8 @@ def _in_other_units(text: str) -> Iterator[float]:
             if size := next((table[name] for name in table if _is_unit(unit, name)), None):
                 durations += [value * size] * (table is _SECONDS)
                 yield from (value * size / other for other in table.values())
-    yield from (sum(durations) / each for each in (1, 60, 3600))  # as in 1 hour 30 minutes
+    if durations:  # as in 1 hour 30 minutes
+        yield from (sum(durations) / each for each in (1, 60, 3600))
 
 
 def _is_unit(word: str, name: str) -> bool:

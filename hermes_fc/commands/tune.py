@@ -15,7 +15,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     number: dict[str, Any] = {"type": positive_number, "metavar": "N"}
     add("--out", type=Path, default=Path("best.yml"), help="the config (default: %(default)s)")
-    add("--minutes", default=30, help="the time to take (default: %(default)s)", **number)
+    add("--minutes", default=30, help="the most time to take (default: %(default)s)", **number)
     add("--budget", help="stop sooner, after this many task runs", **number)
     about = "with no --data, a real request whose names and ids help to explore; may be repeated"
     add("--query", action="append", default=[], metavar="TEXT", help=about)

@@ -49,7 +49,7 @@ def generate_tasks(
     _report(explorer, runner)
     backend.load()
     worded = _worded(writer, planned, batch_width(backend, model))
-    runner.emit(Notice(f"Kept {len(worded)} tasks whose words fit their calls."))
+    runner.emit(Notice(f"Kept {len(worded)} tasks that fit their calls; adding general questions."))
     tasks = [*worded, *(task | {"calls": []} for task in texts()["general"])]
     marks = {"read_only": list(explorer.readers)} if settings.read_only else {}
     return [

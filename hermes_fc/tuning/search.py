@@ -10,6 +10,7 @@ from hermes_fc.tuning.trials import Trials, harm, right
 
 MINIBATCH_SIZE, _LEAST_MINIBATCHES = 12, 3
 _HOPELESS = 3  # tasks behind its parent
+_OUT_OF_TIME = "too little is left to search on; run again, or raise --minutes or --budget"
 Rows = dict[str, JsonObject]  # by the task's id
 
 
@@ -40,7 +41,7 @@ class Search:
                 return
             candidate, parent = waiting.pop()
             if not self._trials.allowance.covers(len(self._tasks) + self._reserve):
-                self._tell(candidate, "not tried; more --minutes or --budget would go on from here")
+                self._tell(candidate, _OUT_OF_TIME)
                 return
             if not (self._is_new(candidate) and self._race(candidate, parent)):
                 continue

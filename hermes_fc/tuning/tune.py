@@ -25,6 +25,7 @@ from hermes_fc.tuning.trials import Allowance, Trials, harm, right
 from prompter import Prompter
 
 MIN_TASKS = 6
+_FLUKE = 1  # Any change flips a task, so a lead of one is no evidence.
 
 
 @dataclass(frozen=True)
@@ -141,13 +142,17 @@ def _judged(
     runs: dict[Candidate, list[JsonObject]],
     best: Candidate = ALL_AS_NOTES,
 ) -> Tuning:
-    """The best is saved unless the plain start beats it here, or no examples do less harm."""
+    """The best is saved unless the plain start beats it here, or no examples clearly do."""
     sound = [n for n in range(len(unseen)) if not any(rows[n]["fault"] for rows in runs.values())]
     if not sound:
         raise RunError("every task that was set aside ended in an error, so no gain can be told")
     kept = {candidate: [rows[n] for n in sound] for candidate, rows in runs.items()}
     chosen = max(best, ALL_AS_NOTES, key=lambda each: (-harm(runs[each]), right(kept[each])))
-    chosen = min(chosen, NO_EXAMPLES, key=lambda each: harm(runs[each]))
+    chosen = min(
+        chosen,
+        NO_EXAMPLES,
+        key=lambda each: (harm(runs[each]), _FLUKE * (each == NO_EXAMPLES) - right(kept[each])),
+    )
     before, after = ([right([row]) for row in kept[each]] for each in (NO_EXAMPLES, chosen))
     gain, _ = compare(before, after)
     are_generated = any(task.id.startswith(GENERATED) for task in unseen)
@@ -157,8 +162,9 @@ def _judged(
             f"  {right(kept[each])} right and {harm(runs[each])} harmful with {each}"
             for each in dict.fromkeys([NO_EXAMPLES, *runs])
         ),
-        f"The config gains {gain.percent('+')} points over no examples (95% paired interval).",
-        *["Generated tasks resemble their examples, so expect less on your own."] * are_generated,
+        f"Against no examples, the config scores {gain.percent('+')} percentage points "
+        "(95% paired interval).",
+        *["Generated tasks resemble their examples, so check it on your own."] * are_generated,
     ]
     rows = [
         *task_results("baseline", unseen, runs[NO_EXAMPLES]),

@@ -16,6 +16,7 @@ from hermes_core.record.database import IN_MEMORY
 from hermes_core.tools.definition import Tool
 from hermes_fc.evaluation.scoring.facts import states
 from hermes_fc.tuning.chains import Chain, Outline
+from hermes_fc.tuning.explore import rows
 from jsonmode import JsonWriter
 
 _REPLY_TOKENS = 120
@@ -48,6 +49,8 @@ class Writer:
         tries = (self._ask("request", _draft(outline), _SENTENCE, seed) for seed in (None, 1))
         if not (query := next((text for text in tries if text and _fits(text, outline)), None)):
             return None
+        if not self._asks_for_its_facts(query, outline):
+            return None
         if outline.missing:
             question = _say("asking", name=" ".join(name_words(outline.missing)))
             return {"query": query, "calls": [], "asks": True, "answer": question}
@@ -61,6 +64,17 @@ class Writer:
             task["facts"] = facts
             task |= {"answer": said} if all(states(said, fact) for fact in facts) else {}
         return task
+
+    def _asks_for_its_facts(self, query: str, outline: Outline) -> bool:
+        """A rewording may keep the wanted field's name, and yet ask for its neighbour."""
+        last = outline.chains[0][-1] if outline.facts else None
+        fields = [*rows(last.result.content)[0]] if last and last.field else []
+        rivals = [name for name in fields if stems(name) & stems(query)]
+        rivals = [name for name in rivals if not names_an_identifier(name)]
+        if not last or set(rivals) <= {last.field}:
+            return True
+        asked = _say("with_fields", query=query, fields=", ".join(fields))
+        return bool(self._ask("field", asked, {"enum": fields}) == last.field)
 
     def _ask(self, job: str, query: str, schema: JsonObject, seed: int | None = None) -> Any:
         written = texts()[job]

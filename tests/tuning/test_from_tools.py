@@ -150,3 +150,19 @@ def test_a_secret_is_masked_wherever_it_is_repeated(monkeypatch):
         "log": ["[secret] [secret]", "postgres://me:[secret]@db"],
         "tokens": 1234,
     }
+
+
+def test_a_query_that_asks_for_another_field_than_its_fact_is_left_out(script, write):
+    write(
+        "tools.py", TOOLS.replace('"town": town,', '"town": town, "town_size": len(customer_id),')
+    )
+
+    def drifting(request):
+        return (
+            '"town_size"' if "enum" in (request.constraint.json_schema or {}) else vandal(request)
+        )
+
+    script(drifting)
+    assert main(TUNE) == 0
+    facts = [fact for task in saved_tasks() for fact in task.get("facts", [])]
+    assert "5" in facts and not any(fact.endswith("ville") for fact in facts)

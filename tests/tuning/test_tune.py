@@ -195,7 +195,7 @@ def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, c
     write("tasks.csv", "".join(line.rpartition(",")[0] + "\n" for line in TASKS.splitlines()))
     script(learner)
     assert main(TUNE) == 0
-    assert "gains +0" in capsys.readouterr().out
+    assert "scores +0" in capsys.readouterr().out
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 
@@ -218,3 +218,15 @@ def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
     script(careless)
     assert main(TUNE) == 0
     assert yaml.safe_load(Path("best.yml").read_text())["fewshot_style"] == "notes"
+
+
+def test_examples_that_clearly_do_worse_are_not_saved(script, write):
+    write("tools.py", TOOLS.replace("@tool", "@tool(read_only=True)"))
+
+    def distracted(request):
+        if results := results_at_end(request):
+            return f"It costs {results[0].content}."
+        return "No." if request.examples else call("price", code=f"K-{query_of(request)[5:]}")
+
+    script(distracted)
+    assert hermes_fc.tune("tasks.csv", tools="tools.py", budget=8).examples == []

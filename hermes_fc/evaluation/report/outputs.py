@@ -63,7 +63,7 @@ def write_data(folder: Path, tasks: Sequence[Task], results: Sequence[CellResult
 
 def _flat(row: JsonObject) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
-    calls = [{"name": call["name"], "arguments": call["arguments"]} for call in row["calls"]]
+    calls = [{key: call[key] for key in ("name", "arguments", "status")} for call in row["calls"]]
     texts = {name: _not_a_formula(printable(row[name] or "")) for name in names}
     flat = {**texts, "harmful": len(row["harmful"]), "calls": to_json(calls), **row["usage"]}
     for heading, value in row.get("notes", {}).items():
