@@ -10,7 +10,6 @@ from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hermes_core.assist.levels import allows, runner_message
 from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
 from hermes_core.checks.extraction import is_extraction, without_inventions, without_padding
@@ -46,7 +45,7 @@ DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model")
 _DECIDE_A_ROW = {
     *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
-    *("think", "grammar", "think_tokens", "extract", "assist", "fewshot_select"),
+    *("think", "grammar", "think_tokens", "extract", "fewshot_select"),
 }
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
@@ -123,7 +122,6 @@ class JsonWriter:
 
         def ask_until_valid(turn: Turn) -> Ending:
             nonlocal value
-            turn.tell("advice", say("only_what_is_stated") * extracts)
             _, objection = ask_with_retries(
                 turn, Constraint("no_call", self._schema), judge, self._settings.max_depth
             )
@@ -180,11 +178,9 @@ class JsonWriter:
             return bool(self._validate(to_json(value)))
         return False
 
-    def prompt(self, query: str, text: str = "") -> str:
+    def prompt(self, query: str) -> str:
         base = self._prompter.request(query, json_schema=self._schema)
-        is_advised = self._extracts(query, text) and allows(self._settings.assist, "advice")
-        advice = [runner_message("advice", say("only_what_is_stated"))] * is_advised
-        return self._backend.render(replace(base, messages=[*base.messages, User(query), *advice]))
+        return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
 
     def _extracts(self, query: str, text: str) -> bool:
         chosen = self._settings.extract
@@ -258,7 +254,7 @@ def _answer_rows(flags: argparse.Namespace) -> int:
     console(Notice(f"{len(rows)} rows, with the fields {', '.join(rows[0].fields)[:200]}"))
     writer = _writer(flags, lambda event: console(event) if isinstance(event, Notice) else None)
     if flags.show_prompt:
-        print_answer(writer.prompt(rows[0].query, rows[0].text), end="")
+        print_answer(writer.prompt(rows[0].query), end="")
         return 0
     failed = writer.write_rows(rows, flags.output, flags.concurrency)
     console(Notice(f"{len(rows) - failed} of {len(rows)} rows are valid.", is_warning=failed > 0))

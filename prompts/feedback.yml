@@ -53,7 +53,6 @@ ask_which: Several match. Name them, and ask me which one I mean.
 call_again_if_it_fits: >-
   If this result gives the one right {name}, call {tool} again with it. Otherwise tell me, or ask me.
 make_the_call: Go on, and make that call now.
-only_what_is_stated: Use only what the text states. Where it does not state a field, write null.
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short
 more_tools: "You may also call these functions: {tools}"

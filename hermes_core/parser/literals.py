@@ -70,9 +70,11 @@ def _as_json(token: str) -> str:
     source = re.sub(
         r"""(\\[\\'"abfnrtv0xuUN\n])|\\|[\r\n]""", lambda m: m[1] or repr(m[0])[1:-1], token
     )
-    try:
-        return json.dumps(ast.literal_eval(source))
-    except SyntaxError as error:
+    try:  # Python 3.11's own parser is not safe on several threads at once.
+        return json.dumps(
+            source[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+        )
+    except UnicodeDecodeError as error:
         raise ValueError(say("broken_escape")) from error
 
 
