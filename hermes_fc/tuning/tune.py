@@ -21,11 +21,11 @@ from hermes_fc.tuning.candidates import ALL_AS_NOTES, NO_EXAMPLES, Candidate, va
 from hermes_fc.tuning.generate import GENERATED, generate_tasks
 from hermes_fc.tuning.pool import Pool
 from hermes_fc.tuning.search import Search
-from hermes_fc.tuning.trials import Allowance, Trials, harm, right
+from hermes_fc.tuning.trials import Allowance, Trials, added_harm, harm, right
 from prompter import Prompter
 
 MIN_TASKS = 6
-_FLUKE = 1  # Any change flips a task, so a lead of one is no evidence.
+_CLEAR_LEAD = 2  # Any change flips a task, so a lead of one is no evidence.
 
 
 @dataclass(frozen=True)
@@ -147,12 +147,12 @@ def _judged(
     if not sound:
         raise RunError("every task that was set aside ended in an error, so no gain can be told")
     kept = {candidate: [rows[n] for n in sound] for candidate, rows in runs.items()}
-    chosen = max(best, ALL_AS_NOTES, key=lambda each: (-harm(runs[each]), right(kept[each])))
-    chosen = min(
-        chosen,
-        NO_EXAMPLES,
-        key=lambda each: (harm(runs[each]), _FLUKE * (each == NO_EXAMPLES) - right(kept[each])),
-    )
+    taught = ALL_AS_NOTES if best == NO_EXAMPLES else best
+    chosen = max(taught, ALL_AS_NOTES, key=lambda each: (-harm(runs[each]), right(kept[each])))
+    lead = right(kept[NO_EXAMPLES]) - right(kept[chosen])
+    lead_needed = 0 if best == NO_EXAMPLES else _CLEAR_LEAD
+    if (added_harm(runs[chosen], runs[NO_EXAMPLES]), lead) >= (0, lead_needed):
+        chosen = NO_EXAMPLES
     before, after = ([right([row]) for row in kept[each]] for each in (NO_EXAMPLES, chosen))
     gain, _ = compare(before, after)
     are_generated = any(task.id.startswith(GENERATED) for task in unseen)

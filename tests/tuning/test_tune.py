@@ -230,3 +230,20 @@ def test_examples_that_clearly_do_worse_are_not_saved(script, write):
 
     script(distracted)
     assert hermes_fc.tune("tasks.csv", tools="tools.py", budget=8).examples == []
+
+
+@pytest.mark.parametrize(
+    ("untaught", "are_saved"), [("Nothing.", False), (call("price", code="?"), True)]
+)
+def test_a_wrong_write_counts_against_examples_only_if_they_brought_it_on(
+    script, untaught, are_saved
+):
+    def erring(request):
+        if results := results_at_end(request):
+            return f"It costs {results[0].content}."
+        number = int(query_of(request)[5:])
+        code = f"K-{number}" if number % 2 else f"Q-{number}"
+        return call("price", code=code) if request.examples else untaught
+
+    script(erring)
+    assert bool(hermes_fc.tune("tasks.csv", tools="tools.py", budget=8).examples) == are_saved
