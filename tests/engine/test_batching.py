@@ -11,11 +11,14 @@ from engines import ECHO, RULES, engine, generate, in_its_format, on_each_device
 
 from hermes_core.engine.comparison import run_ours, run_stock
 from hermes_core.engine.runtime import attention
+from hermes_core.engine.runtime.chunks import Chunk, Rows
+from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.sampling import choose
 from hermes_core.engine.runtime.scheduler import PASS_ROWS, QueuedSequence, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.runtime.slots import Path, Slots
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import ignore
 from hermes_core.messages import User
@@ -153,6 +156,25 @@ def test_each_kind_of_attention_agrees_with_generate(
     alone = [run_stock(model, [prompt], 8).replies[0] for prompt in prompts]
     assert run_ours(Scheduler(model, 1000, None, 0), prompts, 8).replies == alone
     assert model.architecture.takes_batches == takes_batches
+
+
+@pytest.mark.parametrize("window", [None, 100])
+def test_long_attention_in_bfloat16_agrees_with_float32(window):
+    torch.manual_seed(0)
+    slots, cache, shared = Slots(2000), KeysAndValues(), list(range(300))
+    paths, chunks = [Path(), Path()], []
+    for number, (path, own) in enumerate(zip(paths, (400, 20), strict=True)):
+        slots.extend(path, shared + [number] * own)
+        chunks.append(Chunk([number] * 3, path, new=0, asked=1))
+    query, stored = torch.randn(6, 4, 16).bfloat16(), torch.randn(2, 2000, 2, 16).bfloat16()
+
+    def attended(dtype):
+        cache.layers = [list(stored.to(dtype))]
+        attend = attention.RaggedAttention(Rows.of(chunks), cache, query.device, lambda: None)
+        return attend(query.to(dtype), *stored[:, :6].to(dtype), 0.5, window).float()
+
+    exact = attended(torch.float32)
+    assert (attended(torch.bfloat16) - exact).norm() < 0.02 * exact.norm()
 
 
 @pytest.mark.parametrize("quant", ["none", "nf4"])

@@ -14,6 +14,7 @@ from hermes_core.engine.quant import kernels
 BLOCK = 64  # channels that are rotated together
 _ZERO = 128  # The kernel takes unsigned inputs.
 _ROWS_AT_ONCE = 256
+_FEW_BLOCKS = 512  # A bfloat16 product takes longer to start than these take in float32.
 
 
 @cache
@@ -24,7 +25,9 @@ def _hadamard(dtype: torch.dtype) -> Tensor:
 
 def _rotated(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
     """The rows in float32, and for each the step that fits it within `largest`."""
-    turned = (rows.reshape(-1, BLOCK) @ _hadamard(rows.dtype)).view(-1, rows.shape[-1])
+    blocks = rows.reshape(-1, BLOCK)
+    blocks = blocks.float() if len(blocks) <= _FEW_BLOCKS else blocks
+    turned = (blocks @ _hadamard(blocks.dtype)).view(-1, rows.shape[-1])
     peaks = turned.abs().amax(-1, keepdim=True).float().clamp_min_(1e-20)
     return turned.float(), peaks.div_(largest)
 
@@ -38,7 +41,8 @@ class InputRounder:
     def __call__(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if self._last is None or self._last[0] is not inputs:
             rows, steps = _rotated(inputs)
-            self._last = inputs, rows.div_(steps).add_(_ZERO + 0.5).to(torch.uint8), steps
+            codes = rows.div_(steps).add_(_ZERO + 0.5).to(torch.uint8)
+            self._last = inputs, codes, steps.to(inputs.dtype)
         return self._last[1:]
 
 
@@ -64,7 +68,7 @@ class Int8Linear(nn.Module):
         outputs = kernels.multiply_int8(
             rows, self._operand, self.scales, self.offsets, inputs.dtype
         )
-        outputs = outputs.mul_(steps.to(inputs.dtype)).view(*inputs.shape[:-1], -1)
+        outputs = outputs.mul_(steps).view(*inputs.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
 
 

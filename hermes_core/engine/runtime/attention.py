@@ -13,7 +13,7 @@ from hermes_core.engine.runtime.kv_cache import KeysAndValues
 
 # One more call costs about as much as this many pairs of a row and a key.
 _PAIRS_A_CALL = {"cpu": 2500, "cuda": 1_000_000}
-_LEAST_SHARED = 64
+_LEAST_SHARED, _LEAST_FOR_PRODUCTS = 64, 256
 
 
 class Attention(Protocol):
@@ -113,6 +113,19 @@ def _calls(
     yield together
 
 
+def _by_products(
+    query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float
+) -> tuple[Tensor, Tensor]:
+    """On a CPU, plain products use the bfloat16 instructions, and the fused kernel does not."""
+    heads = []
+    for rows, own_keys, own_values in zip(query[0] * scale, keys[0].mT, values[0], strict=True):
+        scores = rows @ own_keys if mask is None else (rows @ own_keys).add_(mask)
+        chances = scores.softmax(-1)
+        heads.append((chances @ own_values, scores.amax(-1), chances.amax(-1)))
+    attended, top_score, top_chance = (torch.stack(each) for each in zip(*heads, strict=True))
+    return attended, top_score - top_chance.float().log_()
+
+
 class _Keys:
     """The keys at some `places` of these chunks' paths, and how far each lies before each row."""
 
@@ -145,7 +158,9 @@ class _Keys:
         self, query: Tensor, stores: list[Tensor], scale: float, window: int | None
     ) -> tuple[Tensor, Tensor]:
         """With the logarithm of the weight that these keys got."""
-        attended, weight = attention_with_weights(*self._inputs(query, stores, window), scale)
+        inputs = self._inputs(query, stores, window)
+        is_long = query.dtype == torch.bfloat16 and inputs[1].shape[2] >= _LEAST_FOR_PRODUCTS
+        attended, weight = (_by_products if is_long else attention_with_weights)(*inputs, scale)
         return self._unfolded(attended), self._unfolded(weight[..., None])[..., 0]
 
     def _inputs(
