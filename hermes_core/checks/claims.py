@@ -24,7 +24,7 @@ _CLAIM = re.compile(
 _DOUBT = re.compile(r"\b(?:if|once|when|whether|after|until|no|not|nothing|cannot)\b|n't\b", re.I)
 _IDENTIFIER = re.compile(
     rf"{EMAIL}|\b[A-Za-z]+[-_#]?\d{{3}}[\w-]*|\b[a-z]+_\w*\d\w*"
-    r"|\b\d{{3,5}}(?:[ -]\d{{3,6}}){{1,3}}\b"
+    r"|\b(?=(?:\d[ -]?){10})\d{3,5}(?:[ -]\d{3,6}){1,3}\b"  # a phone, but not 1914-1918
 )
 _NAME = re.compile(r"(?<![.!?:*\n] )(?<![*\n])(?<!^)\b[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 
@@ -90,6 +90,8 @@ def copied_facts(answer: str, known: Provenance) -> list[str]:
 
 def _is_given(text: str, sources: Sequence[Evidence]) -> bool:
     """A name is known by its last word, and depot_8 may be written for dep_8."""
+    if re.fullmatch(r"\d+[ -][\d -]+", text):
+        return any(source.gives("contact detail", text) for source in sources)
     spellings = [text, re.sub(r"^([a-z]{3})[a-z]+_", r"\1_", text)]
     wanted = spellings if re.search(r"[\d@]", text) else tokens(text)[-1:]
     return any(source.holds(each) for source in sources for each in wanted)

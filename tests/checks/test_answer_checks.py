@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from hermes_core.checks.claims import unsourced_values
 from hermes_core.checks.narration import claims_of_a_run
 from hermes_core.checks.numbers import unsupported_numbers
+from hermes_core.checks.provenance import Provenance
+from hermes_core.messages import User
 
 TOOL_NAMES = [
     *("terminal", "code_interpreter", "google_search_and_scrape", "get_weather"),
@@ -87,3 +90,16 @@ def test_any_figure_passes_as_given_or_rounded_and_is_flagged_when_changed():
 )
 def test_a_claim_is_told_from_a_mention_for_a_tool_that_no_set_has(answer, is_a_claim):
     assert bool(claims_of_a_run(answer, [{"function": {"name": "count_hives"}}])) is is_a_claim
+
+
+@pytest.mark.parametrize(
+    ("answer", "flagged"),
+    [
+        ("Ring 07700 900999.", ["07700 900999"]),
+        ("Ring 555-201-7788.", ["555-201-7788"]),
+        ("Ring 07700 900123, or 07700-900-123.", []),
+        ("It lasted 1914-1918, and light goes 299 792 458 m/s.", []),
+    ],
+)
+def test_a_phone_number_needs_a_source_however_it_is_spaced(answer, flagged):
+    assert unsourced_values(answer, Provenance([User("It is 07700900123.")]), []) == flagged
