@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import parse_json, read_text
-from hermes_core.files.tables import is_table, read_table
+from hermes_core.files.tables import heading_key, is_table, read_table
 from hermes_core.messages import JsonObject, to_json
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(?!\s*')([^{}\"]+)\}")
@@ -38,7 +38,7 @@ def row_queries(path: Path, template: str, piped: str | None = None) -> list[Row
             f"is {next(iter(known))[:40]!r} a heading or the first row? "
             "Start with a heading, and name it in --query, as in {text}"
         )
-    if unknown := [name for name in wanted if _plain(name) not in map(_plain, known)]:
+    if unknown := [name for name in wanted if heading_key(name) not in map(heading_key, known)]:
         raise UsageError(
             f"--query has {{{unknown[0]}}}, but the fields are {', '.join([*known][:30])}; "
             "write a literal brace twice"
@@ -79,12 +79,12 @@ def _json_row(path: Path, number: int, line: str) -> JsonObject | UsageError:
 
 def _filled(template: str, row: JsonObject) -> RowQuery:
     texts = {name: value if type(value) is str else to_json(value) for name, value in row.items()}
-    by_name = {_plain(name): text for name, text in texts.items()} | texts
+    by_name = {heading_key(name): text for name, text in texts.items()} | texts
 
     def value(found: re.Match[str]) -> str:
         if not (name := found[1]):
             return found[0][0]  # a doubled brace
-        return by_name[name if name in texts else _plain(name)]
+        return by_name[name if name in texts else heading_key(name)]
 
     try:
         query = _PLACEHOLDER.sub(value, template)
@@ -93,11 +93,7 @@ def _filled(template: str, row: JsonObject) -> RowQuery:
     if not any(_PLACEHOLDER.findall(template)):
         query = "\n".join([query, *(f"{name}: {text}" for name, text in texts.items())]).strip()
     named = [value(found) for found in _PLACEHOLDER.finditer(template) if found[1]]
-    used = named or [text for name, text in texts.items() if _plain(name) != "id"]
+    used = named or [text for name, text in texts.items() if heading_key(name) != "id"]
     if all(text.strip() in ("", "null") for text in used):
         return RowQuery(row, query, fault="the row is blank")
     return RowQuery(row, query, text=max(used, key=len))
-
-
-def _plain(name: str) -> str:
-    return name.strip().casefold()

@@ -18,6 +18,11 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", *WORKBOOKS)
 
 
+def heading_key(heading: str) -> str:
+    """Case and spacing do not tell headings apart."""
+    return " ".join(heading.split()).casefold()
+
+
 def read_table(path: Path, known: Collection[str], text: str | None = None) -> Table:
     """`known` are headings to look for, in any case. With none, they must be plain to see."""
     if path.suffix.lower() in WORKBOOKS:
@@ -53,11 +58,8 @@ def _the_sheet(path: Path, sheets: dict[str, Sheet], known: Collection[str]) -> 
 
 def _counts(known: Collection[str], rows: Sheet) -> list[int]:
     """How many of these headings each of the first rows has."""
-
-    def plain(texts: Collection[str]) -> set[str]:
-        return {" ".join(text.split()).casefold() for text in texts}
-
-    return [len(plain(known) & plain(cells)) for _, cells in rows[:_MOST_TITLE_ROWS]] or [0]
+    wanted, first = set(map(heading_key, known)), rows[:_MOST_TITLE_ROWS]
+    return [len(wanted.intersection(map(heading_key, cells))) for _, cells in first] or [0]
 
 
 def _unnamed_headings(path: Path, rows: Sheet) -> int:
