@@ -12,7 +12,9 @@ scratch_pad: |
 examples: |
   These examples show the format:
   {examples}
+# After a list of calls, a small model would call a function for any question, but for the last line.
 notes: |
-  Most requests need functions, but general questions do not. For reference, some earlier requests:
+  For reference, some earlier requests:
   {examples}
+  Use the functions for anything that they can look up or do. Answer a question of general knowledge yourself.
 date: Today is {date}.
