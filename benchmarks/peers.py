@@ -88,7 +88,7 @@ def llama_server(command: str, slots: int) -> Iterator[Server]:
 def ours() -> Iterator[dict[str, Any]]:
     """A new process each time, so that it remembers no query."""
     try:
-        yield {"model_path": MODEL, "keep_alive": "1m"}
+        yield {"model_path": MODEL, "keep_alive": "10m"}
     finally:
         for address in control.addresses():
             control.stop(address)
