@@ -15,10 +15,10 @@ from hermes_core.settings import Settings
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.attempts import Attempts
 from hermes_fc.evaluation.running.toolbox import Toolbox
-from hermes_fc.evaluation.tasks.task import SUITE, Task, load_tasks
+from hermes_fc.evaluation.tasks.task import Task, load_tasks
 from prompter import open_model
 
-TOOLS, WIDTH, SWEEP_TASKS = SUITE / "tools.py", 16, 32
+WIDTH, SWEEP_TASKS = 16, 32
 Line = tuple[str, str, str]  # the figure, ours, and what it is held against
 
 
