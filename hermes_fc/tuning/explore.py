@@ -125,10 +125,11 @@ class Explorer:
             if stems(field_name(path)) == stems(parameter) != {"name"}:
                 yield field_name(path), value
         yield from ((f"probe {probe}", probe) for probe in _PROBES * (not own))
-        for result in self.results * (not own):
-            yield from (
-                (result.call.name, t) for row in rows(result.content) if (t := label_of(row))
-            )
+        worked = [result.call.arguments.get(parameter) for result in own]
+        for result in self.results:
+            labels = list(filter(None, map(label_of, rows(result.content))))
+            if not own or any(label in worked for label in labels):
+                yield from ((result.call.name, label) for label in labels)
 
 
 def _samples(

@@ -18,7 +18,8 @@ class Search:
     """It keeps every candidate that gets some task right which the best gets wrong, and mends it.
 
     `tasks` come sorted by kind, so that each minibatch gets its share. It sees no
-    example of the `unseen` tasks, and leaves enough of the allowance to run them.
+    example of the `unseen` tasks, and leaves enough of the allowance to run them. The gepa package
+    is no substitute: it drops a candidate that loses as much as it gains before that is mended.
     """
 
     def __init__(self, trials: Trials, tasks: Sequence[Task], unseen: Sequence[Task]) -> None:

@@ -10,6 +10,7 @@ from scripted import call, query_of, results_at_end
 
 import hermes_fc
 from hermes_core import tool
+from hermes_core.tools.sources import as_tool
 from hermes_fc.cli import main
 from hermes_fc.tuning import explore
 from hermes_fc.tuning.secrets import masked
@@ -101,6 +102,24 @@ def test_a_query_that_gives_away_a_later_value_or_drops_a_first_one_is_left_out(
         task["query"] for task in saved_tasks() if len({c["name"] for c in task["calls"]}) > 1
     ]
     assert chains and all("Ada Byrne" in query for query in chains)
+
+
+def test_a_look_up_by_whole_name_is_tried_with_each_name_that_a_list_gives():
+    people = {"Ana": 1, "Bo": 2, "Chidi": 3}
+
+    @tool(read_only=True)
+    def find_id(name: str) -> dict:
+        return {"person_id": people[name]}
+
+    @tool(read_only=True)
+    def list_people() -> list:
+        return [{"name": name} for name in people]
+
+    tools = [as_tool(find_id), as_tool(list_people)]
+    explorer = explore.Explorer(tools, lambda call: True)
+    explorer.explore(lambda tool, names: {})
+    found = {result.call.arguments.get("name") for result in explorer.results}
+    assert found == {*people, None}
 
 
 def test_edited_tasks_are_used_again_and_not_replaced(script):
