@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -22,18 +21,18 @@ _FOREIGN = "this is not JSON mode's output"
 Lines = Generator[JsonObject, None, None]
 
 
-@dataclass(frozen=True)
 class RowKeys:
     """A line's key has three parts, for its prompt, the settings and the validators' code."""
 
-    prompt: object
-    settings: object
-    code: str
+    def __init__(self, prompt: object, settings: object, code: str) -> None:
+        self._prompt, self._shared = to_json(prompt), [_digest(settings), _digest(code)]
 
     def parts(self, index: int, row: RowQuery) -> list[str]:
-        asked = [index, row.fields, row.query, to_json(self.prompt)]
-        texts = map(json.dumps, [asked, self.settings, self.code])
-        return [hashlib.sha256(text.encode()).hexdigest()[:8] for text in texts]
+        return [_digest([index, row.fields, row.query, self._prompt]), *self._shared]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
 
 
 class ManyRows:
