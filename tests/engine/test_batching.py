@@ -158,8 +158,8 @@ def test_each_kind_of_attention_agrees_with_generate(
     assert model.architecture.takes_batches == takes_batches
 
 
-@pytest.mark.parametrize("window", [None, 100])
-def test_long_attention_in_bfloat16_agrees_with_float32(window):
+@pytest.mark.parametrize(("window", "bias"), [(None, 0), (500, 0), (100, 0), (None, 100)])
+def test_long_attention_in_bfloat16_agrees_with_float32(window, bias):
     torch.manual_seed(0)
     slots, cache, shared = Slots(2000), KeysAndValues(), list(range(300))
     paths, chunks = [Path(), Path()], []
@@ -167,6 +167,7 @@ def test_long_attention_in_bfloat16_agrees_with_float32(window):
         slots.extend(path, shared + [number] * own)
         chunks.append(Chunk([number] * 3, path, new=0, asked=1))
     query, stored = torch.randn(6, 4, 16).bfloat16(), torch.randn(2, 2000, 2, 16).bfloat16()
+    stored[0, ..., 0] += bias
 
     def attended(dtype):
         cache.layers = [list(stored.to(dtype))]

@@ -14,6 +14,7 @@ from hermes_core.engine.runtime.kv_cache import KeysAndValues
 # One more call costs about as much as this many pairs of a row and a key.
 _PAIRS_A_CALL = {"cpu": 2500, "cuda": 1_000_000}
 _LEAST_SHARED, _LEAST_FOR_PRODUCTS = 64, 256
+_LARGEST_SCORE = 32  # Some models have larger ones, which bfloat16 rounds too coarsely.
 
 
 class Attention(Protocol):
@@ -123,6 +124,8 @@ def _by_products(
         chances = scores.softmax(-1)
         heads.append((chances @ own_values, scores.amax(-1), chances.amax(-1)))
     attended, top_score, top_chance = (torch.stack(each) for each in zip(*heads, strict=True))
+    if top_score.abs().amax() >= _LARGEST_SCORE:
+        return attention_with_weights(query, keys, values, mask, scale)
     return attended, top_score - top_chance.float().log_()
 
 
