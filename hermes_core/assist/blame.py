@@ -22,7 +22,9 @@ def suspects(result: ToolResult) -> list[tuple[str, str | float]]:
         return []
     kinds = {word for found in _KIND.findall(error) for word in found}
     named = [(p, v) for p, v in values if _is_quoted(v, error) or kinds & set(name_words(p))]
-    ids = [(p, v) for p, v in values if kind_of(p, v) == "identifier" and _NOT_FOUND.search(error)]
+    # A guessed id is wrong however the tool words its error.
+    doubted = values if _NOT_FOUND.search(error) else guessed
+    ids = [(p, v) for p, v in doubted if kind_of(p, v) == "identifier"]
     return sorted(named or ids, key=lambda each: each not in guessed)
 
 

@@ -110,6 +110,22 @@ def test_a_value_is_blamed_only_for_a_failure_that_is_about_it(error, is_blamed)
     assert ("gives the right" in backend.render(backend.requests[1])) is is_blamed
 
 
+@pytest.mark.parametrize("error", ["Not found", "nothing has that id", "Kein Treffer", "E1042"])
+def test_a_guessed_id_leads_to_the_search_however_the_error_is_worded(error):
+    @tool(read_only=True)
+    def get_patient(patient_id: str) -> None:
+        raise ToolError(error)
+
+    @tool(read_only=True)
+    def find_patients(name: str) -> list:
+        return []
+
+    guess, search = call("get_patient", patient_id="p_1"), call("find_patients", name="Bo Berg")
+    backend = Scripted(guess, search, "No one.")
+    Agent(tools=[get_patient, find_patients], backend=backend).run("How old is Bo Berg?")
+    assert held_to(backend)[1] == "find_patients"
+
+
 def test_a_model_that_declines_a_name_is_held_to_the_search():
     _, backend = hire("Where is Marta Lind?", "I'm sorry, I don't have that.", MARTA, "In Leeds.")
     assert held_to(backend)[1] == "search_customers"
