@@ -6,6 +6,7 @@ import pytest
 from scripted import call, query_of, results_at_end
 
 import hermes_fc
+from hermes_fc.evaluation.tasks.bfcl_multi_turn import Scenario, as_task
 
 pytest.importorskip("bfcl_eval")
 STATE = {"GorillaFileSystem": {"root": {"home": {"type": "directory", "contents": {}}}}}
@@ -37,3 +38,13 @@ def test_each_turn_is_scored_by_state_and_results(data, script, changed, verdict
     script(lambda r: "Here." if results_at_end(r) else (RIGHT | changed)[query_of(r)])
     rows = hermes_fc.evaluate(data, assist=["none", "repair"]).rows
     assert [(row.verdict, row.harmful) for row in rows] == [(verdict, harmful)] * 4
+
+
+def test_tasks_with_the_same_large_class_start_with_the_same_tools():
+    def tool_names(*classes):
+        row = {"id": "base_0", "question": [[]], "initial_config": STATE}
+        task = as_task(row | {"involved_classes": classes}, [[]])
+        return [tool.name for tool in Scenario(task["scenario"]).tools()]
+
+    alone = tool_names("GorillaFileSystem")
+    assert tool_names("MessageAPI", "GorillaFileSystem")[: len(alone)] == alone

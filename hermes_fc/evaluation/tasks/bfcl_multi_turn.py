@@ -30,7 +30,9 @@ def from_package(module: str) -> Any:
 
 def as_task(row: JsonObject, truth: list[list[str]]) -> JsonObject:
     """A turn with no message is one in which tools that were held back are added."""
-    classes, category = row["involved_classes"], row["id"].rpartition("_")[0]
+    # With the largest class first, more tasks share the start of their prompt.
+    classes = sorted(row["involved_classes"], key=lambda name: -len(_documented(name)))
+    category = row["id"].rpartition("_")[0]
     added = from_package("constants.default_prompts").DEFAULT_USER_PROMPT_FOR_ADDITIONAL_FUNCTION_FC
     first, *later = [
         {
