@@ -11,6 +11,7 @@ JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
 Source = Literal["user", "result", "system", "schema", "convention", "example_fact", "nowhere"]
 _UNREADABLE = "_unreadable"
+_ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code", "success", "ok"}
 
 
 def to_json(value: Any) -> str:
@@ -74,12 +75,27 @@ class ToolResult:
     seconds: float = field(default=0.0, compare=False)
     note: str = ""  # what the model is told beside the content, such as that it is empty
 
+    @classmethod
+    def returned(cls, call: ToolCall, content: Any, seconds: float = 0.0) -> Self:
+        """Many tools return an error rather than raise it. One that comes with data is data."""
+        match content:
+            case {"error": str(error)} if error and len(content) == 1:
+                return cls(call, error, "error", seconds)
+            case dict() if content.keys() <= _ERROR_FIELDS and _tells_of_failure(content):
+                return cls(call, to_json(content), "error", seconds)
+        return cls(call, content, "ok", seconds)
+
     @property
     def payload(self) -> Any:
         """The content as the model is shown it."""
         if self.status != "ok":
             return {"error": self.content}
         return {"result": self.content, "note": self.note} if self.note else self.content
+
+
+def _tells_of_failure(fields: JsonObject) -> bool:
+    has_an_error = fields.get("error") and type(fields["error"]) not in (int, float)
+    return bool(has_an_error) or fields.get("success") is False or fields.get("status") == "error"
 
 
 Message = System | User | Assistant | ToolResult

@@ -71,7 +71,11 @@ class RunningCall:
 
     def _has_overrun(self) -> bool:
         limit = self._tool.timeout_seconds
-        return bool(limit and time.monotonic() - self._started > limit)
+        return bool(limit and self._seconds > limit)
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
 
     def _run_here(self, cancel: Cancel) -> None:
         def is_over() -> bool:
@@ -94,7 +98,8 @@ class RunningCall:
             )
             is_bound_here = bool(self._sqlite) and self._runs_here and not is_loop_running()
             value = resolve(self._returned, self._check_it_is_wanted, here=is_bound_here)
-            self._result = self._ended("ok", as_json_data(value))
+            content = as_json_data(value)
+            self._result = ToolResult.returned(self._call, content, self._seconds)
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
             if self._runs_here and isinstance(error, KeyboardInterrupt | Overrun):
                 raise
@@ -109,7 +114,7 @@ class RunningCall:
             raise CancelledError
 
     def _ended(self, status: CallStatus, content: Any) -> ToolResult:
-        return ToolResult(self._call, content, status, time.monotonic() - self._started)
+        return ToolResult(self._call, content, status, self._seconds)
 
 
 def error_text(error: BaseException) -> str:

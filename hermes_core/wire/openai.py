@@ -40,13 +40,6 @@ def read_call(name: str, arguments: str) -> ToolCall:
         return ToolCall.unreadable(to_json({"name": name, "arguments": arguments}), str(error))
 
 
-def read_result(call: ToolCall, content: Any) -> ToolResult:
-    match content:
-        case {"error": error, **rest} if error and not rest:
-            return ToolResult(call, str(error), "error")
-    return ToolResult(call, content)
-
-
 def chat_call(call: ToolCall) -> JsonObject:
     function = {"name": call.name, "arguments": to_json(call.arguments)}
     return {"id": call.id, "type": "function", "function": function}

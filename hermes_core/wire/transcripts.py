@@ -20,7 +20,6 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
-from hermes_core.wire.openai import read_result
 
 _ROLES = {
     "human": "user",
@@ -57,7 +56,7 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
                 if not (calls := named or [c for c in unanswered if name in (None, c.name)]):
                     raise ValueError("a result follows no call")
                 unanswered = [call for call in unanswered if call is not calls[0]]
-                messages.append(read_result(calls[0], content))
+                messages.append(ToolResult.returned(calls[0], content))
         elif role == "user":
             messages.append(User(text))
         elif role != "system":

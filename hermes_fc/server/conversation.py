@@ -10,7 +10,6 @@ from hermes_core.errors import UsageError
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User, to_json
 from hermes_core.parser.completion import read_arguments
 from hermes_core.parser.literals import json_or_text
-from hermes_core.wire.openai import read_result
 
 Content = str | list[JsonObject] | None
 # The protocol has no mark for a call that failed. This is how clients and their tools word one.
@@ -88,5 +87,5 @@ class Conversation:
 
 
 def _result(call: ToolCall, text: str) -> ToolResult:
-    result = read_result(call, json_or_text(text))
+    result = ToolResult.returned(call, json_or_text(text))
     return replace(result, status="error") if _FAILURE.search(text) else result

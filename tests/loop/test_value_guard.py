@@ -167,3 +167,32 @@ def test_a_zero_needs_a_source_like_any_quantity(query, status):
 
     backend = Scripted(call("record_weight", pet="Rex", kg=0), "Which weight?")
     assert statuses(Agent(tools=[record_weight], backend=backend).run(query)) == [status]
+
+
+@pytest.mark.parametrize(
+    ("returned", "has_failed"),
+    [
+        ({"error": "It has left the depot."}, True),
+        ({"error": {"code": 409, "message": "Too late."}}, True),
+        ({"error": "Too late.", "status": 409}, True),
+        ({"error": True, "message": "Too late."}, True),
+        ({"success": False, "message": "Too late."}, True),
+        ({"status": "error", "detail": "Too late."}, True),
+        ({"success": True, "error": None}, False),
+        ({"error": ""}, False),
+        ({"error": 0.2}, False),
+        ({"refund": 40, "error": "The receipt was not sent."}, False),
+    ],
+)
+def test_a_change_cannot_be_claimed_after_a_tool_has_returned_an_error(returned, has_failed):
+    @tool
+    def cancel_booking(booking_id: str) -> dict:
+        """Cancel a booking."""
+        return returned
+
+    replies = call("cancel_booking", booking_id="bk_7"), "It has been cancelled."
+    result = Agent(tools=[cancel_booking], backend=Scripted(*replies), assist="none").run(
+        "Cancel bk_7."
+    )
+    expected = ("narrated", ["error"]) if has_failed else ("done", ["ok"])
+    assert (result.status, statuses(result)) == expected
