@@ -11,7 +11,7 @@ JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
 Source = Literal["user", "result", "system", "schema", "convention", "example_fact", "nowhere"]
 _UNREADABLE = "_unreadable"
-_ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code", "success", "ok"}
+_ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code"}
 
 
 def to_json(value: Any) -> str:
@@ -81,7 +81,7 @@ class ToolResult:
         match content:
             case {"error": str(error)} if error and len(content) == 1:
                 return cls(call, error, "error", seconds)
-            case dict() if content.keys() <= _ERROR_FIELDS and _tells_of_failure(content):
+            case dict() if _is_only_an_error(content):
                 return cls(call, to_json(content), "error", seconds)
         return cls(call, content, "ok", seconds)
 
@@ -93,7 +93,9 @@ class ToolResult:
         return {"result": self.content, "note": self.note} if self.note else self.content
 
 
-def _tells_of_failure(fields: JsonObject) -> bool:
+def _is_only_an_error(fields: JsonObject) -> bool:
+    if any(value for name, value in fields.items() if name not in _ERROR_FIELDS):
+        return False
     has_an_error = fields.get("error") and type(fields["error"]) not in (int, float)
     return bool(has_an_error) or fields.get("success") is False or fields.get("status") == "error"
 
