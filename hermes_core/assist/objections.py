@@ -14,7 +14,7 @@ from hermes_core.checks.evidence import Evidence
 from hermes_core.checks.questions import asks_for_input
 from hermes_core.checks.value_kinds import kind_of, leaves
 from hermes_core.files.wording import say, with_query
-from hermes_core.messages import JsonObject, Message, ToolResult, results_of_turn
+from hermes_core.messages import JsonObject, Message, ToolResult, last_query, results_of_turn
 from hermes_core.protocol import Constraint, Reply
 
 _WANTS_AN_ID = re.compile(r"\b(?:ids?|keys?|codes?|sku|reference|any|list)\b", re.I)
@@ -81,7 +81,7 @@ def object_to_stopping_short(
     has_results = bool(results_of_turn(history))
     offers = narration.without_denials(answer)
     named = [n for n in uncalled_tools(history, tools) if narration.names_a_tool(offers, [n])]
-    if has_results and named:
+    if named and (has_results or narration.leaves_it_to_the_user(answer, last_query(history))):
         feedback = say("call_it_yourself", name=named[0])
     elif answer.endswith(":") or (has_results and narration.ends_with_a_promise(answer, tools)):
         feedback = say("make_the_call")

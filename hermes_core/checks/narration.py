@@ -53,6 +53,10 @@ _REFUSAL = re.compile(
 )
 _SOMEONE_ELSES_WORDS = re.compile(r'"I [^"\n]*"|^>.*|```.*?```', re.M)
 _ANY_TOOL = {"tool", "function", "command", "script", "shell", "api", "search", "interpreter"}
+_HANDS_OVER = re.compile(
+    r"\byou (?:can|could|should|(?:will |would )?need to) (?:call|use)\b", re.I
+)
+_ABOUT_TOOLS = re.compile(r"\b(?:tools?|functions?|how (?:do|can|would|to)|what can)\b", re.I)
 _DENIAL = re.compile(
     r"(?:\bnot|n't|\bno|\bnever|\bwithout) (?:need\w*|us\w+|call\w*|necessary|required|have to)\b",
     re.I,
@@ -83,6 +87,11 @@ def ends_with_a_promise(answer: str, tools: Sequence[JsonObject]) -> bool:
     last = re.split(r"(?<=[.!?])\s+|\n", answer.replace("\u2019", "'").strip())[-1]
     is_next_step = _NEXT_STEP.match(last) and not (last.endswith("?") or _HYPOTHETICAL.search(last))
     return bool(is_next_step or claims_of_a_run(last, tools, ran_before=True))
+
+
+def leaves_it_to_the_user(answer: str, query: str) -> bool:
+    """As in "You can call get_news for that", when nobody asked how it is done."""
+    return bool(_HANDS_OVER.search(answer)) and not _ABOUT_TOOLS.search(query)
 
 
 def admits_a_gap(answer: str) -> bool:

@@ -82,6 +82,20 @@ def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
 
 
 @pytest.mark.parametrize(
+    ("query", "is_handed_back"),
+    [
+        ("What is 7 plus 5?", True),
+        ("Which tool does sums?", False),
+        ("How do I sum two numbers?", False),
+        ("What can you help with?", False),
+    ],
+)
+def test_so_is_a_first_call_unless_the_user_asked_how(query, is_handed_back):
+    result, _ = run("For that, you can call the add function.", "12", query=query)
+    assert (result.answer == "12") is is_handed_back
+
+
+@pytest.mark.parametrize(
     ("model", "replies", "asked"),
     [
         ("smollm3", ["I'm sorry, but I only have tools for sums.", "Paris."], 2),
