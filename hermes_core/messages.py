@@ -96,7 +96,7 @@ class ToolResult:
 def _is_only_an_error(fields: JsonObject) -> bool:
     if any(value for name, value in fields.items() if name not in _ERROR_FIELDS):
         return False
-    has_an_error = fields.get("error") and type(fields["error"]) not in (int, float)
+    has_an_error = fields.get("error") and type(fields["error"]) is not float  # a margin
     return bool(has_an_error) or fields.get("success") is False or fields.get("status") == "error"
 
 

@@ -176,6 +176,7 @@ def test_a_zero_needs_a_source_like_any_quantity(query, status):
         ({"error": {"code": 409, "message": "Too late."}}, True),
         ({"error": "Too late.", "status": 409}, True),
         ({"cancelled": False, "data": None, "error": "Too late."}, True),
+        ({"error": 409}, True),
         ({"error": True, "message": "Too late."}, True),
         ({"success": False, "message": "Too late."}, True),
         ({"status": "error", "detail": "Too late."}, True),
