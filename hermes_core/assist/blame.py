@@ -7,7 +7,7 @@ from hermes_core.checks.value_kinds import kind_of, leaves, name_words
 from hermes_core.messages import ToolResult
 
 _NOT_FOUND = re.compile(
-    r"\b40[04]\b|not.?found|unknown|no such|invalid|not exist|there is no|keyerror", re.I
+    r"\b(?:40[04]|id)\b|not.?found|unknown|no such|invalid|not exist|there is no|keyerror", re.I
 )
 _KIND = re.compile(r"\b(?:unknown|no such|invalid) ([a-z]+)|\b([a-z]+) not found")
 

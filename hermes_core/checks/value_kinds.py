@@ -47,6 +47,12 @@ def names_an_identifier(name: str) -> bool:
     return bool(_IDENTIFIERS.intersection(name_words(name)[-1:]))
 
 
+def holds_its_like(text: str, value: object) -> bool:
+    """Whether the value is an email address or a phone number, and the text has one too."""
+    long_phone = rf"(?=(?:[ ().+-]*\d){{9}}){_PHONE}"  # A date has eight digits.
+    return any(re.fullmatch(p, str(value)) and re.search(p, text) for p in (EMAIL, long_phone))
+
+
 def kind_of(path: str, value: str | float) -> ValueKind:
     words = name_words(field_name(path)) or [""]
     names_an_id = names_an_identifier(field_name(path))

@@ -142,3 +142,31 @@ def test_a_field_that_the_query_names_leads_to_the_tool_that_returns_it():
     examples = [{"query": "Go.", "rounds": [[shown]], "answer": "Red."}]
     _, backend = hire("Which colour did Marta Lind pick?", MARTA, HERS, "None.", examples=examples)
     assert held_to(backend)[1] == "list_bookings"
+
+
+@pytest.mark.parametrize(
+    ("query", "next_step"),
+    [
+        ("Marta Lind is now on 07700 900377. Change her phone.", "search_customers"),
+        ("Change Marta Lind's phone from 2027-02-08 on.", "no_call"),
+    ],
+)
+def test_the_user_is_not_asked_for_a_contact_detail_that_was_miscopied(query, next_step):
+    guess = call("update_phone", customer_id="cus_1", phone="+4427700937737")
+    _, backend = hire(query, guess, MARTA, "Which number?")
+    assert held_to(backend)[1] == next_step
+
+
+def test_an_id_of_another_kind_leads_to_the_tool_that_takes_it():
+    @tool(read_only=True)
+    def get_ward(ward_id: str) -> None:
+        raise ToolError("nothing has that id")
+
+    @tool(read_only=True)
+    def get_patient(patient_id: str) -> dict:
+        return {"ward_id": "w_2"}
+
+    replies = call("get_ward", ward_id="pat_7"), call("get_patient", patient_id="pat_7"), "Hm."
+    backend = Scripted(*replies)
+    Agent(tools=[get_ward, get_patient], backend=backend).run("Which ward is pat_7 on?")
+    assert held_to(backend)[1] == "get_patient"
