@@ -47,10 +47,12 @@ def names_an_identifier(name: str) -> bool:
     return bool(_IDENTIFIERS.intersection(name_words(name)[-1:]))
 
 
-def holds_its_like(text: str, value: object) -> bool:
-    """Whether the value is an email address or a phone number, and the text has one too."""
+def contact_like(value: object, text: str) -> str | None:
+    """The text's only email address or phone number, if the value is one too."""
     long_phone = rf"(?=(?:[ ().+-]*\d){{9}}){_PHONE}"  # A date has eight digits.
-    return any(re.fullmatch(p, str(value)) and re.search(p, text) for p in (EMAIL, long_phone))
+    patterns = [each for each in (EMAIL, long_phone) if re.fullmatch(each, str(value))]
+    found: list[str] = re.findall(patterns[0], text) if patterns else []
+    return found[0] if len(found) == 1 else None
 
 
 def kind_of(path: str, value: str | float) -> ValueKind:

@@ -157,6 +157,13 @@ def test_the_user_is_not_asked_for_a_contact_detail_that_was_miscopied(query, ne
     assert held_to(backend)[1] == next_step
 
 
+def test_a_miscopied_contact_detail_is_quoted_back():
+    guess = call("update_phone", customer_id="cus_17", phone="+4427700937737")
+    _, backend = hire("Set the phone of cus_17 to 07700 900377.", guess, "Hm.")
+    assert held_to(backend)[1] == "update_phone"
+    assert '"07700 900377"' in backend.requests[1].messages[-1].content
+
+
 def test_an_id_of_another_kind_leads_to_the_tool_that_takes_it():
     @tool(read_only=True)
     def get_ward(ward_id: str) -> None:
