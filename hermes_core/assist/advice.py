@@ -15,7 +15,7 @@ from hermes_core.assist.progress import Progress
 from hermes_core.checks.ambiguity import unexplained_choice
 from hermes_core.checks.evidence import tokens
 from hermes_core.checks.provenance import UNSOURCED
-from hermes_core.checks.value_kinds import contact_like, kind_of
+from hermes_core.checks.value_kinds import kind_of
 from hermes_core.files.wording import say, with_query
 from hermes_core.messages import (
     Assistant,
@@ -93,10 +93,6 @@ def _after_failure(result: ToolResult, progress: Progress) -> Advice | None:
     if result.status == "invalid" and say("another_fits") in result.content:
         return _hold_to([tool], say("take_the_one_that_fits", tool=tool))
     for path, value in blamed:
-        if result.status == "invalid" and (given := contact_like(value, progress.query)):
-            if len(blamed) > 1:
-                continue  # It was only miscopied, so the other values come first.
-            return _hold_to([tool], say("copy_it_whole", name=path, value=to_json(given)))
         if kind_of(path, value) != "identifier":
             if result.status == "invalid":
                 return _ask_for(path)

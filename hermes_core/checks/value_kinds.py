@@ -47,14 +47,6 @@ def names_an_identifier(name: str) -> bool:
     return bool(_IDENTIFIERS.intersection(name_words(name)[-1:]))
 
 
-def contact_like(value: object, text: str) -> str | None:
-    """The text's only email address or phone number, if the value is one too."""
-    long_phone = rf"(?=(?:[ ().+-]*\d){{9}}){_PHONE}"  # A date has eight digits.
-    patterns = [each for each in (EMAIL, long_phone) if re.fullmatch(each, str(value))]
-    found: list[str] = re.findall(patterns[0], text) if patterns else []
-    return found[0] if len(found) == 1 else None
-
-
 def kind_of(path: str, value: str | float) -> ValueKind:
     words = name_words(field_name(path)) or [""]
     names_an_id = names_an_identifier(field_name(path))

@@ -144,24 +144,10 @@ def test_a_field_that_the_query_names_leads_to_the_tool_that_returns_it():
     assert held_to(backend)[1] == "list_bookings"
 
 
-@pytest.mark.parametrize(
-    ("query", "next_step"),
-    [
-        ("Marta Lind is now on 07700 900377. Change her phone.", "search_customers"),
-        ("Change Marta Lind's phone from 2027-02-08 on.", "no_call"),
-    ],
-)
-def test_the_user_is_not_asked_for_a_contact_detail_that_was_miscopied(query, next_step):
-    guess = call("update_phone", customer_id="cus_1", phone="+4427700937737")
-    _, backend = hire(query, guess, MARTA, "Which number?")
-    assert held_to(backend)[1] == next_step
-
-
-def test_a_miscopied_contact_detail_is_quoted_back():
-    guess = call("update_phone", customer_id="cus_17", phone="+4427700937737")
-    _, backend = hire("Set the phone of cus_17 to 07700 900377.", guess, "Hm.")
-    assert held_to(backend)[1] == "update_phone"
-    assert '"07700 900377"' in backend.requests[1].messages[-1].content
+def test_an_invented_value_is_not_replaced_by_a_phone_number_from_the_query():
+    guess = call("cancel_booking", booking_id="123456789")
+    _, backend = hire("Cancel the booking of the caller on 07700 900377.", guess, "Which?")
+    assert '"07700 900377"' not in backend.requests[1].messages[-1].content
 
 
 def test_an_id_of_another_kind_leads_to_the_tool_that_takes_it():
