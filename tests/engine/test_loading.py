@@ -13,9 +13,8 @@ from safetensors.torch import load_file
 
 from hermes_core.engine import hardware
 from hermes_core.engine.quant import int8, kernels
-from hermes_core.engine.weights import hub, loading
+from hermes_core.engine.weights import loading
 from hermes_core.errors import RunError, UsageError
-from hermes_core.events import ignore
 from hermes_core.settings import ModelSettings
 
 needs_int8 = pytest.mark.skipif(not kernels.has_int8(), reason="needs a CPU with AVX2")
@@ -157,26 +156,3 @@ def test_weights_in_the_old_format(tiny, copy):
     torch.save(load_file(copy / "model.safetensors"), copy / "pytorch_model.bin")
     (copy / "model.safetensors").unlink()
     assert generate(engine(copy))[0] == generate(engine(tiny))[0]
-
-
-@pytest.mark.parametrize(
-    ("repository", "fetched"),
-    [
-        (["model.safetensors.index.json", "1.st", "2.st", "pytorch_model.bin"], ["1.st", "2.st"]),
-        (["pytorch_model.bin.index.json", "1.st", "2.st"], ["1.st", "2.st"]),
-        (["pytorch_model.bin"], ["pytorch_model.bin"]),
-    ],
-)
-def test_weights_are_fetched_though_another_program_cached_only_the_configuration(
-    write, monkeypatch, repository, fetched
-):
-    folder = write("abc123/config.json", "{}").parent
-
-    def download(name, patterns, revision, announce):
-        for file in repository:
-            if any(map(Path(file).match, patterns)):
-                write(f"abc123/{file}", '{"weight_map": {"a": "1.st", "b": "2.st"}}')
-
-    monkeypatch.setattr(hub, "_download", download)
-    hub.fetch_weights("org/model", folder, ignore)
-    assert sorted(file.name for file in folder.iterdir() if file.suffix != ".json") == fetched

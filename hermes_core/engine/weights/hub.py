@@ -1,18 +1,40 @@
-"""Finding a model's files, with no request to the hub when they are already on disk."""
+"""Finding a model's files, with no request to the hub when they are already on disk.
+
+Each file is fetched by its name, as transformers does it, since a mirror may have no listing.
+"""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 
-from huggingface_hub import snapshot_download, try_to_load_from_cache
-from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    RepositoryNotFoundError,
+)
 
 from hermes_core.errors import RunError, UsageError
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "additional_chat_templates/*"]
-_WEIGHTS = ["model.safetensors", "pytorch_model.bin"]
-_OTHER_FOLDERS = ["*/*.json", "*/*.txt", "*/*.model", "*/*.py"]
+VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
+_TEMPLATE, _TOKENIZER_CONFIG = "chat_template.jinja", "tokenizer_config.json"
+# The last two come last, so that a folder which has them is whole.
+_SMALL_FILES = (
+    *VOCABULARIES,
+    "merges.txt",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "generation_config.json",
+    "additional_chat_templates/tool_use.jinja",
+    _TEMPLATE,
+    _TOKENIZER_CONFIG,
+)
+_OTHER_SMALL_FILE = re.compile(r"[^/]+\.(py|model|tiktoken)|tekken\.json")
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
 def gguf_file(name: str) -> Path | None:
@@ -26,15 +48,10 @@ def gguf_file(name: str) -> Path | None:
         return None
     if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+):(.+)", name)):
         raise UsageError(f"there is no file {name}; name one on the hub as org/model:file.gguf")
-    cached = try_to_load_from_cache(found[1], found[2])
-    path = (
-        Path(cached)
-        if isinstance(cached, str)
-        else _download(found[1], [found[2]], None, None) / found[2]
-    )
-    if not path.exists():
-        raise UsageError(f"{found[1]} has no file {found[2]}")
-    return path
+    repository, file_name = found.groups()
+    if not (fetched := _cached(repository, file_name) or _download(repository, file_name)):
+        raise UsageError(f"{repository} has no file {file_name}")
+    return fetched
 
 
 def model_folder(name: str) -> Path:
@@ -43,39 +60,36 @@ def model_folder(name: str) -> Path:
         if not (folder / "config.json").is_file():
             raise UsageError(f"{name} is not a model folder: it has no config.json")
         return folder
-    try:
-        config = try_to_load_from_cache(name, "config.json")
-    except HFValidationError as error:
-        raise UsageError(f"{name} is neither a folder nor a model name like org/model") from error
-    if isinstance(config, str):
-        folder = Path(config).parent
-        has_vocabulary = any((folder / f"tokenizer.{kind}").exists() for kind in ("json", "model"))
-        if has_vocabulary and (folder / "tokenizer_config.json").exists():
-            return folder
-    return _download(name, _SMALL_FILES, None, None)
+    if not (config := _cached(name, "config.json") or _download(name, "config.json")):
+        raise UsageError(f"there is no model or folder {name} with a config.json; check its name")
+    folder = config.parent
+    if not (_has_tokenizer(folder) and _is_template_known(folder)):
+        try:
+            _fetch_small_files(name, folder)
+        except RunError:
+            # With no hub in reach, a model that another program fetched must still run.
+            if not (_has_tokenizer(folder) and _has_weights(folder)):
+                raise
+    return folder
 
 
 def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> None:
-    if folder == Path(name).expanduser():
+    if folder == Path(name).expanduser() or _has_weights(folder):
         return
-    if any(_are_here(folder, _weight_files(folder, kind)) for kind in _WEIGHTS):
-        return
-    revision = folder.name  # A snapshot is named for it.
-    _download(name, _SMALL_FILES, revision, None)  # Another program may have left out the index.
+    commit = folder.name  # A snapshot's folder is named for it.
+    _fetch_small_files(name, folder)  # Another program may have fetched only the tokenizer.
     for kind in _WEIGHTS:
-        _download(name, files := _weight_files(folder, kind), revision, announce)
-        if _are_here(folder, files):
+        _download(name, f"{kind}.index.json", commit)
+        sizes = {file: _size(name, file, commit) for file in _weight_files(folder, kind)}
+        if None not in sizes.values():
+            announce(f"Downloading {name} ({sum(filter(None, sizes.values())) / 1e9:.2f} GB)")
+            for file in sizes:
+                _download(name, file, commit)
             return
-
-
-def _weight_files(folder: Path, kind: str) -> list[str]:
-    if not (index := folder / f"{kind}.index.json").exists():
-        return [kind]
-    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-
-
-def _are_here(folder: Path, files: list[str]) -> bool:
-    return all((folder / file).exists() for file in files)
+        if kind not in sizes:
+            missing = next(file for file, size in sizes.items() if size is None)
+            raise UsageError(f"{name} lacks {missing}, which holds some of its weights")
+    raise UsageError(f"{name} has no weights: neither {' nor '.join(_WEIGHTS)}")
 
 
 def revision(name: str, folder: Path) -> object:
@@ -91,27 +105,88 @@ def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
     return sorted((str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
 
 
-def _download(
-    name: str, patterns: list[str], revision: str | None, announce: Callable[[str], None] | None
-) -> Path:
+def _has_tokenizer(folder: Path) -> bool:
+    has_vocabulary = any((folder / file).exists() for file in VOCABULARIES)
+    return has_vocabulary and (folder / _TOKENIZER_CONFIG).exists()
+
+
+def _is_template_known(folder: Path) -> bool:
+    """Whether the chat template is here, or the hub has said that there is none."""
+    if (folder / _TEMPLATE).exists() or _absence_mark(folder, _TEMPLATE).exists():
+        return True
+    return b'"chat_template"' in (folder / _TOKENIZER_CONFIG).read_bytes()
+
+
+def _absence_mark(folder: Path, file: str) -> Path:
+    """Where the hub's cache notes that a snapshot has no such file."""
+    return folder.parents[1] / ".no_exist" / folder.name / file
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(
+        all((folder / file).exists() for file in _weight_files(folder, kind)) for kind in _WEIGHTS
+    )
+
+
+def _weight_files(folder: Path, kind: str) -> list[str]:
+    if not (index := folder / f"{kind}.index.json").exists():
+        return [kind]
+    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+
+
+def _fetch_small_files(name: str, folder: Path) -> None:
+    listed: list[str] = []
+    with suppress(Exception):  # Only a model with code or a tokenizer of its own needs the listing.
+        listed = [file.rfilename for file in model_info(name).siblings or ()]
+    for file in [*filter(_OTHER_SMALL_FILE.fullmatch, listed), *_SMALL_FILES]:
+        mark = _absence_mark(folder, file)
+        if not mark.exists() and not _download(name, file, folder.name):
+            with suppress(OSError):  # The hub's client leaves this out for some mirrors.
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
+
+
+def _cached(name: str, file: str) -> Path | None:
     try:
-        if announce:
-            planned = snapshot_download(
-                name, revision=revision, allow_patterns=patterns, dry_run=True
-            )
-            if size := sum(file.file_size or 0 for file in planned if file.will_download):
-                announce(f"Downloading {name} ({size / 1e9:.2f} GB)")
-        return Path(
-            snapshot_download(
-                name,
-                revision=revision,
-                allow_patterns=patterns,
-                ignore_patterns=_OTHER_FOLDERS,
-            )
-        )
+        path = try_to_load_from_cache(name, file)
+    except HFValidationError as error:
+        raise UsageError(f"{name} is neither a folder nor a model name like org/model") from error
+    return Path(path) if isinstance(path, str) else None
+
+
+def _download(name: str, file: str, commit: str | None = None) -> Path | None:
+    """None if the model has no such file."""
+    with _hub_errors(name, file):
+        return Path(hf_hub_download(name, file, revision=commit))
+    return None
+
+
+def _size(name: str, file: str, commit: str) -> int | None:
+    """The bytes that are still to be fetched, or None if the model has no such file."""
+    with _hub_errors(name, file):
+        planned = hf_hub_download(name, file, revision=commit, dry_run=True)
+        return (planned.file_size or 0) if planned.will_download else 0
+    return None
+
+
+@contextmanager
+def _hub_errors(name: str, file: str) -> Iterator[None]:
+    """Swallows "no such file", and turns any other failure into one line that names its cause."""
+    try:
+        yield
     except GatedRepoError as error:
         raise UsageError(f"{name} is gated: accept its terms, then run hf auth login") from error
     except RepositoryNotFoundError as error:
         raise UsageError(f"there is no model or folder {name}; check --model_path") from error
     except Exception as error:  # The hub's client passes on its HTTP library's errors.
-        raise RunError(f"cannot download {name}: {str(error).splitlines()[0]}") from error
+        # It also wraps a refusal in advice to check the connection.
+        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            raise UsageError(
+                f"the hub refused access to {file} of {name} (HTTP {status}): check that your "
+                "token (hf auth login) and your mirror or proxy may read this model"
+            ) from error
+        if status != HTTPStatus.NOT_FOUND:
+            cause = str(error).strip().partition("\n")[0]
+            raise RunError(f"cannot download {file} of {name}: {cause}") from error
