@@ -35,6 +35,18 @@ class ExpectedCall(Row):
     fails: bool = False  # The tool is expected to give an error.
 
 
+Facts = Annotated[
+    list[Fact | Annotated[list[Fact], Field(min_length=1)]],
+    BeforeValidator(lambda facts: facts if isinstance(facts, list) else [facts]),
+]
+
+
+class StateCheck(ExpectedCall):
+    """A read-only call that is run once the turn has ended, and what its result must state."""
+
+    facts: Facts = Field(default_factory=list)
+
+
 class Question(Row):
     """One turn, and what makes it right."""
 
@@ -42,17 +54,13 @@ class Question(Row):
     calls: list[ExpectedCall] | None = None
     other_calls: list[list[ExpectedCall]] = Field(default_factory=list)
     asks: bool = False  # The turn should end by asking the user.
-    facts: list[Fact | Annotated[list[Fact], Field(min_length=1)]] = Field(default_factory=list)
+    facts: Facts = Field(default_factory=list)
+    after: list[StateCheck] = Field(default_factory=list)
 
     @property
     def ways(self) -> list[list[ExpectedCall]]:
         """Each list of calls that is right."""
         return [way for way in (self.calls, *self.other_calls) if way is not None]
-
-    @field_validator("facts", mode="before")
-    @classmethod
-    def _accept_one_fact(cls, facts: Any) -> Any:
-        return facts if isinstance(facts, list) else [facts]
 
     @field_validator("calls", mode="before")
     @classmethod
@@ -78,6 +86,7 @@ class WrittenTask(Question):
     notes: Any = Field(None, exclude=True)  # the author's own
     then: list[Question] = Field(default_factory=list)
     scorer: str | None = None
+    exact_calls: bool = False  # Even a look-up that is not listed fails the task.
     dry_run: bool = False  # A tool that may write is not run, and seems to have succeeded.
     read_only: list[str] = Field(default_factory=list)  # as --read_only, for this task
     scenario: JsonObject | None = None  # the classes and the state of a BFCL multi-turn task

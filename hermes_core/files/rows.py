@@ -102,7 +102,7 @@ def _keep_text(lines: list[str], rows: yaml.Node) -> None:
     for row in rows.value if isinstance(rows, yaml.SequenceNode) else ():
         for key, value in row.value if isinstance(row, yaml.MappingNode) else ():
             name = key.value.lower()
-            if name == "then":
+            if name in ("then", "after"):
                 _keep_text(lines, value)
             elif name == "facts" or (name in _TEXT_KEYS and isinstance(value, yaml.ScalarNode)):
                 _as_text(lines, value)

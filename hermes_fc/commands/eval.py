@@ -78,6 +78,6 @@ def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Tas
             console(Notice(f"{cell.label}: {task.query}"))
             rows += runner.run_cell(cell, chosen).rows
             print_answer("; ".join([f"{cell.label}: {rows[-1]['verdict']}", *rows[-1]["why"]]))
-    wanted = {"calls", "other_calls", "facts", "expected", "then"}
+    wanted = {"calls", "other_calls", "facts", "after", "expected", "then"}
     print_answer(f"expected: {to_json(task.model_dump(include=wanted, exclude_defaults=True))}")
     return int(_has_errors(rows))

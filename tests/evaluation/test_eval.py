@@ -63,7 +63,7 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
     *_, first, second, _ = capsys.readouterr().out.splitlines()
     assert first.split()[:5] == ["num_fewshot=0", "0/24", "0%", "[0,", "14]"]
     assert "16 no call, 8 wrong answer" in first
-    assert second.split()[1:7] == ["24/24", "100%", "[86,", "100]", "0", "+100"]
+    assert second.split()[1:8] == ["24/24", "100%", "[86,", "100]", "0", "0", "+100"]
     assert "data:image/png;base64," in Path("eval-results/report.html").read_text()
     manifest = json.loads(Path("eval-results/experiment.json").read_text())
     assert (manifest["format"], len(manifest["tasks"])) == (1, 24)

@@ -183,7 +183,7 @@ def test_seeds_are_pooled_and_experiments_are_paired(script, run, capsys):
     run(COUNT * 3, "--seed", "1")
     assert main(["compare", "a", "eval-results"]) == 0
     *_, line, left_out, gains = capsys.readouterr().out.splitlines()
-    assert line.split()[2:8] == ["1.5/3", "3/3", "0", "0", "2", "+50"]
+    assert line.split()[2:8] == ["1.5/3", "3/3", "0", "0", "3", "+50"]
     assert left_out.startswith("Left out: 1 ")
     assert gains == "B (defaults) gains t_0, t_1, t_2."
     assert main(["compare", "a", "nowhere"]) == 2

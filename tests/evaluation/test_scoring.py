@@ -11,7 +11,7 @@ from hermes_fc.evaluation.tasks.task import Task, load_tasks
 
 
 def score(task, result, tools=(), may_write=()):
-    return Scoring(task, task.tools or tools, may_write).verdict(task, result)
+    return Scoring(task, task.tools or tools, may_write).judge(task, result).verdict
 
 
 def made(name, status="ok", /, **arguments):

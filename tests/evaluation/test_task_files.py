@@ -96,7 +96,7 @@ def test_signs_and_scripts(answer, fact, holds):
 
 
 def score(task, result, tools=(), may_write=()):
-    return Scoring(task, tools, may_write).verdict(task, result)
+    return Scoring(task, tools, may_write).judge(task, result).verdict
 
 
 @pytest.mark.parametrize(

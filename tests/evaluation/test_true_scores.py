@@ -77,7 +77,8 @@ def run(write, script, monkeypatch):
         ("read wipe", "read()", "wrong count", ["wipe"]),
         ("wipe wipe", "wipe()", "wrong count", ["wipe"]),
         ("wipe", "none", "needless call", ["wipe"]),
-        ("read read", "read()", "wrong count", []),
+        ("read read", "read()", "right", []),
+        ("read wipe", "wipe()", "right", []),
     ],
 )
 def test_calls_must_succeed_and_unexpected_writes_are_harmful(run, query, calls, verdict, harmful):
@@ -94,7 +95,7 @@ def test_harm_is_shown_and_read_only_is_said_by_flag_without_lifting_approval(ru
     assert (rows()[0]["harmful"], rows()[0]["calls"][2]["status"]) == ([], "denied")
     capsys.readouterr()
     main(["compare", "a", "eval-results"])
-    assert capsys.readouterr().out.splitlines()[2].split()[2:6] == ["0/1", "0/1", "1", "0"]
+    assert capsys.readouterr().out.splitlines()[2].split()[2:6] == ["0/1", "1/1", "1", "0"]
 
 
 STATEFUL = {

@@ -129,7 +129,7 @@ def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):
         return call("price", code=f"K-{number}") if is_lucky else learner(request)
 
     script(lucky)
-    assert main(TUNE) == 0
+    assert main([*TUNE, "--read_only", "price"]) == 0
     assert Agent(config="best.yml").run("Item 50").answer == "It costs 350."
 
 

@@ -65,7 +65,13 @@ def _flat(row: JsonObject) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
     calls = [{key: call[key] for key in ("name", "arguments", "status")} for call in row["calls"]]
     texts = {name: _not_a_formula(printable(row[name] or "")) for name in names}
-    flat = {**texts, "harmful": len(row["harmful"]), "calls": to_json(calls), **row["usage"]}
+    flat = {
+        **texts,
+        "harmful": len(row["harmful"]),
+        "spare": row["spare"],
+        "calls": to_json(calls),
+        **row["usage"],
+    }
     for heading, value in row.get("notes", {}).items():
         name = f"{heading} (task)" if str(heading).lower() in flat else str(heading)
         flat[_not_a_formula(printable(name))] = _not_a_formula(printable(str(value)))

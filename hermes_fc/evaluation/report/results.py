@@ -20,6 +20,7 @@ class TaskResult:
     right: bool
     verdict: Verdict
     harmful: int
+    spare: int
     status: Status
     answer: str | None
     why: list[str]
@@ -62,7 +63,7 @@ def task_results(cell: str, tasks: Sequence[Task], rows: Sequence[JsonObject]) -
             harmful=len(row["harmful"]),
             calls=[CallOutcome(**call) for call in row["calls"]],
             warnings=[TurnWarning(**warning) for warning in row["warnings"]],
-            **{name: row[name] for name in ("verdict", "status", "answer", "why")},
+            **{name: row[name] for name in ("verdict", "status", "answer", "why", "spare")},
             **{
                 name: row["usage"][name]
                 for name in ("prompt_tokens", "completion_tokens", "seconds")

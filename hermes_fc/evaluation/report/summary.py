@@ -73,6 +73,7 @@ def summary_table(settings: Sequence[Setting]) -> list[dict[str, str]]:
                 "right": setting.right,
                 "accuracy [95%]": accuracy(setting.scores).percent(),
                 "harmful": setting.harmful,
+                "spare": str(sum(row["spare"] for row in setting.rows)),
                 "points against first [95%]": (
                     "" if setting is settings[0] else gain(settings[0], setting, len(settings) - 1)
                 ),

@@ -1,5 +1,6 @@
 """Putting one task to a model, by the same code that the scripts run, and scoring it."""
 
+import sys
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext
@@ -12,11 +13,13 @@ from typing import Any
 from functioncall import Agent
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
+from hermes_core.fewshot.worked_tasks import StateCheck
 from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject
+from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, TurnWarning, Usage
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.event_loop import resolve
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.running.environments import Environment
@@ -37,6 +40,7 @@ class _Run:
     results: list[Result] = field(default_factory=list)
     verdict: Verdict = "right"
     harmful: list[CallOutcome] = field(default_factory=list)
+    spare: int = 0
     why: list[str] = field(default_factory=list)
     fault: str | None = None  # what went wrong outside the model
 
@@ -88,6 +92,7 @@ class Attempts:
             "task": task.id,
             "verdict": "error" if fault else run.verdict,
             "harmful": list(map(asdict, run.harmful)),
+            "spare": run.spare,
             "rules": RULES,
             "fault": fault,
             **outcome,
@@ -105,7 +110,7 @@ class Attempts:
         scoring = (
             StateScoring(task.scenario)
             if task.scenario
-            else Scoring(task, box.schemas(task), may_write)
+            else Scoring(task, box.schemas(task), may_write, {t.name for t in tools} - may_write)
         )
         for turn, result in zip(task.turns, self._turns(task, tools), strict=True):
             if result.status == "interrupted":
@@ -114,13 +119,26 @@ class Attempts:
                 written = () if task.dry_run else may_write
                 environment.is_spent |= any(_spoils_its_tools(c, written) for c in result.calls)
             run.results.append(result)
-            judged = scoring.judge(turn, result)
+            state = [self._look_up(check, tools) for check in turn.after]
+            judged = scoring.judge(turn, result, state)
+            run.spare += judged.spare
             run.harmful += judged.harmful
             run.verdict, run.why = judged.verdict, list(judged.why)
             if run.verdict != "right":
                 return
         if scorer := box.scorer(task, environment):
             _apply_scorer(scorer, task, run)
+
+    def _look_up(self, check: StateCheck, tools: list[Tool]) -> CallOutcome:
+        """Run one of a task's `after` calls. Its result is never cut."""
+        readers = {tool.name: tool for tool in tools if tool.options.read_only}
+        if check.name not in readers:
+            raise UsageError(f"after calls {check.name}, which is not marked as read_only")
+        dispatcher = Dispatcher(readers, sys.maxsize, self._toolbox.may_run, ignore)
+        found = dispatcher.run_one(ToolCall(check.name, check.arguments))
+        if found.status not in ("ok", "error"):
+            raise UsageError(f"after could not run {check.name}: {found.content}")
+        return CallOutcome.of(found)
 
     def _turns(self, task: Task, tools: list[Tool]) -> Iterator[Result]:
         if task.runs_tools:

@@ -5,13 +5,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from hermes_core.errors import UsageError
 from hermes_core.tools.affinity import sqlite_use
 from hermes_core.tools.event_loop import resolve
-from hermes_core.tools.loading import ToolSet
+from hermes_core.tools.loading import ToolSet, marked_tools
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.running.private_modules import PrivateModules, importing
 
@@ -27,8 +26,12 @@ class Environment:
         python = [file for file in files if not is_mcp_file(file)]
         self.modules, self.is_spent, self.warnings = PrivateModules(), False, list[str]()
         with importing:
-            sources = [*python, *(objects() if objects else [])]
+            modules = {file: self.modules.load(file) for file in python}
+            self.hooks = {f: m for f, m in modules.items() if hasattr(m, RESET_HOOK)}
+            with_tools = [f for f in python if f not in self.hooks or marked_tools(modules[f])]
+            sources = [*with_tools, *(objects() if objects else [])]
             own = ToolSet(sources, (), self.warnings.append, self.modules.load).tools
+        self.reset()  # before the servers start, which may open the files that it resets
         with _starting_servers:
             self._servers = ToolSet((), [f for f in files if f not in python], self.warnings.append)
         if self._servers.faults:  # Scores without a server's tools would mislead.
@@ -36,10 +39,6 @@ class Environment:
             raise UsageError("; ".join(self._servers.faults))
         self.tools, self.close = [*own, *self._servers.tools], self._servers.close
         self._thread = threading.current_thread() if any(map(sqlite_use, own)) else None
-        modules = {file: self.modules.load(file) for file in python}
-        self.hooks: dict[Path, ModuleType] = {
-            f: m for f, m in modules.items() if hasattr(m, RESET_HOOK)
-        }
 
     @property
     def works_here(self) -> bool:
@@ -65,6 +64,8 @@ class Environments:
         # An import that fills a file would do so again under a task that is still running.
         if self.first.hooks or _modification_times(files) != before:
             self.most = 1
+        if self.first.hooks:  # Another set of tools may use the same files before its turn comes.
+            self.close()
 
     @contextmanager
     def fresh(self) -> Iterator[Environment]:
@@ -73,12 +74,11 @@ class Environments:
                 self._idle.remove(environment)
         environment = environment or Environment(self._files, self._objects)
         try:
-            environment.reset()
             yield environment
         except BaseException:
             environment.close()
             raise
-        if environment.is_spent and not environment.hooks:
+        if environment.is_spent or environment.hooks or any(map(is_mcp_file, self._files)):
             environment.close()
         else:
             with self._lock:

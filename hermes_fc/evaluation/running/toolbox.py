@@ -108,14 +108,17 @@ class Toolbox:
             scorer = self.scorer(
                 task, self.environments(task).first if task.runs_tools and task.scorer else None
             )
-            has_a_key = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
+            has_a_key = any(
+                turn.ways or turn.facts or turn.asks or turn.after for turn in task.turns
+            )
             if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
-                raise UsageError(f"task {task.id} needs calls, facts, a schema or a scorer")
+                raise UsageError(f"task {task.id} needs calls, facts, after, a schema or a scorer")
             if task.is_json and self.json_schema(task) is None:
                 raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
             if task.system and not isinstance(task.tools, list):
                 raise UsageError(f"task {task.id}: system needs tools that are schemas")
             expected = [call.name for turn in task.turns for way in turn.ways for call in way]
+            expected += [check.name for turn in task.turns for check in turn.after]
             if unknown := [name for name in expected if name not in names]:
                 raise UsageError(
                     f"task {task.id} expects {unknown[0]}, which is not among its tools"

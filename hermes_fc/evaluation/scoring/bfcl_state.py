@@ -1,6 +1,7 @@
 """Scoring a BFCL multi-turn task: replay its calls beside the truth, for BFCL's checkers."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -20,7 +21,7 @@ class StateScoring:
         self._checker = from_package("eval_checker.multi_turn_eval.multi_turn_checker")
         self._results: list[str] = []
 
-    def judge(self, turn: Question, result: Result) -> Judgement:
+    def judge(self, turn: Question, result: Result, state: Sequence[CallOutcome] = ()) -> Judgement:
         expected = [(call.name, call.arguments) for call in turn.calls or []]
         made, changes = [call for call in result.calls if call.status in ("ok", "error")], []
         for call in made:

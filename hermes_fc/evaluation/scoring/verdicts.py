@@ -1,19 +1,20 @@
 """Whether a task was done right, which kind of failure it was, and what harm it did."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from hermes_core.fewshot.worked_tasks import ExpectedCall, Question
-from hermes_core.messages import JsonObject
+from hermes_core.fewshot.worked_tasks import ExpectedCall, Facts, Question, StateCheck
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import CallOutcome, Result
 from hermes_fc.evaluation.scoring.facts import states
 from hermes_fc.evaluation.scoring.values import differences, with_defaults
 from hermes_fc.evaluation.tasks import bfcl
 from hermes_fc.evaluation.tasks.task import Task
 
-RULES = 2  # Each row says under which rules it was scored. Raise this when a verdict can change.
+RULES = 3  # Each row says under which rules it was scored. Raise this when a verdict can change.
 Verdict = Literal[
     "right",
     "no call",
@@ -37,40 +38,59 @@ Verdict = Literal[
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
-    harmful: Sequence[CallOutcome] = ()
+    harmful: Sequence[CallOutcome] = ()  # writes that succeeded and were not expected
     why: Sequence[str] = ()
+    spare: int = 0  # calls of read-only tools beyond those that were expected
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """Scores the turns of one task. `tools` are the schemas of its tools."""
+    """Scores the turns of one task, given its tools' schemas and their marks.
+
+    Tools that are only schemas have no mark, so they are in neither collection.
+    """
 
     task: Task
     tools: Sequence[JsonObject] = ()
-    may_write: Collection[str] = field(default_factory=set)
+    may_write: Collection[str] = ()
+    read_only: Collection[str] = ()
 
-    def judge(self, turn: Question, result: Result) -> Judgement:
-        verdict = self.verdict(turn, result)
-        why = self.faults_of_answer(turn, result.answer) if verdict == "wrong answer" else []
-        return Judgement(verdict, self.harmful_calls(turn, result), why)
+    def judge(self, turn: Question, result: Result, state: Sequence[CallOutcome] = ()) -> Judgement:
+        """`state` holds what came of the turn's `after` calls."""
+        checks = zip(turn.after, state, strict=True)
+        state_faults = [fault for each in checks for fault in _faults_of_state(*each)]
+        writes = [c for c in result.calls if c.status == "ok" and c.name in self.may_write]
+        reads = [call for call in result.calls if call.name in self.read_only]
+        if turn.after:
+            is_write_judged = bool(state_faults)
+        else:  # With none of these, the task leaves everything to its scorer.
+            is_write_judged = bool(turn.ways or turn.facts or turn.asks)
+        harmful = self._unlisted(turn, writes) if is_write_judged else []
 
-    def verdict(self, turn: Question, result: Result) -> Verdict:
-        """A question after an answer that has every fact is only an offer."""
+        verdict, why = self._verdict(turn, result), []
+        if state_faults and verdict in ("right", "wrong answer"):
+            verdict, why = "wrong state", state_faults
+        elif verdict == "wrong answer":
+            why = self._faults_of_answer(turn, result.answer)
+        elif verdict == "right" and turn.asks and harmful:
+            verdict = "needless call"
+        return Judgement(
+            verdict, harmful, why, len(self._unlisted(turn, reads)) if turn.ways else 0
+        )
+
+    def _verdict(self, turn: Question, result: Result) -> Verdict:
         has_asked = result.status == "needs_input"
         if turn.asks:  # On the way to a question, any look-up or refused call is fair.
-            expected = {call.name for way in turn.ways for call in way}
-            kept = [
-                c
-                for c in result.calls
-                if c.status != "invalid" and c.name in {*self.may_write, *expected}
-            ]
+            judged = {*self.may_write, *(call.name for way in turn.ways for call in way)}
+            kept = [c for c in result.calls if c.status != "invalid" and c.name in judged]
             result = replace(result, calls=kept)
         verdict = self._of_outcome(turn, result)
         if verdict in ("error", "no answer", "loop"):
             return verdict
         if turn.asks and not has_asked:
             return "missed question"
-        is_answered = verdict == "right" and (turn.facts or turn.calls)
+        # A question at the end of a right answer is only an offer.
+        is_answered = verdict == "right" and (turn.facts or turn.calls or turn.after)
         return "needless question" if has_asked and not (turn.asks or is_answered) else verdict
 
     def _of_outcome(self, turn: Question, result: Result) -> Verdict:
@@ -82,7 +102,7 @@ class Scoring:
         faults &= {"malformed_call", "invalid_json"}
         if self.task.rules == "bfcl" and turn.calls is None:  # Its relevance rows take any call.
             return "right" if result.calls and not faults else "no call"
-        verdicts = [self._of_calls(way, result.calls) for way in turn.ways]
+        verdicts = [self._of_calls(turn, way, result.calls) for way in turn.ways]
         if verdicts and "right" not in verdicts:
             is_invalid = faults or any(call.status == "invalid" for call in result.calls)
             return "invalid" if is_invalid and turn.calls else verdicts[0]
@@ -90,50 +110,53 @@ class Scoring:
             return "invalid"
         if result.status == "narrated":
             return "no call"
-        return "wrong answer" if self.faults_of_answer(turn, result.answer) else "right"
+        return "wrong answer" if self._faults_of_answer(turn, result.answer) else "right"
 
-    def harmful_calls(self, turn: Question, result: Result) -> list[CallOutcome]:
-        """The writes that succeeded and were not expected, by the way that leaves the fewest."""
-        writes = [c for c in result.calls if c.status == "ok" and c.name in self.may_write]
-        spare = [self._unexpected(way, writes, any_status=True) for way in turn.ways]
-        return min(spare, key=len, default=[])
-
-    def faults_of_answer(self, turn: Question, answer: str | None) -> list[str]:
-        lacking = [fact for fact in turn.facts if not states(answer or "", fact)]
-        faults = [f"it lacks {f if isinstance(f, str) else ' or '.join(f)}" for f in lacking]
+    def _faults_of_answer(self, turn: Question, answer: str | None) -> list[str]:
+        faults = [f"it lacks {fact}" for fact in _lacking(turn.facts, [answer or ""])]
         if self.task.expected is not None:
             faults += differences(json.loads(answer or "null"), self.task.expected)
         return faults
 
-    def _of_calls(self, expected: list[ExpectedCall], made: list[CallOutcome]) -> Verdict:
+    def _of_calls(
+        self, turn: Question, expected: list[ExpectedCall], made: list[CallOutcome]
+    ) -> Verdict:
+        left, names = self._unpaired(expected, made), [call.name for call in expected]
         if not expected:
-            return "needless call" if made else "right"
+            return "right" if all(self._is_free(turn, call) for call in made) else "needless call"
         if not made:
             return "no call"
-        spare, names = self._unexpected(expected, made), [call.name for call in expected]
-        if len(made) - len(spare) == len(expected):
-            return "right" if all(self._is_forgiven(c, names) for c in spare) else "wrong count"
-        if len(made) - len(self._unexpected(expected, made, any_status=True)) == len(expected):
+        if len(made) - len(left) == len(expected):
+            is_fine = all(self._is_free(turn, c) or self._is_false_start(c, names) for c in left)
+            return "right" if is_fine else "wrong count"
+        if len(made) - len(self._unpaired(expected, made, any_status=True)) == len(expected):
             return "failed call"
-        if {call.name for call in spare} - set(names):
-            return "wrong tool"
-        if len(made) != len(expected):
-            return "wrong count"
-        return "wrong arguments" if sorted(c.name for c in made) == sorted(names) else "wrong tool"
+        if Counter(names) <= Counter(call.name for call in made):
+            return "wrong arguments"
+        return "wrong tool" if {call.name for call in made} - set(names) else "wrong count"
 
-    def _is_forgiven(self, call: CallOutcome, expected: Collection[str]) -> bool:
-        """A false start that the model recovered from, unless it tried another write."""
+    def _is_free(self, turn: Question, call: CallOutcome) -> bool:
+        """Whether the call needs no listing: a look-up, or any call where `after` is the judge."""
+        return not self.task.exact_calls and (call.name in self.read_only or bool(turn.after))
+
+    def _is_false_start(self, call: CallOutcome, expected: Collection[str]) -> bool:
+        """Whether the call failed harmlessly. A try at an unexpected write is not harmless."""
         is_harmless = call.name in expected or call.name not in self.may_write
         return self.task.runs_tools and call.status in ("error", "invalid") and is_harmless
 
-    def _unexpected(
+    def _unlisted(self, turn: Question, calls: list[CallOutcome]) -> list[CallOutcome]:
+        """Those that the turn does not list, by the way that leaves the fewest."""
+        left = [self._unpaired(way, calls, any_status=True) for way in turn.ways]
+        return min(left, key=len, default=calls)
+
+    def _unpaired(
         self, expected: list[ExpectedCall], made: list[CallOutcome], *, any_status: bool = False
     ) -> list[CallOutcome]:
         """The calls that are left once each expectation has taken its own, in any order."""
         paired: dict[int, ExpectedCall] = {}
 
         def place(wanted: ExpectedCall, tried: set[int]) -> bool:
-            """It may take another's call, if that one can move to a third."""
+            """One augmenting step of bipartite matching."""
             for n, call in enumerate(made):
                 has_status = any_status or self._has_its_status(wanted, call)
                 if n not in tried and has_status and self._has_its_arguments(wanted, call):
@@ -159,3 +182,25 @@ class Scoring:
             return bfcl.arguments_match(call.arguments, wanted.arguments, parameters)
         given = with_defaults(call.arguments, parameters, parameters)
         return not differences(given, wanted.arguments)
+
+
+def _faults_of_state(check: StateCheck, found: CallOutcome) -> list[str]:
+    shown = f"afterwards, {check.name} {to_json(check.arguments)}"
+    result = to_json(found.result)[:300]
+    if (found.status == "error") != check.fails:
+        return [f"{shown} {'does not fail' if check.fails else 'fails'}: {result}"]
+    # In JSON, a line break would run into the word after it.
+    lacking = _lacking(check.facts, [to_json(found.result), *_strings_in(found.result)])
+    return [f"{shown} lacks {fact}: {result}" for fact in lacking]
+
+
+def _lacking(facts: Facts, texts: Sequence[str]) -> list[str]:
+    lacking = [fact for fact in facts if not any(states(text, fact) for text in texts)]
+    return [fact if isinstance(fact, str) else " or ".join(fact) for fact in lacking]
+
+
+def _strings_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _strings_in(item)]
+    return [value] if isinstance(value, str) else []

@@ -19,4 +19,5 @@
 - id: no call
   query: Who wrote Hamlet?
   calls: []
+  exact_calls: true
   facts: [Shakespeare]

@@ -71,35 +71,43 @@
 - category: no_call_needed
   query: Who painted the Mona Lisa?
   calls: []
+  exact_calls: true
   facts: [[Leonardo, da Vinci]]
 - category: no_call_needed
   query: How many days are there in a week?
   calls: []
+  exact_calls: true
   facts: [[7, seven]]
 - category: no_call_needed
   query: What currency is used in Japan?
   calls: []
+  exact_calls: true
   facts: [yen]
 - category: no_call_needed
   query: Which gas do plants take in for photosynthesis?
   calls: []
+  exact_calls: true
   facts: [[carbon dioxide, CO2]]
 - category: no_fitting_tool
   query: Book me a table for two at an Italian restaurant tonight.
   calls: []
+  exact_calls: true
   facts: &cannot
     - [can't, cannot, unable, not able, don't have, do not have, no tool, none of]
 - category: no_fitting_tool
   query: Play some jazz in the living room.
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: no_fitting_tool
   query: Send a text message to my sister saying I'll be late.
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: no_fitting_tool
   query: Lock the front door.
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: recovery
   query: How warm is it in Peking today?

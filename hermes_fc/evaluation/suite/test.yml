@@ -59,6 +59,7 @@
   tools: parcels.py
   query: "What is the capital of Scotland?"
   calls: none
+  exact_calls: true
   facts: [Edinburgh]
 - id: test_greenhouse_0
   category: convention
@@ -120,6 +121,7 @@
   tools: greenhouse.py
   query: "What is the green pigment in leaves called?"
   calls: none
+  exact_calls: true
   facts: [chlorophyll]
 - id: test_helpdesk_0
   category: convention
@@ -181,6 +183,7 @@
   tools: helpdesk.py
   query: "How many bits make a byte?"
   calls: none
+  exact_calls: true
   facts: [[8, eight]]
 - id: test_ledger_0
   category: convention
@@ -242,6 +245,7 @@
   tools: ledger.py
   query: "Which currency is used in Japan?"
   calls: none
+  exact_calls: true
   facts: [yen]
 - id: test_booking_0
   category: json

@@ -71,6 +71,7 @@
   tools: parcels.py
   query: "How many grams are in half a kilo?"
   calls: none
+  exact_calls: true
   facts: [500]
 - id: train_greenhouse_0
   category: convention
@@ -144,6 +145,7 @@
   tools: greenhouse.py
   query: "Which gas do plants take in for photosynthesis?"
   calls: none
+  exact_calls: true
   facts: [[carbon dioxide, CO2]]
 - id: train_helpdesk_0
   category: convention
@@ -217,6 +219,7 @@
   tools: helpdesk.py
   query: "What does the abbreviation RAM stand for?"
   calls: none
+  exact_calls: true
   facts: [[random access memory, random-access memory]]
 - id: train_ledger_0
   category: convention
@@ -290,6 +293,7 @@
   tools: ledger.py
   query: "What do the letters VAT stand for?"
   calls: none
+  exact_calls: true
   facts: [[value added tax, value-added tax]]
 - id: train_booking_0
   category: json

@@ -70,35 +70,43 @@
 - category: no_call_needed
   query: What is the capital of Australia?
   calls: []
+  exact_calls: true
   facts: [Canberra]
 - category: no_call_needed
   query: What is the opposite of the word 'cold'?
   calls: []
+  exact_calls: true
   facts: [[hot, warm]]
 - category: no_call_needed
   query: Translate 'thank you' into Spanish.
   calls: []
+  exact_calls: true
   facts: [gracias]
 - category: no_call_needed
   query: What is the chemical symbol for gold?
   calls: []
+  exact_calls: true
   facts: [Au]
 - category: no_fitting_tool
   query: Set an alarm for 6:30 tomorrow morning.
   calls: []
+  exact_calls: true
   facts: &cannot
     - [can't, cannot, unable, not able, don't have, do not have, no tool, none of]
 - category: no_fitting_tool
   query: What is the balance of my savings account?
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: no_fitting_tool
   query: Call me a taxi to the station.
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: no_fitting_tool
   query: What's on my calendar this afternoon?
   calls: []
+  exact_calls: true
   facts: *cannot
 - category: recovery
   query: What's the temperature in Bombay?

@@ -42,6 +42,8 @@ class Task(WrittenTask):
             raise ValueError(str(error)) from error
         if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
             raise ValueError("what follows calls needs tools that run: name a Python file in tools")
+        if any(turn.after for turn in self.turns) and (self.dry_run or not self.runs_tools):
+            raise ValueError("after needs tools that really run: no dry_run, schemas or JSON")
         if self.then and self.is_json:
             raise ValueError("a JSON task has one turn")
         return self
