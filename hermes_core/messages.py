@@ -1,8 +1,9 @@
 """The one message shape. OpenAI, Anthropic and ChatML forms exist only at the edges."""
 
 import json
+import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from typing import Any, Literal, Self, TypeGuard, cast
@@ -17,6 +18,23 @@ _ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code"}
 def to_json(value: Any) -> str:
     """JSON as the model reads and writes it: one line, non-ASCII text unescaped."""
     return json.dumps(value, ensure_ascii=False)
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each text and number in some data, with its path, such as items[0].sku."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}" if path else key)
+    elif isinstance(value, list):
+        for number, item in enumerate(value):
+            yield from leaves(item, f"{path}[{number}]")
+    elif type(value) in (int, float) or (isinstance(value, str) and value.strip()):
+        yield path, value
+
+
+def field_name(path: str) -> str:
+    """The last key of a path: sku, for items[0].sku."""
+    return re.sub(r"\[\d+\]", "", path).rpartition(".")[2]
 
 
 @dataclass(frozen=True)

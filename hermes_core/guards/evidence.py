@@ -1,0 +1,172 @@
+"""Whether some words or data give a value, allowing for case, spacing, spelling and units."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from hermes_core.guards.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
+from hermes_core.messages import field_name, leaves
+from hermes_core.text import (
+    Day,
+    as_number,
+    calendar_words,
+    days_in,
+    in_digits,
+    month_names,
+    numbers_in,
+    times_in,
+    whole,
+    without_dates,
+)
+
+Measure = tuple[Decimal, Unit | None]
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_PERIOD_DAYS = {"week": 7, "month": 31, "year": 366}
+_NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
+
+
+class Evidence:
+    """Texts or JSON data. A person's words are `spoken`: they may say "two" or "tomorrow"."""
+
+    def __init__(self, data: Iterable[Any], *, spoken: bool = False) -> None:
+        self._leaves = [leaf for each in data for leaf in leaves(each)]
+        self._spoken = spoken
+        # No spacing, so that a value cannot run from one text into the next.
+        self.text = " | ".join(str(value) for _, value in self._leaves)
+
+    def gives(self, value: str | float, units: Sequence[Unit] = ()) -> bool:
+        """`units` are those that the value may be in, if its parameter or field names any."""
+        if is_moment(value):
+            return self._gives_moment(str(value))
+        if number := as_number(value):
+            own_unit = unit_of(number.unit)
+            units = [own_unit] if own_unit else units
+            is_grouped = len(str(value)) > 6 and self.holds(str(value))  # as a phone number is
+            return is_grouped or any(self._gives_number(n, units) for n in number.readings[:1])
+        return self.holds(str(value))
+
+    def holds(self, text: str) -> bool:
+        return bool(whole(text).search(self.text))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """Every number in order, with its unit: the word after it, or the one its field names."""
+        found: list[Measure] = []
+        for path, value in self._leaves:
+            of_field = next(iter(named_units(field_name(path))), None)
+            if not isinstance(value, str):
+                found.append((Decimal(str(value)), of_field))
+                continue
+            for number in numbers_in(in_digits(value) if self._spoken else value):
+                found += [(size, unit_of(number.unit) or of_field) for size in number.readings]
+        return found
+
+    @cached_property
+    def days(self) -> list[Day]:
+        return [day for day, _ in days_in(self._words)]
+
+    @cached_property
+    def times(self) -> set[int]:
+        """In minutes since midnight. To a person, "at 3" may be 3:00 or 15:00."""
+        times = {minutes for minutes, _ in times_in(self._words)}
+        if self._spoken:
+            bare = [int(size) * 60 for size, unit in self.measures if 0 < size < 24 and not unit]
+            bare += [m for m, spelling in times_in(self._words) if spelling[-1].isdigit()]
+            times |= {*bare, *(minutes + 720 for minutes in bare)}
+            times |= {hour * 60 for word, hour in _NAMED_HOURS.items() if self.holds(word)}
+        return times
+
+    @cached_property
+    def durations(self) -> set[float]:
+        """In seconds. A period with no number, as in "a week later", counts as one."""
+        words = re.findall(r"[^\W\d_]{3,}", self.text.lower())
+        singles = [(Decimal(1), unit_of(word)) for word in words]
+        spans = [(n, u) for n, u in [*self.measures, *singles] if u and u.dimension == "time"]
+        return {float(count) * unit.size for count, unit in spans}
+
+    @cached_property
+    def _words(self) -> str:
+        return in_digits(self.text) if self._spoken else self.text
+
+    def _gives_number(self, value: Decimal, units: Sequence[Unit]) -> bool:
+        for stated, stated_unit in self.measures:
+            alike = [u for u in units if stated_unit and u.dimension == stated_unit.dimension]
+            if not alike and value == stated:
+                return True
+            if stated_unit and any(is_converted(value, u, stated, stated_unit) for u in alike):
+                return True
+        # A parameter in days, months or years may also take that part of a date.
+        is_a_period = any(unit.dimension == "time" for unit in units)
+        return is_a_period and any(value == part for part in self._parts_of_moments())
+
+    def _parts_of_moments(self) -> Iterator[int | None]:
+        yield from (part for day in self.days for part in (day.year, day.month, day.day))
+        yield from (part for minutes in self.times for part in divmod(minutes, 60))
+
+    def _gives_moment(self, value: str) -> bool:
+        days, time = moment_of(value)
+        has_day = not days or any(map(self.gives_day, days))
+        return has_day and (time is None or time in self.times)
+
+    def gives_day(self, wanted: Day) -> bool:
+        today = date.today()
+        is_near = wanted.year is None or abs(wanted.year - today.year) <= 1
+        if any(wanted.agrees_with(day) and (day.year or is_near) for day in self.days):
+            return True
+        return self._spoken and any(self._means(day, today) for day in as_dates([wanted]))
+
+    def _means(self, day: date, today: date) -> bool:
+        """As in "tomorrow", "on Friday", "next month", "the 24th", "in March" or "in 2027"."""
+        away = (day - today).days
+        for words in calendar_words():
+            weekdays = [name for name in words[_WEEKDAYS[day.weekday()]] if len(name) > 3]
+            if abs(away) <= 14 and any(map(self.holds, weekdays)):
+                return True
+            for meaning, phrases in words["relative-type"].items():
+                if _covers(meaning, away) and any(map(self.holds, phrases)):
+                    return True
+        if 0 <= away <= 62 and re.search(rf"\b{day.day}(?:st|nd|rd|th)\b", self._words):
+            return True
+        undated = Evidence([without_dates(self._words)])
+        names = [name for name, month in month_names().items() if month == day.month]
+        is_last = (day + timedelta(1)).day == 1
+        if (day.day == 1 or is_last) and any(map(undated.holds, names)):
+            return True
+        return (day.month, day.day) in ((1, 1), (12, 31)) and undated.holds(str(day.year))
+
+
+def is_moment(value: object) -> bool:
+    """Whether the value is a date, a time or both, and nothing else."""
+    if not isinstance(value, str) or len(value) > 50:
+        return False
+    rest = without_dates(value)
+    return rest != value and bool(re.fullmatch(r"(?:[\s;,TZ]|at|UTC|\.\d+|[+-][\d:]*)*", rest))
+
+
+def moment_of(value: str) -> tuple[list[Day], int | None]:
+    """The readings of its date, and its time, unless that only marks the start or end of a day."""
+    days = [day for day, _ in days_in(value)]
+    time = next((minutes for minutes, _ in times_in(value)), None)
+    return days, None if days and time in (0, DAY_SECONDS // 60 - 1) else time
+
+
+def as_dates(days: Iterable[Day]) -> Iterator[date]:
+    """A day with no year may be in this year or the next. One such as 31 June is left out."""
+    for day in days:
+        for year in [day.year] if day.year else [date.today().year, date.today().year + 1]:
+            with suppress(ValueError):
+                yield date(min(year, date.max.year - 1), day.month, day.day)
+
+
+def _covers(meaning: str, days_away: int) -> bool:
+    """Whether a meaning of dateparser's, such as "in 1 week" or "2 day ago", covers a day."""
+    if not (found := re.fullmatch(r"(in )?(\d) (day|week|month|year|second)( ago)?", meaning)):
+        return False
+    count, length = int(found[2]) if found[1] else -int(found[2]), _PERIOD_DAYS.get(found[3])
+    if not length:
+        return days_away == count
+    return abs(days_away - count * length) < length
