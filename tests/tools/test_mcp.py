@@ -163,3 +163,9 @@ def test_each_task_gets_a_server_that_is_alive_and_that_no_other_has_written_to(
     first, same, fresh = (row.calls[0].result["pid"] for row in found.rows[1:])
     assert first == same != fresh
     assert not any(map(psutil.pid_exists, [same, fresh]))
+
+
+def test_a_tool_that_the_file_calls_read_only_needs_no_approval():
+    mcp = {"mcpServers": {"shop": SHOP | {"readOnlyTools": ["restock"]}}}
+    with Agent(mcp=mcp, backend=Scripted(call("restock", item="nails"), "Done.")) as agent:
+        assert [each.status for each in agent.run("Go.").calls] == ["ok"]

@@ -48,6 +48,7 @@ class Server(BaseModel):
     type: str | None = None
     startup_timeout_sec: float = Field(30, gt=0)
     tool_timeout_sec: float | None = Field(None, gt=0)
+    read_only_tools: list[str] = Field([], alias="readOnlyTools")  # for a server that marks none
     switches: dict[str, list[str]] = {}  # the lists of tools that are on or off, by their keys
     secrets: list[str] = Field([], repr=False)
 

@@ -73,7 +73,8 @@ def _tools(connection: Connection, warn: Callable[[str], None]) -> list[Tool]:
 
 def _tool(connection: Connection, listed: JsonObject) -> Tool:
     server, hints = connection.server, listed.get("annotations")
-    is_read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    is_marked = isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    is_read_only = is_marked or listed.get("name") in server.read_only_tools
     options = ToolOptions(
         dangerous=not is_read_only, read_only=is_read_only, timeout=server.tool_timeout_sec
     )
