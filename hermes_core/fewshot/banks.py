@@ -1,5 +1,6 @@
 """Examples from what the user has: a bank, a config, tasks, or data for fine-tuning."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,15 +17,37 @@ from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.files.config import config_examples
 from hermes_core.files.rows import read_rows, tidied, validated
 from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject, ToolCall, ToolResult, to_json
+from hermes_core.messages import Assistant, JsonObject, ToolCall, ToolResult, to_json
+from hermes_core.parser.completion import read_reply
 from hermes_core.wire.transcripts import read_transcript
 
 Run = Callable[[ToolCall], ToolResult | None]  # None for a call that must not be run
 Entry = Example | WrittenTask
+_CALL_MARKUP = re.compile(
+    r"(?<!`)(?:<function=|<invoke |\[TOOL_CALLS\]|<\|python_tag\|>"
+    r"|<(?:toolcall|function_?call|tool_calls|function_calls)>)",
+    re.I,
+)
 
 
 class Conversation(Example):
     """One from a data set of chats, which teaches the whole exchange and not just its calls."""
+
+
+def _conversation(turns: Sequence[JsonObject]) -> Conversation:
+    """Raises ValueError if it would teach something wrong."""
+    if any(turn.get("weight") == 0 for turn in turns if _is_a_reply(turn)):
+        raise ValueError('a reply has "weight": 0, which marks it as not to be learnt')
+    messages = read_transcript(turns)
+    for text in (message.content for message in messages if isinstance(message, Assistant)):
+        if _CALL_MARKUP.search(text) or read_reply(text).has_untagged_call:
+            raise ValueError(f"a call is in a form that cannot be read: {text[:60]!r}")
+    return Conversation.of(messages)
+
+
+def _is_a_reply(turn: JsonObject) -> bool:
+    """Some data sets give every other turn a weight of 0 too."""
+    return turn.get("role", turn.get("from")) in ("assistant", "gpt", "function_call")
 
 
 def _entry(row: Any) -> Entry | ValueError:
@@ -36,7 +59,7 @@ def _entry(row: Any) -> Entry | ValueError:
     row = {key: value for key, value in tidied(row).items() if key != "notes"}
     if turns := row.get("messages") or row.get("conversations"):
         try:
-            return Conversation.of(read_transcript(turns))
+            return _conversation(turns)
         except (KeyError, TypeError, AttributeError) as error:
             return ValueError(f"not OpenAI messages, nor ShareGPT turns ({error!r})")
         except ValueError as error:

@@ -28,7 +28,13 @@ _ROLES = {
     "developer": "system",
     "observation": "tool",
     "function_response": "tool",
+    "ipython": "tool",
 }
+# How other formats begin a call in JSON, as in <TOOLCALL>[...] or <functioncall> {...}.
+_CALL_MARK = re.compile(
+    r"[<\[]\|?(?:(?:tool|function)_?calls?|python_tag)\|?[>\]]\s*+(?=[\[{])", re.I
+)
+_CLOSING_MARKS = re.compile(r"\s*+(?:(?:</\w+>|\[/\w+\]|<\|\w+\|>)\s*+)*+")
 
 
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
@@ -48,6 +54,8 @@ def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
             unanswered = list(reply.calls)
         elif role == "assistant":
             listed = (turn.get("tool_calls") or []) if "role" in turn else None
+            if older_form := turn.get("function_call"):
+                listed = [*(listed or []), {"function": older_form}]
             messages.append(reply := _reply(text, listed))
             unanswered = list(reply.calls)
         elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
@@ -95,6 +103,9 @@ def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
         if listed is None or CALL_CLOSE in text:
             raise ValueError(f"a call cannot be read: {fault}")
         reply = Assistant(text)  # It only speaks of the tag.
+    if not reply.calls:
+        with suppress(ValueError, LookupError, TypeError):
+            reply = _with_marked_calls(reply.content)
     calls = list(reply.calls)
     for call in listed or ():
         name, given = call["function"]["name"], call["function"].get("arguments") or {}
@@ -103,9 +114,21 @@ def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
     return Assistant(reply.content, tuple(calls))
 
 
+def _with_marked_calls(text: str) -> Assistant:
+    """Read the calls that follow another format's mark."""
+    prose, calls, position = "", list[ToolCall](), 0
+    while mark := _CALL_MARK.search(text, position):
+        given, end = read_literal(text, mark.end())
+        calls += _calls(given if isinstance(given, list) else [given])
+        prose += text[position : mark.start()]
+        closing = _CLOSING_MARKS.match(text, end)
+        position = closing.end() if closing else end
+    return Assistant((prose + text[position:]).strip(), tuple(calls))
+
+
 def _calls(given: list[JsonObject]) -> tuple[ToolCall, ...]:
-    named = [(call["name"], call.get("arguments") or {}) for call in given]
-    return tuple(ToolCall(n, read_arguments(a) if isinstance(a, str) else a) for n, a in named)
+    named = [(call["name"], call.get("arguments") or call.get("parameters")) for call in given]
+    return tuple(ToolCall(name, read_arguments(arguments)) for name, arguments in named)
 
 
 def _results(text: str, awaited: int, call_id: str | None) -> Iterator[tuple[str | None, Any]]:

@@ -174,6 +174,8 @@ def public_row(*turns):
 
 
 CALL = '{"name": "snow", "arguments": {"at": "Ely"}}'
+GLAIVE_CALL = """<functioncall> {"name": "snow", "arguments": '{"at": "Ely"}'} <|endoftext|>"""
+LLAMA_CALL = '<|python_tag|>{"name": "snow", "parameters": {"at": "Ely"}}<|eom_id|>'
 
 
 @pytest.mark.parametrize(
@@ -182,6 +184,10 @@ CALL = '{"name": "snow", "arguments": {"at": "Ely"}}'
         ([("function_call", CALL), ("observation", '{"cm": 85}')], 1),
         ([("function_call", f"[{CALL}, {CALL}]"), ("observation", '[{"cm": 85}, {"cm": 85}]')], 2),
         ([("gpt", '[snow(at="Ely")]'), ("tool", '[{"name": "snow", "results": {"cm": 85}}]')], 1),
+        ([("gpt", f"<TOOLCALL>[{CALL}]</TOOLCALL>"), ("tool", '{"cm": 85}')], 1),
+        ([("gpt", f"[TOOL_CALLS] [{CALL}]"), ("tool", '{"cm": 85}')], 1),
+        ([("gpt", GLAIVE_CALL), ("function_response", '{"cm": 85}')], 1),
+        ([("gpt", LLAMA_CALL), ("ipython", '{"cm": 85}')], 1),
     ],
 )
 def test_calls_in_public_spellings_are_read_and_a_flawed_row_costs_only_itself(turns, count):
@@ -197,3 +203,30 @@ def test_conversations_are_shown_whole_and_other_examples_as_notes():
     plain = read_bank([chat], pytest.fail)[0].as_data()
     prompts = [Agent(examples=[each], backend=Scripted()).prompt("Hi.") for each in (chat, plain)]
     assert ["Deep." in prompt for prompt in prompts] == [True, False]
+
+
+def test_openais_older_function_call_is_read():
+    made = {"name": "snow", "arguments": '{"at": "Ely"}'}
+    messages = [
+        {"role": "user", "content": "Snow?", "weight": 0},
+        {"role": "assistant", "content": None, "function_call": made},
+        {"role": "function", "name": "snow", "content": "85"},
+        {"role": "assistant", "content": "Deep.", "weight": 1},
+    ]
+    ((found,),) = read_bank([{"messages": messages}], pytest.fail)[0].rounds
+    assert (found.name, found.arguments, found.result) == ("snow", {"at": "Ely"}, 85)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ({"content": "Look it up yourself.", "weight": 0}, '"weight": 0'),
+        ({"content": '<function=snow>{"at": "Ely"}</function>'}, "cannot be read"),
+        ({"content": '<TOOLCALL>[snow(at="Ely")]</TOOLCALL>'}, "cannot be read"),
+        ({"content": f"<action>{CALL}</action>"}, "cannot be read"),
+    ],
+)
+def test_a_conversation_that_would_teach_something_wrong_is_left_out(reply, cause):
+    row = {"messages": [{"role": "user", "content": "Snow?"}, {"role": "assistant"} | reply]}
+    (kept,) = read_bank([row, public_row()], (warnings := []).append)
+    assert (kept.answer, cause in warnings[0]) == ("Deep.", True)
