@@ -16,6 +16,10 @@ _FRACTIONS = {"profitMargins", "operatingMargins", "returnOnEquity", "payoutRati
 # Where prices are in pence, cents or agorot, these are still in the whole currency.
 _WHOLE_CURRENCIES = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
 _IN_WHOLE_CURRENCY = {"marketCap", "trailingEps", "dividendRate"}
+# Yahoo divides the price by a figure of the accounts, even if that is in another currency.
+_PRICE_OVER_ACCOUNTS = {"priceToBook", "priceToSalesTrailing12Months"}
+_PRICE_OVER_ACCOUNTS |= {"enterpriseToRevenue", "enterpriseToEbitda"}
+_MIXED_CURRENCIES = "unknown, since the price and the accounts are in different currencies"
 _STATEMENTS = {
     "income": ("financials", ["Total Revenue", "Gross Profit", "Operating Income", "Net Income"]),
     "balance_sheet": (
@@ -130,6 +134,10 @@ def _ticker(typed: str, *, may_lack_data: bool = True) -> Iterator[Any]:
         yield yfinance.Ticker(symbol)
     except YFRateLimitError as error:
         raise ToolError("Could not fetch the data: Yahoo Finance's rate limit was hit.") from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        # yfinance raises these when Yahoo sends a web page, or JSON of another shape.
+        cause = "Yahoo Finance sent a reply that could not be read"
+        raise ToolError(f"Could not fetch the data: {cause}.") from error
     except (OSError, YFException) as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status == 404 or isinstance(error, YFTickerMissingError):
@@ -162,8 +170,10 @@ def _info(ticker: Any) -> JsonObject:
     if not info.get("quoteType"):
         raise _unknown(ticker.ticker)
     info.setdefault("regularMarketPrice", info.get("currentPrice"))
-    has_ratio = isinstance(info.get("priceToBook"), int | float)
-    if has_ratio and info.get("currency") in _WHOLE_CURRENCIES:
+    currency = info.get("currency", "")
+    if info.get("financialCurrency") not in (None, currency, _WHOLE_CURRENCIES.get(currency)):
+        info |= dict.fromkeys(_PRICE_OVER_ACCOUNTS & info.keys(), _MIXED_CURRENCIES)
+    elif isinstance(info.get("priceToBook"), int | float) and currency in _WHOLE_CURRENCIES:
         # Yahoo divides a price in pence by a book value in pounds.
         price, book = info["regularMarketPrice"], info.get("bookValue")
         info["priceToBook"] = (price / book if price and book else info["priceToBook"]) / 100

@@ -52,9 +52,12 @@ def test_each_tool_gives_its_figures(yahoo, name):
         (None, "NOSUCH", "Unknown symbol"),
         ("rate_limit", "AAPL", "rate limit"),
         ("offline", "AAPL", "no network"),
+        ((200, "<html>Before you continue</html>"), "AAPL", "Could not fetch the data: Yahoo"),
+        ((200, ""), "AAPL", "Could not fetch the data: Yahoo"),
+        ((500, "Server error"), "AAPL", "Could not fetch the data: Yahoo"),
     ],
 )
-def test_each_tool_tells_three_failures_apart(yahoo, name, trouble, symbol, cause):
+def test_each_tool_tells_failures_apart(yahoo, name, trouble, symbol, cause):
     yahoo.trouble = trouble
     with pytest.raises(ToolError, match=cause):
         getattr(functions, name)(symbol)
@@ -119,3 +122,12 @@ def test_classes_units_and_exchanges_are_spelled_as_yahoo_does():
     typed = ["ACME.UN.TO", "BT.A.L", "ACME.PR.A.TO", "ACME.U.V", "ACME.F", "EURUSD=X"]
     spelled = ["ACME-UN.TO", "BT-A.L", "ACME-PA.TO", "ACME-U.V", "ACME.F", "EURUSD=X"]
     assert list(map(yahoo_symbol, typed)) == spelled
+
+
+@pytest.mark.parametrize("currency", ["INR", "GBp"])
+def test_a_ratio_across_two_currencies_is_not_given(yahoo, monkeypatch, currency):
+    info = company("Heron", 1500.0, 23.1, 1, 2, currency=currency)
+    info |= {"financialCurrency": "USD", "bookValue": 2.5, "priceToBook": 600.0}
+    monkeypatch.setitem(COMPANIES, "HERON", info)
+    ratios = functions.get_key_financial_ratios("HERON")
+    assert ("different currencies" in ratios["price_to_book"], ratios["pe_ratio"]) == (True, 23.1)

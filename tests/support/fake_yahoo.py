@@ -57,7 +57,7 @@ YEARLY |= {"TotalAssets": 364_980_000_000, "FreeCashFlow": 108_807_000_000}
 
 
 class FakeYahoo:
-    """`trouble` may be "rate_limit" or "offline"."""
+    """`trouble` may be "rate_limit", "offline", or the status and body of every data reply."""
 
     def __init__(self):
         self.trouble = None
@@ -65,7 +65,11 @@ class FakeYahoo:
     def request(self, method, url, params=None, **options):
         if self.trouble == "offline":
             raise requests.exceptions.ConnectionError("Could not resolve host")
-        status, body = (429, "Too Many Requests") if self.trouble else route(url, params, options)
+        status, body = route(url, params, options)
+        if self.trouble == "rate_limit":
+            status, body = 429, "Too Many Requests"
+        elif self.trouble and ("/finance/" in url or "nexus" in url):
+            status, body = self.trouble
         response = requests.Response()
         response.url, response.status_code, response.ok = url, status, status < 400
         response.content = (body if isinstance(body, str) else json.dumps(body)).encode()
