@@ -14,6 +14,9 @@ from hermes_fc.server.completer import Completed
 from hermes_fc.server.conversation import BadRequestError, Content, Conversation
 from hermes_fc.server.question import Body, read_format
 
+# A response repeats these parameters of its request, and clients read them there.
+_REPEATED = ("instructions", "max_output_tokens", "metadata", "reasoning", "temperature", "top_p")
+
 
 class _Item(BaseModel):
     type: str = "message"
@@ -47,7 +50,8 @@ class ResponsesExchange:
                 conversation.answer(item.call_id, item.output)
             elif item.type != "reasoning":
                 raise BadRequestError("input", f"items of type {item.type!r} are not supported")
-        schema = read_format((body.text or {}).get("format"), "text.format")
+        text_format = (body.text or {}).get("format")
+        schema = read_format(text_format, "text.format")
         given_tools, self._namespaces = body.tools or [], dict[str, JsonObject]()
         body.tools = [function for tool in given_tools for function in self._functions(tool)]
         self.question = body.question_for(conversation, body.max_output_tokens, schema)
@@ -67,6 +71,8 @@ class ResponsesExchange:
             "tool_choice": body.tool_choice or "auto",
             "parallel_tool_calls": body.parallel_tool_calls is not False,
             "store": False,
+            "text": (body.text or {}) | {"format": text_format or {"type": "text"}},
+            **{name: given.get(name) for name in _REPEATED},
         }
 
     def whole(self, done: Completed) -> JsonObject:

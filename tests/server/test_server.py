@@ -73,6 +73,14 @@ def test_a_responses_round_trip(serve, streamed):
     assert len(results_at_end(backend.requests[1])) == 2
 
 
+def test_a_response_repeats_the_parameters_of_its_request(serve):
+    text = {"format": {"type": "json_schema", "name": "Any", "schema": {"type": "object"}}}
+    given = {"text": text, "instructions": "Be brief.", "temperature": 0.5, "metadata": {"a": "b"}}
+    events = serve("{}")[0].responses.create(model="m", input="Hi", stream=True, **given)
+    responses = [event.response.to_dict() for event in events if hasattr(event, "response")]
+    assert [{name: each[name] for name in given} for each in responses] == [given] * 3
+
+
 def test_parse_on_both_routes(serve):
     client, backend = serve('{"legs": 4}')
     chat = client.chat.completions.parse(model="any", messages=HELLO, response_format=Pet)
