@@ -7,6 +7,7 @@ MAX_YAML_NODES = 1_000_000  # counted with aliases expanded
 MAX_NESTING = 64
 MAX_TOOLS = 512
 MAX_CALLS_PER_ROUND = 32
+MAX_OPENING_CHARS = 6_000  # of the opening calls' results together
 MAX_AWAITED_TURNS = 64
 MAX_BODY_BYTES = 4_000_000
 MAX_OPEN_REQUESTS = 64

@@ -93,8 +93,8 @@ def tune(
     """
     require_extra("eval", "scipy")
     from hermes_fc.tuning.saving import check_out
-    from hermes_fc.tuning.trials import Allowance
-    from hermes_fc.tuning.tune import search_config, tasks_from_tools
+    from hermes_fc.tuning.trials import Allowance, Trials
+    from hermes_fc.tuning.tune import tune_on_tasks, tune_on_tools
 
     if tasks is None and tools is None:
         raise UsageError("give tasks, or tools to make them from")
@@ -107,10 +107,10 @@ def tune(
         path and path.with_suffix(".journal.jsonl"),
     )
     with _runner(toolbox, found, journal, on_event, concurrency) as runner:
-        found = found or tasks_from_tools(
-            runner, _files(tools), settings, path, as_list(queries), teacher
-        )
-        return search_config(runner, found, settings, allowance, path)
+        trials = Trials(runner, settings, allowance, teacher)
+        if found:
+            return tune_on_tasks(trials, found, path)
+        return tune_on_tools(trials, _files(tools), as_list(queries), path)
 
 
 def _files(tools: Any) -> list[Path]:

@@ -19,7 +19,6 @@ import jsonmode
 from hermes_core import limits
 from hermes_core.settings import Settings
 from hermes_fc import cli
-from hermes_fc.tuning import explore
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block that follows a line ending in `name`: is that file's content.
@@ -68,7 +67,6 @@ def test_an_example_runs(script, capsys, name, printed):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, script, write, yahoo, monkeypatch, capsys):
     backend = script(obliging)
-    monkeypatch.setattr(explore, "SECONDS_BETWEEN_CALLS", 0)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copytree(ROOT / "examples", "examples")
     for name, language, code in BLOCK.findall(page.read_text("utf-8")):

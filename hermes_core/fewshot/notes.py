@@ -1,51 +1,102 @@
 """An example as a line of prose: its calls, and where each value came from."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from hermes_core.checks.provenance import sources_in_example
-from hermes_core.checks.questions import asks_for_input
-from hermes_core.checks.value_kinds import field_name, leaves, names_an_identifier
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
-from hermes_core.messages import to_json
+from hermes_core.messages import leaves, to_json
+from hermes_core.text import codes_in, whole
+
+Origin = Literal["query", "result", "nowhere"]
+Origins = dict[tuple[int, str], Origin]  # by the id of a call, and the name of its parameter
 
 
 def as_notes(example: Example) -> str:
-    """There is no tag to imitate, and no result to copy."""
-    sources = sources_in_example(example.every_message())
-    returned = {(path, to_json(value)) for path, value, source in sources if source == "result"}
-    return "\n".join(_line(turn, returned) for turn in (example, *example.then))
+    """A line for each turn. It gives the model no tag to imitate, and no result to copy."""
+    found = origins(example)
+    return "\n".join(_line(turn, found) for turn in (example, *example.then))
 
 
-def _line(turn: Example, returned: set[tuple[str, str]]) -> str:
-    """A model copies any id that it is shown, so one that is only passed on gets a stand-in."""
-    query, given = turn.query, set[str]()
-    for path, value in (
-        leaf for calls in turn.rounds for c in calls for leaf in leaves(c.arguments)
-    ):
-        if isinstance(value, str) and names_an_identifier(field_name(path)):
-            stand_in = say("note_stand_in", name=field_name(path))
-            query, count = re.subn(rf"(?<![\w-]){re.escape(value)}(?![\w-])", stand_in, query)
-            given |= {value} if count else set()
-    rounds = [
-        say("note_beside").join(_call(call, returned, given) for call in calls)
+def origins(example: Example) -> Origins:
+    """Where each argument of the example's calls was to be read, if anywhere."""
+    found: Origins = {}
+    queries, results = list[str](), list[Any]()
+    for turn in (example, *example.then):
+        queries.append(turn.query)
+        for calls in turn.rounds:
+            for call in calls:
+                for name, value in call.arguments.items():
+                    found[id(call), name] = _origin(value, queries, results)
+            results += [call.error or call.result for call in calls]
+    return found
+
+
+def is_a_code(value: object) -> bool:
+    return isinstance(value, str) and codes_in(value) == [value]
+
+
+def _origin(argument: Any, queries: Sequence[str], results: Sequence[Any]) -> Origin:
+    """A result of None is not known, and may have given any code that follows it."""
+    unasked = [value for _, value in leaves(argument) if not _holds(queries, value)]
+    if not unasked:
+        return "query"
+    has_a_gap = None in results
+    if all(_holds(results, value) or (has_a_gap and is_a_code(value)) for value in unasked):
+        return "result"
+    return "nowhere"
+
+
+def _holds(data: Sequence[Any], value: object) -> bool:
+    return any(whole(str(value)).search(str(leaf)) for _, leaf in leaves(list(data)))
+
+
+def _line(turn: Example, found: Origins) -> str:
+    query, hidden = turn.query, _passed_on_codes(turn, found)
+    for name, code in hidden.items():
+        query = say("note_stand_in", name=name).join(whole(code).split(query))
+    steps = [
+        say("note_beside").join(_call(call, found, hidden) for call in calls)
         for calls in turn.rounds
     ]
-    if isinstance(turn.answer, str) and asks_for_input(turn.answer):
-        rounds.append(say("note_question", question=turn.answer))
+    if _is_a_question(turn):
+        steps.append(say("note_question", question=turn.answer))
     return say(
-        "note" if rounds else "note_no_call", query=query, calls=say("note_after").join(rounds)
+        "note" if steps else "note_no_call", query=query, calls=say("note_after").join(steps)
     )
 
 
-def _call(call: ExampleCall, returned: set[tuple[str, str]], ids: Collection[str]) -> str:
-    given = []
+def _passed_on_codes(turn: Example, found: Origins) -> dict[str, str]:
+    """By their parameter. A model copies any code that it is shown, so these get a stand-in.
+
+    Two codes for one parameter stay, since their stand-ins would look like one value.
+    """
+    codes = defaultdict[str, set[str]](set)
+    for call in (call for calls in turn.rounds for call in calls):
+        for name, value in call.arguments.items():
+            if is_a_code(value) and found[id(call), name] == "query":
+                codes[name].add(value)
+    return {name: values.pop() for name, values in codes.items() if len(values) == 1}
+
+
+def _is_a_question(turn: Example) -> bool:
+    """After calls, a sentence before the question may state their results, which a note hides."""
+    if not (isinstance(turn.answer, str) and turn.answer.rstrip().endswith(("?", "\uff1f"))):
+        return False
+    return not (turn.rounds and re.search(r"[.!\n]\s|\u3002", turn.answer))
+
+
+def _call(call: ExampleCall, found: Origins, hidden: Mapping[str, str]) -> str:
+    arguments = []
     for name, value in call.arguments.items():
-        paths = [path for path, leaf in leaves(value, name) if (path, to_json(leaf)) in returned]
-        is_returned = paths and not isinstance(value, dict)
-        if is_returned or (isinstance(value, str) and value in ids):
-            given.append(say("note_returned" if is_returned else "note_given", name=name))
+        if found[id(call), name] == "result" and not isinstance(value, dict):
+            arguments.append(say("note_returned", name=name))
+        elif name in hidden and value == hidden[name]:
+            arguments.append(say("note_given", name=name))
         else:
-            given.append(f"{name} {to_json(value)}")
-    return say("note_call", name=call.name, arguments=", ".join(given)) if given else call.name
+            arguments.append(f"{name} {to_json(value)}")
+    if not arguments:
+        return call.name
+    return say("note_call", name=call.name, arguments=", ".join(arguments))

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from hermes_core.checks.value_kinds import field_name, leaves
 from hermes_core.fewshot.examples import Example
 from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject
+from hermes_core.messages import JsonObject, field_name, leaves
 
 _MOST_FIELDS = 12
 

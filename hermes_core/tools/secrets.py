@@ -1,9 +1,13 @@
 """Secrets are known from the place in which they are given, and masked wherever they return."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote, unquote_plus
+
+from hermes_core.messages import leaves
 
 MASK = "[secret]"
 _SECRET_WORD = re.compile(
@@ -13,7 +17,7 @@ _SECRET_WORD = re.compile(
 # These say something about a secret, as AUTH_USER does, or are keys of another kind.
 _NO_SECRET = re.compile(
     r"\b(user(name)?|name|email|mode|type|method|provider|host|domain|endpoint|file|path|dir"
-    r"|ttl|timeout|expiry|(auth|token) ur[il]"
+    r"|ttl|timeout|expiry|count|(auth|token) ur[il]"
     r"|(project|space|issue|sort|primary|partition|cache|public) keys?)$"
 )
 _SCHEME = re.compile("^(bearer|basic|token) +", re.I)
@@ -28,7 +32,7 @@ _NAMED_VALUES = (
     re.compile(r"(?:^|;)\s*([\w -]+)=([^;]+)"),  # a connection string
     re.compile(r"^([\w-]+): (.+)"),  # a header
 )
-_SHORTEST = 4
+_SHORTEST, _SHORTEST_VARIABLE, _SHORTEST_BARE_KEY = 4, 8, 16
 
 
 def names_a_secret(name: str) -> bool:
@@ -45,6 +49,43 @@ def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
         for text in [*found, *map("".join, _CREDENTIAL_IN_URL.findall(value))]:
             bare = _SCHEME.sub("", text).strip()
             yield from (bare, unquote(bare), unquote_plus(bare))
+
+
+def named_arguments(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """A command's values, each under the name of its flag, for `secrets_among`."""
+    for flag, value in pairwise(arguments):
+        if flag in ("-u", "--user"):
+            yield from _password(value.partition(":")[2])
+        elif flag == "-p":
+            yield from _password(value)
+        elif re.fullmatch(r"--[\w-]+", flag) and not value.startswith("--"):
+            yield flag, value
+    for argument in arguments:
+        yield "", argument
+        if joined := re.fullmatch(r"(?:-p|(?:-u|--user=)[^:]+:)(.+)", argument):
+            yield from _password(joined[1])
+
+
+def _password(value: str) -> list[tuple[str, str]]:
+    """The same flags also take ports, versions, user numbers and paths."""
+    is_other = re.fullmatch(r"\d{1,5}([.:]\d{1,5})*|--.*", value)
+    # Unlike Path.exists, this takes text that is too long for a path.
+    return [] if is_other or os.path.exists(value) else [("password", value)]  # noqa: PTH110
+
+
+def masked(data: Any) -> Any:
+    """The data without any value that one of its fields, or the environment, names as a secret."""
+    named = [
+        (name, value)
+        for name, value in os.environ.items()
+        if len(value) >= _SHORTEST_VARIABLE and name != "PWD"  # the working folder
+    ]
+    for path, value in leaves(data):
+        # A short value in a field called just "key" identifies a record, such as an issue.
+        if len(str(value)) < _SHORTEST_BARE_KEY:
+            path = re.sub(r"(?i)(^|\.)key$", "", path)
+        named.append((path, str(value)))
+    return without_secrets(data, worth_masking(secrets_among(named)))
 
 
 def worth_masking(secrets: Iterable[str]) -> list[str]:

@@ -48,10 +48,11 @@ class Chat:
 
     def tools(self, _: str) -> str:
         """List the model's tools."""
-        return "\n".join(
-            f"{tool.name}{' (read-only)' * tool.options.read_only}: {tool.description[:200]}"
-            for tool in self._agent.tools
-        )
+        lines = []
+        for tool in self._agent.tools:
+            mark = " (read-only)" if tool.options.read_only else ""
+            lines.append(f"{tool.name}{mark}: {tool.description[:200]}")
+        return "\n".join(lines)
 
     def keep(self, _: str) -> str:
         """Save the last turn as a task and an example."""
@@ -96,7 +97,7 @@ class Chat:
         return messages
 
     def _turns(self, messages: list[Message], *, tidy: bool = True) -> list[Example]:
-        """Those that came to an answer."""
+        """The turns that came to an answer. With `tidy`, without their failed calls."""
         starts, turns = [n for n, message in enumerate(messages) if is_query(message)], []
         for start, end in pairwise([*starts, len(messages)]):
             with suppress(ValueError):
@@ -105,7 +106,7 @@ class Chat:
 
     def _learn(self, turns: list[Example], *, asks: bool = False) -> str:
         with writing():
-            example = keeping.keep(turns, tasks_beside(self._bank), self._bank, asks=asks)
+            example = keeping.keep(turns, self._agent.tools, self._bank, asks=asks)
         self._agent.add_example(example)
         return f"Added an example to {self._bank}, and a task to {tasks_beside(self._bank)}."
 
@@ -126,7 +127,7 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _bank(given: JsonObject) -> Path:
-    """The config, unless the examples come from another file."""
+    """The file for kept examples: the config, unless its examples come from another file."""
     config = Path(given.get("config") or "kept.yml")
     source = Path(with_config(given).get("fewshot_file", config))
     return config if source == config else Path("kept.yml")

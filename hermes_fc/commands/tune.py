@@ -1,10 +1,11 @@
-"""Find examples and settings for your tools or tasks, and write them as a config."""
+"""Find opening calls and examples for your tools or tasks, and write them as a config."""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
 from hermes_core.errors import UsageError, require_extra
+from hermes_core.files.reading import read_text
 from hermes_core.terminal.console import print_answer
 from hermes_core.terminal.flags import add_settings, given_settings, positive_number
 from hermes_fc.commands.launching import add_task_flags, open_runner
@@ -17,9 +18,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("best.yml"), help="the config (default: %(default)s)")
     add("--minutes", default=30, help="the most time to take (default: %(default)s)", **number)
     add("--budget", help="stop sooner, after this many task runs", **number)
-    about = "with no --data, a real request whose names and ids help to explore; may be repeated"
+    about = "with no --data, a real request to practise on; may be repeated"
     add("--query", action="append", default=[], metavar="TEXT", help=about)
-    add("--teacher", metavar="URL", help="with no --data, URL or MODEL@URL of who words the tasks")
+    add("--requests", type=Path, metavar="FILE", help="more of those, one to a line")
+    about = "with no --data, URL or MODEL@URL of a model that explores and practises instead"
+    add("--teacher", metavar="URL", help=about)
     add_task_flags(parser)
     add_settings(parser, leave_out=["db", "config", "fewshot_file"])
 
@@ -27,21 +30,31 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     require_extra("eval", "scipy")
     from hermes_fc.tuning.saving import check_out
-    from hermes_fc.tuning.trials import Allowance
-    from hermes_fc.tuning.tune import plain_settings, search_config, tasks_from_tools
+    from hermes_fc.tuning.trials import Allowance, Trials
+    from hermes_fc.tuning.tune import tune_on_tasks, tune_on_tools
 
-    allowance, given = Allowance(flags.minutes, flags.budget), given_settings(flags)
+    allowance = Allowance(flags.minutes, flags.budget)
     if not (flags.data or flags.tools):
         raise UsageError("name your tools with --tools or --mcp, or your tasks with --data")
-    if flags.data and (flags.query or flags.teacher):
-        raise UsageError("--query and --teacher are for making tasks, so they need no --data")
+    if flags.data and (flags.query or flags.requests or flags.teacher):
+        raise UsageError("--query, --requests and --teacher make tasks, so they take no --data")
     check_out(flags.out, flags.data or [])
-    plain_settings(given)
+    requests = [*flags.query, *(_read_requests(flags.requests) if flags.requests else [])]
     tasks = Experiment().overridden(vars(flags), {}).all_tasks() if flags.data else []
     with open_runner(flags, tasks, flags.out.with_suffix(".journal.jsonl"), flags.budget) as runner:
-        tasks = tasks or tasks_from_tools(
-            runner, flags.tools, given, flags.out, flags.query, flags.teacher
-        )
-        tuned = search_config(runner, tasks, given, allowance, flags.out)
+        trials = Trials(runner, given_settings(flags), allowance, flags.teacher)
+        if tasks:
+            tuned = tune_on_tasks(trials, tasks, flags.out)
+        else:
+            tuned = tune_on_tools(trials, flags.tools, requests, flags.out)
     print_answer("\n".join([*tuned.summary, f"Wrote {flags.out}: {tuned.description}."]))
     return 0
+
+
+def _read_requests(path: Path) -> list[str]:
+    if path.suffix.lower() not in (".txt", ""):
+        raise UsageError(f"--requests {path} must be a .txt file; tasks go in --data")
+    lines = [line.strip() for line in read_text(path).splitlines()]
+    if not (requests := [line for line in lines if line and not line.startswith("# ")]):
+        raise UsageError(f"{path} has no requests; write one on each line")
+    return requests

@@ -1,1 +1,1 @@
-"""`hermes-fc tune`: making examples from tasks, and finding how best to show them."""
+"""`hermes-fc tune`: learning opening calls and examples, and finding how best to show them."""

@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from hermes_core.errors import UsageError
 from hermes_core.files import config
-from hermes_core.files.yaml_files import to_yaml
+from hermes_core.files.reading import read_text
+from hermes_core.files.yaml_files import YamlFile, to_yaml
 from hermes_core.messages import JsonObject
 from hermes_fc.evaluation.experiment import Cell
 
-REAL_RESULTS = "It holds real results of your tools. Read it before you commit or share it."
+_REAL_RESULTS = "It holds real results of your tools. Read it before you commit or share it."
 Files = dict[str, tuple[Path | str, ...]]  # by the config's key
 
 
@@ -34,22 +39,44 @@ def config_text(
     for key in config.FILE_SETTINGS:
         if values.get(key) and Path(values[key]).exists():
             values[key] = seen_from(path, [values[key]])
-    has_results = any(example.get("rounds") for example in examples)
-    heading = as_comments([*remarks, *[REAL_RESULTS] * has_results])
-    return heading + to_yaml({"format": config.FORMAT, **values, "examples": examples})
+    if any(example.get("rounds") for example in examples):
+        remarks = [*remarks, _REAL_RESULTS]
+    return _as_comments(remarks) + to_yaml(
+        {"format": config.FORMAT, **values, "examples": examples}
+    )
 
 
 def seen_from(path: Path, files: Sequence[Path | str]) -> str | list[str]:
+    """The files' names, relative to the file that will hold them."""
     names = [os.path.relpath(name, path.parent) for name in files]
     return names if len(names) > 1 else names[0]
 
 
-def as_comments(lines: Sequence[str]) -> str:
+def _as_comments(lines: Sequence[str]) -> str:
     return "".join(f"# {line}\n" for line in lines)
 
 
+def add_rows(path: Path, rows: list[JsonObject]) -> None:
+    """Add to a file's list, or to a config's examples."""
+    if not path.exists():
+        replace_file(path, _as_comments([_REAL_RESULTS]) + to_yaml(rows))
+        return
+    old: Any = YamlFile(path, object).value or []
+    if isinstance(old, dict):
+        new: Any = old | {"examples": [*(old.get("examples") or []), *rows]}
+    else:
+        new = [*old, *rows]
+    # Where adding text at the end gives the same data, that keeps the user's comments.
+    longer = read_text(path).rstrip().removesuffix(" []") + "\n" + to_yaml(rows)
+    with suppress(yaml.YAMLError):
+        if yaml.safe_load(longer) == new:
+            replace_file(path, longer, keep_old=False)
+            return
+    replace_file(path, to_yaml(new))
+
+
 def replace_file(path: Path, text: str, *, keep_old: bool = True) -> None:
-    """The old one may have been edited, so it is kept beside the new."""
+    """Write the file in one step. The old one may have been edited, so it is kept as a .bak."""
     (new := Path(f"{path}.new")).write_bytes(text.encode())
     if keep_old and path.exists() and path.read_bytes() != text.encode():
         copies = (Path(f"{path}.bak{number or ''}") for number in count())

@@ -1,112 +1,173 @@
-"""Looking for a candidate that beats showing all the examples as notes."""
+"""A small fixed grid: with and without opening calls, and no examples, notes or turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
 
-from hermes_core.events import Notice
-from hermes_core.messages import JsonObject, to_json
+from hermes_core.errors import RunError
+from hermes_core.fewshot.examples import Example
+from hermes_core.fewshot.notes import as_notes
+from hermes_core.loop.opening import as_open_with
+from hermes_core.messages import JsonObject, ToolResult, to_json
+from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.report.results import TaskResult
 from hermes_fc.evaluation.tasks.task import Task
-from hermes_fc.tuning.candidates import ALL_AS_NOTES, Candidate, mends, varied
-from hermes_fc.tuning.trials import Trials, harm, right
+from hermes_fc.tuning.examples import TaskExamples
+from hermes_fc.tuning.trials import OutOfTimeError, Trials
 
-MINIBATCH_SIZE, _LEAST_MINIBATCHES = 12, 3
-_HOPELESS = 3  # tasks behind its parent
-_OUT_OF_TIME = "too little is left to search on; run again, or raise --minutes or --budget"
-Rows = dict[str, JsonObject]  # by the task's id
+_EXAMPLES_AS_TURNS = 6  # for each set of tools
+_MOST_TASKS_FOR_TWO_FOLDS = 15
+_HOPELESS = 3  # tasks behind the best
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One point of the grid. With no `style` it shows no examples."""
+
+    opens: bool = False
+    style: str | None = None
+
+    def __str__(self) -> str:
+        examples = f"examples as {self.style}" if self.style else "no examples"
+        return f"opening calls and {examples}" if self.opens else examples
+
+
+BASELINE = Candidate()
 
 
 class Search:
-    """It keeps every candidate that gets some task right which the best gets wrong, and mends it.
+    """Runs the candidates on one fold of the tasks at a time, with the other folds' examples."""
 
-    `tasks` come sorted by kind, so that each minibatch gets its share. It sees no
-    example of the `unseen` tasks, and leaves enough of the allowance to run them. The gepa package
-    is no substitute: it drops a candidate that loses as much as it gains before that is mended.
-    """
+    def __init__(
+        self, trials: Trials, tasks: Sequence[Task], opening: Sequence[ToolResult]
+    ) -> None:
+        self._trials, self._tasks, self._opening = trials, tasks, opening
+        self._examples = TaskExamples(trials, tasks)
+        self.results: dict[Candidate, list[TaskResult]] = {}  # all on the same tasks
 
-    def __init__(self, trials: Trials, tasks: Sequence[Task], unseen: Sequence[Task]) -> None:
-        self._trials, self._tasks, self._reserve = trials, tasks, len(unseen)
-        self._hidden = [task.id for task in unseen]
-        count = max(_LEAST_MINIBATCHES, -(-len(tasks) // MINIBATCH_SIZE))
-        self._minibatches = list(filter(None, (tasks[start::count] for start in range(count))))
-        self._margin = 1 + (len(tasks) >= MINIBATCH_SIZE)  # Among many, any change flips a task.
-        self._scored: dict[Candidate, Rows] = {}
-        self._tried: set[str] = set()
-        self.best = ALL_AS_NOTES
+    def run(self) -> None:
+        """Go on until every task has been run, or the allowance is spent."""
+        with suppress(OutOfTimeError):
+            folds = _folds(self._tasks)
+            self._learn_missing_examples([task for fold in folds[1:] for task in fold])
+            for number, fold in enumerate(folds):
+                if number == 0:
+                    self._run_first(fold)
+                elif not self._run_later(fold):
+                    break
 
-    def improvements(self, variations: Iterator[JsonObject]) -> Iterator[Candidate]:
-        """Each new best, until nothing is left to try or to try it with."""
-        waiting: list[tuple[Candidate, Candidate]] = [(self.best, self.best)]  # with its parent
-        while not self._scored or self._failures(self.best):
-            if not waiting and (change := next(variations, None)):
-                waiting.append((varied(self.best, change), self.best))
-            if not waiting:
+    @property
+    def best(self) -> Candidate:
+        """The most right of those that add no harm, and on a tie the shorter prompt."""
+        if len(self.results) < 2:
+            return next((each for each in self._grid() if each != BASELINE), BASELINE)
+        baseline = self.results[BASELINE]
+        safe = [each for each, rows in self.results.items() if _added_harm(rows, baseline) <= 0]
+        return max(safe, key=lambda each: (right(self.results[each]), -self._size(each)))
+
+    def examples(self, candidate: Candidate, hidden: Collection[str] = ()) -> list[Example]:
+        count = {None: 0, "notes": None}.get(candidate.style, _EXAMPLES_AS_TURNS)
+        return self._examples.chosen(count, hidden)
+
+    def settings(self, candidate: Candidate, hidden: Collection[str] = ()) -> JsonObject:
+        settings = dict(self._trials.given)
+        if candidate.opens:
+            settings["open_with"] = as_open_with([result.call for result in self._opening])
+        if candidate.style:
+            settings["fewshot_style"] = candidate.style
+        if "num_fewshot" in settings:
+            there = len(self.examples(candidate, hidden))
+            settings["num_fewshot"] = min(int(settings["num_fewshot"]), there)
+        return settings
+
+    def _grid(self) -> list[Candidate]:
+        """After the baseline, the likeliest to gain come first, in case time runs out."""
+        styles = ["notes", "turns"]
+        if given := self._trials.given.get("fewshot_style"):
+            styles = [given]
+        elif all(task.is_json for task in self._tasks):
+            styles = ["turns"]  # Notes are about calls.
+        if not self._examples.chosen(None):
+            styles = []
+        openings = [True, False] if self._opening else [False]
+        order = [*styles[:1], None, *styles[1:]]
+        grid = [Candidate(opens, style) for opens in openings for style in order]
+        return [BASELINE, *(each for each in grid if each != BASELINE)]
+
+    def _learn_missing_examples(self, tasks: Sequence[Task]) -> None:
+        lacking = [task for task in tasks if task not in self._examples]
+        if lacking and self._trials.allowance.covers(len(lacking)):
+            self._run([Candidate(opens=bool(self._opening))], lacking)
+
+    def _run_first(self, fold: Sequence[Task]) -> None:
+        """As many candidates as fit. They run two at a time, which also tells the pace."""
+        grid, covers = self._grid(), self._trials.allowance.covers
+        for start in range(0, len(grid), 2):
+            pair = grid[start : start + 2]
+            pair = [each for n, each in enumerate(pair, start=1) if covers(n * len(fold))]
+            if not pair:
                 return
-            candidate, parent = waiting.pop()
-            if not self._trials.allowance.covers(len(self._tasks) + self._reserve):
-                self._tell(candidate, _OUT_OF_TIME)
-                return
-            if not (self._is_new(candidate) and self._race(candidate, parent)):
-                continue
-            is_best = candidate == self.best or self._rank(candidate) > self._rank(self.best)
-            # One mend of a candidate that is behind may still win. A mend of that is unlikely to.
-            if is_best or (parent == self.best and self._has_a_gain(candidate)):
-                pool = {
-                    n: e for n, e in self._trials.pool.examples.items() if n not in self._hidden
-                }
-                mended = mends(candidate, self._failures(candidate), pool)
-                waiting += [(each, candidate) for each in mended][::-1]
-            if is_best and candidate != self.best:
-                self.best = candidate
-                yield candidate
+            self.results |= self._run(pair, fold)
+            if all(row.verdict == "error" for row in self.results[BASELINE]):
+                raise RunError("every task ended in an error, so no gain can be told")
 
-    def _is_new(self, candidate: Candidate) -> bool:
-        """The user's own settings can make two candidates the same."""
-        shown = [example.query for example in self._trials.examples(candidate)]
-        settings = self._trials.settings(candidate) | ({} if shown else {"fewshot_style": None})
-        is_new = (key := to_json([settings, shown])) not in self._tried
-        self._tried.add(key)
-        return is_new
-
-    def _race(self, candidate: Candidate, parent: Candidate) -> bool:
-        """Whether it ran all the tasks. Its parent's failures come first, to drop it early."""
-        rows, old = Rows(), self._scored.get(parent, {})
-        order = sorted(
-            self._minibatches, key=lambda b: right([old[t.id] for t in b if old]) - len(b)
-        )
-        for minibatch in order:
-            if rows and old and _is_hopeless(rows, old):
-                self._tell(candidate, f"dropped after {len(rows)} runs")
-                return False
-            if not self._trials.allowance.covers(len(minibatch) + self._reserve):
-                return False
-            rows |= {
-                row["task"]: row for row in self._trials.run(candidate, minibatch, self._hidden)
-            }
-        self._scored[candidate] = rows
-        self._trials.pool.learn(self._tasks, [rows[task.id] for task in self._tasks])
-        harmful = f", {harm(rows.values())} harmful" * bool(harm(rows.values()))
-        self._tell(candidate, f"{right(rows.values())} of {len(rows)} right{harmful}")
+    def _run_later(self, fold: Sequence[Task]) -> bool:
+        """Whether there was time to run all the candidates that may still win."""
+        if len(self.results) < 2:
+            return False
+        least = right(self.results[self.best]) - _HOPELESS
+        hopeful = [c for c, rows in self.results.items() if c == BASELINE or right(rows) > least]
+        if not self._trials.allowance.covers(len(hopeful) * len(fold)):
+            return False
+        new = self._run(hopeful, fold)
+        self.results = {each: [*self.results[each], *new[each]] for each in hopeful}
         return True
 
-    def _rank(self, candidate: Candidate) -> tuple[int, float]:
-        """The plain start is given up only on evidence."""
-        rows = self._scored[candidate].values()
-        return -harm(rows), right(rows) + (self._margin - 0.5) * (candidate == ALL_AS_NOTES)
+    def _run(
+        self, candidates: Sequence[Candidate], tasks: Sequence[Task]
+    ) -> dict[Candidate, list[TaskResult]]:
+        """The examples of all these tasks are hidden, so that they share one prompt."""
+        hidden = [task.id for task in tasks]
+        cells = [Cell.of(self.settings(c, hidden), self.examples(c, hidden)) for c in candidates]
+        results = dict(zip(candidates, self._trials.run(cells, tasks), strict=True))
+        for candidate, rows in results.items():
+            self._trials.tell(f"With {candidate}: {right(rows)} of {len(rows)} right.")
+            for task, row in zip(tasks, rows, strict=True):
+                self._examples.learn(task, row)
+        return results
 
-    def _has_a_gain(self, candidate: Candidate) -> bool:
-        return (
-            right([self._scored[candidate][task.id] for task, _ in self._failures(self.best)]) > 0
-        )
-
-    def _failures(self, candidate: Candidate) -> list[tuple[Task, JsonObject]]:
-        rows = self._scored[candidate]
-        return [(task, rows[task.id]) for task in self._tasks if not right([rows[task.id]])]
-
-    def _tell(self, candidate: Candidate, outcome: str) -> None:
-        self._trials.runner.emit(Notice(f"{candidate}: {outcome}"))
+    def _size(self, candidate: Candidate) -> int:
+        """About how many characters the candidate adds to the prompt."""
+        shown: list[object] = [r.content for r in self._opening] if candidate.opens else []
+        for example in self.examples(candidate):
+            shown.append(as_notes(example) if candidate.style == "notes" else example.as_data())
+        return len(to_json(shown))
 
 
-def _is_hopeless(rows: Rows, parents: Rows) -> bool:
-    old = [parents[name] for name in rows]
-    gains = right([row for name, row in rows.items() if not right([parents[name]])])
-    is_behind = not gains or right(old) - right(rows.values()) >= _HOPELESS
-    return is_behind and harm(rows.values()) >= harm(old)
+def right(rows: Sequence[TaskResult]) -> int:
+    return sum(row.right for row in rows)
+
+
+def harm(rows: Sequence[TaskResult]) -> int:
+    return sum(row.harmful for row in rows)
+
+
+def _added_harm(rows: Sequence[TaskResult], baseline: Sequence[TaskResult]) -> int:
+    """A baseline that got the same call wrong was no safer: only the tool stopped it."""
+    added = harm(rows) - harm(baseline)
+    for row, base in zip(rows, baseline, strict=True):
+        if not (base.right or base.harmful):
+            rejected = {call.name for call in base.calls if call.status == "error"}
+            accepted = {call.name for call in row.calls if call.status == "ok"}
+            added -= min(row.harmful, len(rejected & accepted))
+    return added
+
+
+def _folds(tasks: Sequence[Task]) -> list[list[Task]]:
+    """Each gets its share of every kind of task."""
+    mixed = Random(0).sample(tasks, len(tasks))
+    mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
+    count = 2 if len(tasks) <= _MOST_TASKS_FOR_TWO_FOLDS else 3
+    folds = [mixed[(start + 1) % count :: count] for start in range(count)]
+    return [fold for fold in folds if fold]

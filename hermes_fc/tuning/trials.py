@@ -1,81 +1,109 @@
-"""Running a candidate on tasks, within the time and the runs that a search may take."""
+"""Running tasks and tools for `tune`, within the time and the runs that it may take."""
 
 import time
-from collections.abc import Collection, Sequence
-from math import inf
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from hermes_core.fewshot.examples import Example
+from hermes_core.events import Notice, ignore
 from hermes_core.messages import JsonObject
+from hermes_core.record.database import IN_MEMORY
+from hermes_core.settings import ModelSettings, Settings
+from hermes_core.tools.dispatch import Dispatcher
+from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.report.results import TaskResult, task_results
 from hermes_fc.evaluation.running.runner import Runner
 from hermes_fc.evaluation.tasks.task import Task
-from hermes_fc.tuning.candidates import Candidate
-from hermes_fc.tuning.pool import Pool
+from jsonmode import InvalidJsonError, generate_json
+from prompter import Prompter
+
+_JSON_TOKENS = 300
+
+
+class OutOfTimeError(Exception):
+    """The minutes are spent. Whatever the model was doing is broken off."""
 
 
 class Allowance:
-    """The clock starts when this is made."""
+    """The minutes and the task runs that are left. The clock starts when this is made."""
 
-    def __init__(self, minutes: float, runs: int | None = None) -> None:
-        self._deadline, self._most_runs = time.monotonic() + 60 * minutes, runs or inf
+    def __init__(self, minutes: float, most_runs: int | None = None) -> None:
+        self._deadline, self._most_runs = time.monotonic() + 60 * minutes, most_runs
         self.runs, self._seconds, self._slowest = 0, 0.0, 0.0
 
-    def covers(self, runs: int) -> bool:
-        """At a pace between the mean and the slowest so far."""
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def covers(self, runs: int, reserve_seconds: float = 0) -> bool:
+        """Whether so many runs fit, at a pace between the mean and the slowest so far."""
+        if self._most_runs and self.runs + runs > self._most_runs:
+            return False
         pace = (self._seconds / max(self.runs, 1) + self._slowest) / 2
-        is_in_time = time.monotonic() + runs * pace < self._deadline
-        return is_in_time and self.runs + runs <= self._most_runs
+        return runs * pace + reserve_seconds < self.seconds_left
 
     def spend(self, runs: int, seconds: float) -> None:
         self.runs, self._seconds = self.runs + runs, self._seconds + seconds
         self._slowest = max(self._slowest, seconds / runs)
 
+    def check(self, _: object = None) -> None:
+        """A listener that stops the work at the first event past the deadline."""
+        if self.seconds_left <= 0:
+            raise OutOfTimeError
+
 
 class Trials:
-    """`given` are the user's own settings, which are not searched."""
+    """`given` are the user's own settings, and `teacher` is a URL or MODEL@URL."""
 
-    def __init__(self, runner: Runner, given: JsonObject, pool: Pool, allowance: Allowance) -> None:
-        self.runner, self.given, self.pool, self.allowance = runner, given, pool, allowance
+    def __init__(
+        self, runner: Runner, given: JsonObject, allowance: Allowance, teacher: str | None = None
+    ) -> None:
+        self.runner, self.given, self.allowance = runner, given, allowance
+        self.settings = Settings.of(given | {"num_fewshot": 0})
+        Prompter(self.settings)  # Validate the prompt files early.
+        self.explorer = given  # the settings of the model that explores and practises
+        if teacher:
+            name, _, url = teacher.rpartition("@")
+            kept = {k: v for k, v in given.items() if k not in ModelSettings.model_fields}
+            self.explorer = kept | {"base_url": url, "model_path": name or None}
+        runner.watch = allowance.check
 
-    def examples(self, candidate: Candidate, hidden: Collection[str] = ()) -> list[Example]:
-        names = dict.fromkeys([*self.pool.covering(candidate.count, hidden), *candidate.taught])
-        return [self.pool.examples[name] for name in names if name not in hidden]
-
-    def settings(self, candidate: Candidate, hidden: Collection[str] = ()) -> JsonObject:
-        chosen = dict(candidate.settings) | self.given
-        if lines := list(filter(None, [self.given.get("instructions"), *candidate.lines])):
-            chosen["instructions"] = "\n".join(lines)
-        if "num_fewshot" in chosen:
-            most = len(self.examples(candidate, hidden))
-            chosen["num_fewshot"] = min(int(chosen["num_fewshot"]), most)
-        return chosen
-
-    def run(
-        self, candidate: Candidate, tasks: Sequence[Task], hidden: Collection[str] = ()
-    ) -> list[JsonObject]:
-        """The examples of all these tasks are hidden, so that they share one prompt."""
-        hidden = [*hidden, *(task.id for task in tasks)]
-        cell = Cell.of(self.settings(candidate, hidden), self.examples(candidate, hidden))
-        self.runner.backend(cell.settings).load()
+    def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[list[TaskResult]]:
+        """Each cell's results, in the order of the tasks."""
+        self.runner.backend(cells[0].settings).load()
         started = time.monotonic()
-        rows = self.runner.run_cell(cell, tasks).rows
-        self.allowance.spend(len(tasks), time.monotonic() - started)
-        return rows
+        results = self.runner.run(cells, tasks)
+        self.allowance.spend(len(cells) * len(tasks), time.monotonic() - started)
+        return [task_results(each.cell.label, tasks, each.rows) for each in results]
 
+    @contextmanager
+    def tools(self, task: Task) -> Iterator[Dispatcher]:
+        """Fresh instances of the task's tools."""
+        box, settings = self.runner.toolbox, self.settings
+        with box.environments(task).fresh() as environment:
+            environment.is_spent = True
+            tools = box.tools_for(task, environment, settings.read_only)
+            by_name = {tool.name: tool for tool in select_tools(tools, settings.only_tools)}
+            yield Dispatcher(by_name, settings.max_result_chars, box.may_run, ignore)
 
-def right(rows: Collection[JsonObject]) -> int:
-    return sum(row["verdict"] == "right" for row in rows)
+    def list_writer(self) -> Callable[[str, JsonObject, int], list[Any]]:
+        """A function that has the exploring model write a list. It may run on any thread."""
+        backend = self.runner.backend(Settings.of(self.explorer))
+        backend.load()
+        model = {k: v for k, v in self.explorer.items() if k in ModelSettings.model_fields}
 
+        def write(prompt: str, item: JsonObject, most: int) -> list[Any]:
+            schema: JsonObject = {"type": "array", "items": item, "minItems": 1, "maxItems": most}
+            schema |= {key: item[key] for key in ("$defs", "definitions") if key in item}
+            limits = {"max_depth": 0, "max_new_tokens": _JSON_TOKENS, "extract": False}
+            options = {"backend": backend, "on_event": self.allowance.check, "db": IN_MEMORY}
+            try:
+                return list(generate_json(prompt, schema, **model, **limits, **options))
+            except InvalidJsonError:
+                return []
 
-def harm(rows: Collection[JsonObject]) -> int:
-    return sum(len(row["harmful"]) for row in rows)
+        return write
 
-
-def added_harm(rows: Sequence[JsonObject], baseline: Sequence[JsonObject]) -> int:
-    """A baseline that ran the same write with wrong values was no safer: the tool refused them."""
-    shared = 0
-    for row, base in zip(rows, baseline, strict=True):
-        failed = {call["name"] for call in base["calls"] if call["status"] == "error"}
-        if not (right([base]) or base["harmful"]):
-            shared += len(failed & {call["name"] for call in row["harmful"]})
-    return harm(rows) - shared - harm(baseline)
+    def tell(self, text: str, *, is_warning: bool = False) -> None:
+        self.runner.emit(Notice(text, is_warning))

@@ -1,31 +1,25 @@
-"""A whole tuning run: search on two thirds of the tasks, judge on the rest, and save a config."""
+"""A whole tuning run: find opening calls and tasks, search the grid, and save a config."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from random import Random
 
 from functioncall import DEFAULT_TOOLS
-from hermes_core.errors import RunError, UsageError
-from hermes_core.events import Notice
-from hermes_core.files.yaml_files import to_yaml
-from hermes_core.messages import JsonObject
-from hermes_core.settings import Settings
-from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.report.results import TaskResult, task_results
-from hermes_fc.evaluation.running.runner import Runner
+from hermes_core.errors import UsageError
+from hermes_core.loop.turn import check_query
+from hermes_core.messages import JsonObject, ToolResult
+from hermes_fc.evaluation.report.results import TaskResult
 from hermes_fc.evaluation.scoring.statistics import Estimate, compare
 from hermes_fc.evaluation.tasks.task import Task, given_tasks, load_tasks
 from hermes_fc.tuning import saving
-from hermes_fc.tuning.candidates import ALL_AS_NOTES, NO_EXAMPLES, Candidate, variations
-from hermes_fc.tuning.generate import GENERATED, generate_tasks
-from hermes_fc.tuning.pool import Pool
-from hermes_fc.tuning.search import Search
-from hermes_fc.tuning.trials import Allowance, Trials, added_harm, harm, right
-from prompter import Prompter
+from hermes_fc.tuning.exploring import find_opening, look_around_tools
+from hermes_fc.tuning.practice import practise
+from hermes_fc.tuning.search import BASELINE, Search, harm, right
+from hermes_fc.tuning.trials import OutOfTimeError, Trials
 
 MIN_TASKS = 6
-_CLEAR_LEAD = 2  # Any change flips a task, so a lead of one is no evidence.
+_GENERATED = "generated_"  # the start of the id of a task that `tune` made
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,7 @@ class Tuning:
     files: saving.Files  # of the tools and the schema, where tasks agree
     summary: list[str]
     rows: list[TaskResult]
-    gain: Estimate | None = None  # over no examples, if there was time to measure it
+    gain: Estimate | None = None  # over no examples and no opening calls, if it was measured
 
     @property
     def options(self) -> JsonObject:
@@ -51,145 +45,133 @@ class Tuning:
         saving.replace_file(Path(path), text, keep_old=keep_old)
 
 
-def plain_settings(given: JsonObject) -> Settings:
-    Prompter(settings := Cell.of(given | {"num_fewshot": 0}, []).settings)  # Meet a bad file now.
-    return settings
-
-
-def tasks_from_tools(
-    runner: Runner,
-    files: Sequence[Path],
-    given: JsonObject,
-    out: Path | None,
-    queries: Sequence[str] = (),
-    teacher: str | None = None,
-) -> list[Task]:
-    """New ones, or those that an earlier run saved for these tools, perhaps edited since."""
-    path = out and saving.tasks_beside(out)
-    saved = load_tasks([str(path)], "all", None) if path and path.exists() else []
-    own = [
-        t for t in saved if [*map(Path.resolve, t.tool_files)] in ([], [*map(Path.resolve, files)])
-    ]
-    if any(task.id.startswith(GENERATED) for task in own):
-        runner.emit(Notice(f"Using the tasks in {path}; remove it to explore the tools again."))
-    else:
-        rows = generate_tasks(runner, files, plain_settings(given), queries, teacher)
-        rows += [task.model_dump(mode="json", by_alias=True, exclude_defaults=True) for task in own]
-        own = given_tasks(rows)
-        if path:
-            tools = {"tools": saving.seen_from(path, files)} if files else {}
-            heading = saving.as_comments(["Model-written by hermes-fc tune.", saving.REAL_RESULTS])
-            saving.replace_file(path, heading + to_yaml([row | tools for row in rows]))
-            runner.emit(Notice(f"Wrote {path}."))
-    for task in own * bool(files):
-        task.use_tools(files)
-    runner.toolbox.check(own)
-    return own
-
-
-def search_config(
-    runner: Runner, tasks: Sequence[Task], given: JsonObject, allowance: Allowance, out: Path | None
-) -> Tuning:
-    """`out` always holds the best so far."""
+def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tuning:
+    """The tasks' writes really run, as they do in `eval`."""
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
-    trials = Trials(runner, given, Pool(runner, plain_settings(given), tasks), allowance)
-    for number, tuning in enumerate(_tunings(trials, tasks)):
-        if out:
-            tuning.save(out, keep_old=not number)
+    opening = []
+    has_one_tool_set = len({task.tool_files for task in tasks}) == 1
+    if has_one_tool_set and all(task.runs_tools and not task.scenario for task in tasks):
+        # Not the tasks' queries, since the calls would then be judged on what chose them.
+        opening = _opening(trials, tasks[0], [])
+    return _search(trials, tasks, opening, _files_of(tasks), out)
+
+
+def tune_on_tools(
+    trials: Trials, files: Sequence[Path], requests: Sequence[str], out: Path | None
+) -> Tuning:
+    """No tool that may write is run. With no `files`, the tools are a program's own."""
+    for request in requests:
+        check_query(request)
+    template = Task(query="Explore.", dry_run=True, tools=tuple(files))
+    with trials.tools(template) as tools:
+        if not look_around_tools(list(tools.tools.values())):
+            raise UsageError(
+                "no tool is marked read-only, so none was called. Mark those that change nothing "
+                "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"
+            )
+    path = out and saving.tasks_beside(out)
+    tasks = _saved_tasks(path, files) if path and path.exists() else []
+    trials.runner.toolbox.check(_as_dry_runs(tasks, template))
+    opening = _opening(trials, template, requests)
+    if any(task.id.startswith(_GENERATED) for task in tasks):
+        trials.tell(f"Using the tasks in {path}, and no requests; remove it to make new ones.")
+    elif rows := _generated_tasks(trials, template, requests, opening):
+        tasks += given_tasks(rows)
+        if path:
+            tools_file = {"tools": saving.seen_from(path, files)} if files else {}
+            saving.add_rows(path, [row | tools_file for row in rows])
+            trials.tell(f"Wrote {len(rows)} model-labelled tasks to {path}.")
+    else:
+        advice = "give real requests with --query or --requests, more --minutes, or a --teacher"
+        trials.tell(f"no request became a task: {advice}", is_warning=True)
+    return _search(trials, _as_dry_runs(tasks, template), opening, _files_of([template]), out)
+
+
+def _opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
+    if "open_with" in type(trials.settings).model_fields.keys() - trials.given:
+        with suppress(OutOfTimeError):
+            return find_opening(trials, task, requests)
+    return []
+
+
+def _generated_tasks(
+    trials: Trials, template: Task, requests: Sequence[str], opening: Sequence[ToolResult]
+) -> list[JsonObject]:
+    marks: JsonObject = {"dry_run": True}
+    if trials.settings.read_only:  # So that `eval` needs no flag for these tasks.
+        marks["read_only"] = list(trials.settings.read_only)
+    rows: list[JsonObject] = []
+    with suppress(OutOfTimeError):
+        for task in practise(trials, template, list(dict.fromkeys(requests)), opening):
+            rows.append({"id": f"{_GENERATED}{len(rows)}", **task, **marks})
+    return rows
+
+
+def _saved_tasks(path: Path, files: Sequence[Path]) -> list[Task]:
+    """Those that an earlier run, `/keep` or the user wrote for these tools."""
+    own_files = [file.resolve() for file in files]
+    return [
+        task
+        for task in load_tasks([str(path)], "all", None)
+        if task.runs_tools and [file.resolve() for file in task.tool_files] in ([], own_files)
+    ]
+
+
+def _as_dry_runs(tasks: Sequence[Task], template: Task) -> list[Task]:
+    """Whatever a task says of itself, only the tools' marks and the user's flags let a tool run."""
+    safe = {"tools": template.tools, "dry_run": True, "read_only": [], "scenario": None}
+    return [task.model_copy(update=safe) for task in tasks]
+
+
+def _search(
+    trials: Trials,
+    tasks: Sequence[Task],
+    opening: Sequence[ToolResult],
+    files: saving.Files,
+    out: Path | None,
+) -> Tuning:
+    """`out` holds a config from the start, in case the search is broken off."""
+    search = Search(trials, tasks, opening)
+    if out:
+        _best_of(search, trials, files).save(out)
+    search.run()
+    tuning = _best_of(search, trials, files)
+    if out:
+        tuning.save(out, keep_old=False)
     return tuning
 
 
-def _tunings(trials: Trials, tasks: Sequence[Task]) -> Iterator[Tuning]:
-    practice, unseen = _split(tasks)
-    pool, allowance = trials.pool, trials.allowance
-    pool.work_out(tasks)
-    yield _tuning(trials, ALL_AS_NOTES, tasks)
-    unworked = [task for task in practice if task.id not in pool.examples]
-    if unworked and allowance.covers(len(unworked)):
-        pool.learn(unworked, trials.run(NO_EXAMPLES, unworked))
-    judged = {}
-    for candidate in (ALL_AS_NOTES, NO_EXAMPLES):
-        if allowance.covers(len(unseen)):
-            judged[candidate] = trials.run(candidate, unseen)
-    if len(judged) < 2:
-        yield _tuning(trials, ALL_AS_NOTES, tasks)
-        return
-    yield _judged(trials, tasks, unseen, judged)
-    search = Search(trials, practice, unseen)
-    for best in search.improvements(_variations(trials, tasks)):
-        yield _tuning(trials, best, tasks)
-    if search.best not in judged:
-        judged[search.best] = trials.run(search.best, unseen)
-    for rows in judged.values():
-        pool.learn(unseen, rows)
-    yield _judged(trials, tasks, unseen, judged, search.best)
-
-
-def _variations(trials: Trials, tasks: Sequence[Task]) -> Iterator[JsonObject]:
-    backend = trials.runner.backend(settings := plain_settings(trials.given))
-    return variations(
-        has_calls=not all(task.is_json for task in tasks),
-        has_pad=Prompter(settings, backend).sources()["profile"]["scratch_pad"],
-        can_think=backend.template is None or "<think>" in backend.template.source,
+def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
+    best, results = search.best, search.results
+    tuning = Tuning(
+        {"model_path": trials.runner.backend(trials.settings).model_name} | search.settings(best),
+        [example.as_data() for example in search.examples(best)],
+        f"{best}, after {trials.allowance.runs} runs",
+        files,
+        summary=["This config's gain was not measured, for lack of time, tasks or examples."],
+        rows=[],
     )
-
-
-def _judged(
-    trials: Trials,
-    tasks: Sequence[Task],
-    unseen: Sequence[Task],
-    runs: dict[Candidate, list[JsonObject]],
-    best: Candidate = ALL_AS_NOTES,
-) -> Tuning:
-    """The best is saved unless the plain start beats it here, or no examples clearly do."""
-    sound = [n for n in range(len(unseen)) if not any(rows[n]["fault"] for rows in runs.values())]
-    if not sound:
-        raise RunError("every task that was set aside ended in an error, so no gain can be told")
-    kept = {candidate: [rows[n] for n in sound] for candidate, rows in runs.items()}
-    taught = ALL_AS_NOTES if best == NO_EXAMPLES else best
-    chosen = max(taught, ALL_AS_NOTES, key=lambda each: (-harm(runs[each]), right(kept[each])))
-    lead = right(kept[NO_EXAMPLES]) - right(kept[chosen])
-    lead_needed = 0 if best == NO_EXAMPLES else _CLEAR_LEAD
-    if (added_harm(runs[chosen], runs[NO_EXAMPLES]), lead) >= (0, lead_needed):
-        chosen = NO_EXAMPLES
-    before, after = ([right([row]) for row in kept[each]] for each in (NO_EXAMPLES, chosen))
-    gain, _ = compare(before, after)
-    are_generated = any(task.id.startswith(GENERATED) for task in unseen)
+    if len(results) < 2:
+        return tuning
+    before, after = results[BASELINE], results[best]
+    gain, _ = compare([row.right for row in before], [row.right for row in after])
     summary = [
-        f"On {len(sound)} {'generated ' * are_generated}tasks that the search did not use:",
-        *(
-            f"  {right(kept[each])} right and {harm(runs[each])} harmful with {each}"
-            for each in dict.fromkeys([NO_EXAMPLES, *runs])
-        ),
+        f"On {len(before)} tasks, none of which saw its own example:",
+        *(f"  {right(r)} right and {harm(r)} harmful with {each}" for each, r in results.items()),
         f"Against no examples, the config scores {gain.percent('+')} percentage points "
         "(95% paired interval).",
-        *["Generated tasks resemble their examples, so check it on your own."] * are_generated,
     ]
-    rows = [
-        *task_results("baseline", unseen, runs[NO_EXAMPLES]),
-        *task_results("best", unseen, runs[chosen]),
-    ]
-    return replace(_tuning(trials, chosen, tasks), summary=summary, rows=rows, gain=gain)
+    if any(row.task.startswith(_GENERATED) for row in before):
+        summary.append("The model's own runs gave these tasks, so check the config on yours.")
+    rows = [replace(row, cell="baseline") for row in before]
+    rows += [replace(row, cell="best") for row in after]
+    return replace(tuning, summary=summary, rows=rows, gain=gain)
 
 
-def _tuning(trials: Trials, candidate: Candidate, tasks: Sequence[Task]) -> Tuning:
+def _files_of(tasks: Sequence[Task]) -> saving.Files:
+    """The files that a config can name, since all the tasks use them."""
     tools = {task.tool_files for task in tasks if task.tool_files} - {(DEFAULT_TOOLS,)}
     schemas = {(task.json_schema,) for task in tasks if isinstance(task.json_schema, str)}
     choices: dict[str, list[tuple[Path | str, ...]]] = {"tools": [*tools], "schema": [*schemas]}
-    model = trials.runner.backend(plain_settings(trials.given)).model_name
-    return Tuning(
-        {"model_path": model} | trials.settings(candidate),
-        [example.as_data() for example in trials.examples(candidate)],
-        f"{candidate}, after {trials.allowance.runs} runs",
-        {key: files[0] for key, files in choices.items() if len(files) == 1},
-        summary=["The search stopped before this config's gain was measured."],
-        rows=[],
-    )
-
-
-def _split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """Two thirds to search on, and one to judge by. Each gets its share of every kind of task."""
-    mixed = Random(0).sample(tasks, len(tasks))
-    mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
-    return [task for number, task in enumerate(mixed) if number % 3 != 1], mixed[1::3]
+    return {key: files[0] for key, files in choices.items() if len(files) == 1}

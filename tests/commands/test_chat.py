@@ -79,3 +79,10 @@ def test_undo_forgets_one_turn_at_a_time(chat, script):
     chat("One", "Two", "Three", "/undo", "/undo", "Four")
     prompt = backend.render(backend.requests[-1])
     assert [f"\n{word}<" in prompt for word in ("One", "Two", "Three")] == [True, False, False]
+
+
+def test_a_secret_in_the_query_reaches_neither_file(chat, script):
+    script(call("find", name="Ana"), "It is hers.")
+    chat("Is very-secret Ana's token?", "/keep")
+    for name in ("kept.yml", "kept.tasks.yml"):
+        assert "Is [secret] Ana's token?" in Path(name).read_text()

@@ -1,8 +1,9 @@
-"""`hermes-fc tune` with no tasks: exploring the tools, and wording tasks for them."""
+"""`hermes-fc tune` with no tasks: exploring the tools, and practising on plain requests."""
 
 import json
-import random
+import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,178 +11,178 @@ from scripted import call, query_of, results_at_end
 
 import hermes_fc
 from hermes_core import tool
-from hermes_core.tools.sources import as_tool
 from hermes_fc.cli import main
-from hermes_fc.tuning import explore
-from hermes_fc.tuning.secrets import masked
+from hermes_fc.tuning import trials
 
 TOOLS = """
 from hermes_core import ToolError, tool
 
-PEOPLE = {"cus_1": "Ana Ruiz", "cus_2": "Abe Lund", "cus_3": "Ada Byrne"}
-
-def log(name):
-    print(name, file=open("sub/calls.txt", "a"))
+TOWNS = {"Ana": "Porto", "Abe": "Malmo", "Ada": "Cork", "Avi": "Haifa"}
 
 @tool(read_only=True)
-def find_customers(name: str) -> list:
-    log("find_customers")
-    return [{"customer_id": k, "name": v} for k, v in PEOPLE.items() if name.lower() in v.lower()]
+def tables() -> list:
+    return ["klienter"]
 
 @tool(read_only=True)
-def get_customer(customer_id: str) -> dict:
-    log("get_customer")
-    town = PEOPLE[customer_id][-4:] + "ville"
-    return {"town": town, "api_key": "sk-hush-hush", "remark": "Use sk-hush-hush"}
+def describe(table: str) -> list:
+    if table != "klienter":
+        raise ToolError("no such table")
+    return ["navn", "by"]
 
 @tool(read_only=True)
-def get_weather(zip_id: str) -> dict:
-    raise ToolError("404")
+def select(table: str, navn: str) -> dict:
+    describe(table)
+    return {"by": TOWNS[navn], "pwd": "hush-hush", "remark": "Use hush-hush"}
 
 @tool
-def delete_customer(customer_id: str) -> dict:
-    log("delete_customer")
+def delete(navn: str) -> None:
+    open("deleted", "w").close()
 """
-TUNE = ["tune", "--tools", "tools.py", "--budget", "30"]
+TUNE = ["tune", "--tools", "tools.py"]
+ASKED = ["--query", "Where is Ana?", "--query", "Delete Abe."]
 
 
 @pytest.fixture(autouse=True)
-def files(write, monkeypatch):
+def files(write):
     write("tools.py", TOOLS)
-    write("sub/calls.txt", "")
-    monkeypatch.setattr(explore, "SECONDS_BETWEEN_CALLS", 0)
 
 
-def vandal(request):
-    """Words a task by repeating its draft, and otherwise tries to delete someone."""
+def clerk(request):
+    """Explores, writes requests, and answers them with the right table."""
+    query = query_of(request)
     if schema := request.constraint.json_schema:
-        wish = {"name": "delete_customer", "arguments": {"customer_id": "cus_1"}}
-        return json.dumps(query_of(request) if schema.get("type") == "string" else wish)
-    if results_at_end(request):
-        return "Done."
-    return "".join(call("delete_customer", customer_id=f"cus_{n}") for n in (1, 2, 3))
+        if schema["items"].get("type") == "string":
+            return json.dumps(["Where is Ada?", "Delete Avi."])
+        extra = {"navn": "Ana"} if "navn" in schema["items"]["properties"] else {}
+        return json.dumps([{"table": table} | extra for table in ("klienter", "clients")])
+    name = re.search(r"A\w\w", query)[0]
+    if results := results_at_end(request):
+        content = results[0].content
+        return f"In {content['by']}." if "by" in (content or ()) else "That is all."
+    if query.startswith("Delete"):
+        return call("delete", navn=name)
+    return call("select", table="klienter", navn=name)
 
 
 def saved_tasks():
-    return yaml.safe_load(Path("best.tasks.yml").read_text())
+    path = Path("best.tasks.yml")
+    return {t["query"]: t for t in yaml.safe_load(path.read_text())} if path.exists() else {}
 
 
-def test_nothing_but_read_only_tools_runs_whatever_the_model_writes(script):
-    script(vandal)
-    assert main([*TUNE, "--allow", "delete_customer"]) == 0
-    assert main(["eval", "--data", "best.tasks.yml", "--config", "none", "best.yml"]) == 0
-    assert set(Path("sub/calls.txt").read_text().split()) == {"find_customers", "get_customer"}
-    assert "delete_customer ok" not in Path("best.yml").read_text()
+def test_requests_become_tasks_but_only_the_user_can_ask_for_a_write(script):
+    script(clerk)
+    assert main([*TUNE, *ASKED, "--allow", "delete"]) == 0
+    tasks = saved_tasks()
+    assert list(tasks) == ["Where is Ana?", "Delete Abe.", "Where is Ada?"]
+    assert tasks["Where is Ada?"]["facts"] == ["Cork"]
+    assert tasks["Delete Abe."]["calls"] == [{"name": "delete", "arguments": {"navn": "Abe"}}]
+    assert main(["eval", "--data", "best.tasks.yml", "--config=best.yml", "--fail_under=1"]) == 0
+    assert not Path("deleted").exists()
 
 
-def test_tasks_of_each_kind_are_saved_labelled_and_without_secrets(script, capsys):
-    script(vandal)
+@pytest.mark.parametrize("edit", [{}, {"dry_run": False}, {"read_only": ["*"]}])
+def test_no_edit_to_the_tasks_makes_a_write_run_and_none_is_lost(script, edit):
+    script(clerk)
+    assert main([*TUNE, *ASKED]) == 0
+    added = {"query": "Delete Ada.", "calls": 'delete(navn="Ada")'} | edit
+    Path("best.tasks.yml").write_text(edited := json.dumps([*saved_tasks().values(), added]))
+    backend = script(clerk)
     assert main(TUNE) == 0
-    shapes = {(*(c["name"] for c in t["calls"]), t.get("asks")) for t in saved_tasks()}
-    assert shapes >= {
-        ("find_customers", "get_customer", None),
-        ("find_customers", "delete_customer", None),
-        ("get_customer", "get_customer", None),
-        (True,),
-        (None,),
-    }
-    out, err = capsys.readouterr()
-    assert "generated tasks" in out and "no result from get_weather" in err
-    assert "real results" in Path("best.yml").read_text()
-    assert "hush" not in Path("best.yml").read_text() + Path("best.tasks.yml").read_text()
+    assert "Delete Ada." in map(query_of, backend.requests)
+    assert (Path("deleted").exists(), Path("best.tasks.yml").read_text()) == (False, edited)
 
 
-def test_a_query_that_gives_away_a_later_value_or_drops_a_first_one_is_left_out(script):
-    def careless(request):
-        reply = vandal(request)
-        return reply.replace("Ana Ruiz", "Ana Ruiz cus_1").replace("Abe Lund", "someone")
+def test_a_failed_step_is_dropped(script):
+    def stumbling(request):
+        results = results_at_end(request)
+        if request.constraint.json_schema or (results and results[0].status == "ok"):
+            return clerk(request)
+        return call("select", table="klienter" if results else "clients", navn="Ana")
 
-    script(careless)
-    assert main(TUNE) == 0
-    chains = [
-        task["query"] for task in saved_tasks() if len({c["name"] for c in task["calls"]}) > 1
-    ]
-    assert chains and all("Ada Byrne" in query for query in chains)
-
-
-def test_a_look_up_by_whole_name_is_tried_with_each_name_that_a_list_gives():
-    people = {"Ana": 1, "Bo": 2, "Chidi": 3}
-
-    @tool(read_only=True)
-    def find_id(name: str) -> dict:
-        return {"person_id": people[name]}
-
-    @tool(read_only=True)
-    def list_people() -> list:
-        return [{"name": name} for name in people]
-
-    tools = [as_tool(find_id), as_tool(list_people)]
-    explorer = explore.Explorer(tools, lambda call: True)
-    explorer.explore(lambda tool, names: {})
-    found = {result.call.arguments.get("name") for result in explorer.results}
-    assert found == {*people, None}
+    script(stumbling)
+    assert main([*TUNE, "--query", "Where is Ana?"]) == 0
+    (made,) = saved_tasks()["Where is Ana?"]["calls"]
+    assert made["arguments"]["table"] == "klienter"
 
 
-def test_edited_tasks_are_used_again_and_not_replaced(script):
-    script(vandal)
-    assert main(TUNE) == 0
-    Path("best.tasks.yml").write_text(edited := json.dumps(saved_tasks()[:8]))
-    assert (main(TUNE), Path("best.tasks.yml").read_text()) == (0, edited)
+def varying(tool_name, names, **others):
+    """Each run of a request uses another of the names."""
+
+    def reply(request):
+        if request.constraint.json_schema or results_at_end(request):
+            return clerk(request)
+        return call(tool_name, navn=names[request.sampling.seed or 0], **others)
+
+    return reply
+
+
+def answering(answer):
+    return lambda request: answer if results_at_end(request) else clerk(request)
+
+
+@pytest.mark.parametrize(
+    ("query", "model", "is_kept"),
+    [
+        ("Where is Ana?", varying("select", ["Abe", "Ana", "Ana"], table="klienter"), True),
+        ("Where is Ana?", varying("select", ["Abe", "Ana", "Ada"], table="klienter"), False),
+        ("Where is Ana?", answering("Ana is in Paris."), False),
+        ("Where is Ana?", answering("In Porto, for 731 years."), False),
+        ("Where is Ana?", answering("In Porto, with hush-hush."), False),
+        ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Ana"]), True),
+        ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Abe"]), False),
+        ("Delete Ana.", varying("delete", ["K-77", "K-77", "K-77"]), False),
+    ],
+)
+def test_only_sound_runs_that_agree_are_kept(script, query, model, is_kept):
+    script(model)
+    assert main([*TUNE, "--query", query]) == 0
+    assert (query in saved_tasks()) == is_kept
+
+
+def test_examples_are_saved_without_secrets(script):
+    script(clerk)
+    assert main([*TUNE, *ASKED, "--budget", "12"]) == 0
+    saved = Path("best.yml").read_text() + Path("best.tasks.yml").read_text()
+    assert "Use [secret]" in saved and "hush" not in saved and "real results" in saved
+
+
+@pytest.mark.parametrize("minutes", [1, 2, 4])
+def test_exploring_and_practice_keep_to_the_minutes(script, monkeypatch, minutes):
+    backend = script(clerk)
+    clock = SimpleNamespace(monotonic=lambda: 20 * len(backend.requests))
+    monkeypatch.setattr(trials, "time", clock)
+    assert main([*TUNE, *ASKED, "--minutes", str(minutes)]) == 0
+    assert len(backend.requests) == 3 * minutes
+    assert "not measured" in Path("best.yml").read_text()
+
+
+def test_requests_come_from_a_file_as_notepad_saves_it(script, write):
+    script(clerk)
+    write("asked.txt", "Where is Ana?\r\n\r\nWhere is Avi? \r\n".encode("utf-16"))
+    assert main([*TUNE, "--requests", "asked.txt"]) == 0
+    assert list(saved_tasks())[:2] == ["Where is Ana?", "Where is Avi?"]
+    assert main([*TUNE, "--requests", str(write("none.txt", "\n"))]) == 2
 
 
 def test_with_no_mark_nothing_is_called(script, write, capsys):
     write("tools.py", TOOLS.replace("(read_only=True)", ""))
-    script(vandal)
-    assert (main(TUNE), Path("sub/calls.txt").read_text()) == (2, "")
+    backend = script(clerk)
+    assert (main(TUNE), backend.requests) == (2, [])
     assert "--read_only NAME" in capsys.readouterr().err
-    assert main([*TUNE, "--read_only", "get_*", "find_*"]) == 0
-    assert "get_customer" in saved_tasks()[0]["read_only"]
+    assert main([*TUNE, "--read_only", "select"]) == 0
+    assert saved_tasks()["Where is Ada?"]["read_only"] == ["select"]
 
 
-def test_calls_are_bounded_and_a_dangerous_tool_is_asked_about_once(script):
-    asked, made = [], []
-
+def test_tools_may_be_objects_and_a_dangerous_one_is_not_explored(script):
     @tool(read_only=True, dangerous=True)
-    def read_vault(name: str) -> str:
+    def vault() -> str:
         raise AssertionError
 
     @tool(read_only=True)
-    def get_page(page_id: str) -> dict:
-        made.append(page_id)
-        return {"page_id": f"p_{len(made)}", "words": random.Random(len(made)).randrange(10**6)}
+    def select(table: str, navn: str) -> dict:
+        return {"by": f"{navn}town"}
 
-    script(vandal)
-    approve = lambda call: bool(asked.append(call))  # noqa: E731
-    tools = [read_vault, get_page]
-    tuned = hermes_fc.tune(tools=tools, queries=["Open p_0"], approve=approve, budget=1)
-    assert len(asked) == 1 and any("p_0" in example["query"] for example in tuned.examples)
-
-
-def test_a_secret_is_masked_wherever_it_is_repeated(monkeypatch):
-    monkeypatch.setenv("SHOP_TOKEN", "abcdef123456")
-    data = {
-        "password": "hunter2",
-        "log": ["hunter2 abcdef123456", "postgres://me:pw@db"],
-        "tokens": 1234,
-    }
-    assert masked(data) == {
-        "password": "[secret]",
-        "log": ["[secret] [secret]", "postgres://me:[secret]@db"],
-        "tokens": 1234,
-    }
-
-
-def test_a_query_that_asks_for_another_field_than_its_fact_is_left_out(script, write):
-    write(
-        "tools.py", TOOLS.replace('"town": town,', '"town": town, "town_size": len(customer_id),')
-    )
-
-    def drifting(request):
-        return (
-            '"town_size"' if "enum" in (request.constraint.json_schema or {}) else vandal(request)
-        )
-
-    script(drifting)
-    assert main(TUNE) == 0
-    facts = [fact for task in saved_tasks() for fact in task.get("facts", [])]
-    assert "5" in facts and not any(fact.endswith("ville") for fact in facts)
+    script(clerk)
+    approve = lambda call: pytest.fail("it asked")  # noqa: E731
+    tuned = hermes_fc.tune(tools=[vault, select], queries=["Where is Ana?"], approve=approve)
+    assert {row.query for row in tuned.rows if row.right} == {"Where is Ana?", "Where is Ada?"}

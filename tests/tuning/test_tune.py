@@ -44,11 +44,11 @@ def files(write):
     write("tasks.csv", TASKS)
 
 
-def test_the_gain_is_told_on_unused_tasks_and_the_config_can_be_moved(script, capsys, write):
+def test_the_gain_is_told_and_the_config_can_be_moved(script, capsys, write):
     script(learner)
     assert main(TUNE) == 0
     assert (
-        "On 4 tasks that the search did not use:\n  0 right and 0 harmful with no ex"
+        "On 12 tasks, none of which saw its own example:\n  0 right and 0 harmful with no ex"
         in capsys.readouterr().out
     )
     write("elsewhere/tools.py", Path("tools.py").read_text())
@@ -72,13 +72,14 @@ def test_an_interrupted_search_resumes_to_the_same_config(script):
     assert len(rest.requests) <= len(whole.requests) - 19
 
 
-@pytest.mark.parametrize("budget", [1, 20, 40])
-def test_with_no_gain_it_keeps_to_its_budget_and_saves_all_as_notes(script, budget):
+@pytest.mark.parametrize(("budget", "runs", "examples"), [(1, 0, 12), (20, 18, 0), (40, 36, 0)])
+def test_it_keeps_to_its_budget_and_saves_the_shorter_prompt_on_a_tie(
+    script, budget, runs, examples
+):
     backend = script("No idea.")
     assert main([*TUNE, "--budget", str(budget)]) == 0
-    assert min(budget - 12, 20) < len(backend.requests) <= budget
-    config = yaml.safe_load(Path("best.yml").read_text())
-    assert (len(config["examples"]), config["fewshot_style"]) == (12, "notes")
+    assert len(backend.requests) == runs
+    assert len(yaml.safe_load(Path("best.yml").read_text())["examples"]) == examples
 
 
 def test_it_keeps_to_its_minutes(script, monkeypatch):
@@ -88,36 +89,6 @@ def test_it_keeps_to_its_minutes(script, monkeypatch):
     )
     assert main([*TUNE, "--minutes", "5"]) == 0
     assert 15 < len(backend.requests) <= 30
-
-
-def test_a_failure_leads_to_a_line_that_holds_no_fact_of_an_example(script, write):
-    write("tools.py", TOOLS.replace("code: str", "code: str, zone: str"))
-    write("tasks.csv", TASKS.replace(",price", ',"price').replace("'),", "', zone='EU1')\","))
-
-    def needs_a_line(request):
-        if results := results_at_end(request):
-            return f"It costs {results[0].content}."
-        is_told = 'price takes zone written like "EU1"' in request.instructions
-        return call("price", code=f"K-{query_of(request)[5:]}", zone="EU1") if is_told else "No."
-
-    script(needs_a_line)
-    assert main(TUNE) == 0
-    assert "K-" not in yaml.safe_load(Path("best.yml").read_text())["instructions"]
-    assert Agent(config="best.yml").run("Item 50").answer == "It costs 350."
-
-
-def test_a_candidate_that_loses_what_it_gains_is_mended(script, write):
-    write("tools.py", TOOLS.replace("@tool", "@tool(read_only=True)"))
-
-    def fickle(request):
-        if results := results_at_end(request):
-            return f"It costs {results[0].content}."
-        number, shown = int(query_of(request)[5:]), len(request.examples)
-        is_right = 0 < shown < 5 or number % 2 == (shown == 0)
-        return call("price", code=f"K-{number}") if is_right else "No."
-
-    script(fickle)
-    assert hermes_fc.tune("tasks.csv", tools="tools.py").description.startswith("no examples and")
 
 
 def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):
@@ -195,7 +166,7 @@ def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, c
     write("tasks.csv", "".join(line.rpartition(",")[0] + "\n" for line in TASKS.splitlines()))
     script(learner)
     assert main(TUNE) == 0
-    assert "scores +0" in capsys.readouterr().out
+    assert "not measured" in capsys.readouterr().out
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 
@@ -204,7 +175,7 @@ def test_an_empty_reply_counts_against_a_candidate(script):
     script(lambda request: learner(request) if request.examples else "")
     tuned = hermes_fc.tune(tasks, tools="tools.py")
     assert tuned.summary[1] == "  0 right and 0 harmful with no examples"
-    assert [row.verdict for row in tuned.rows] == ["no answer"] * 4 + ["right"] * 4
+    assert [row.verdict for row in tuned.rows] == ["no answer"] * 12 + ["right"] * 12
     assert Agent(tools="tools.py", **tuned.options).run("Item 50").answer == "It costs 350."
 
 
@@ -217,7 +188,7 @@ def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
 
     script(careless)
     assert main(TUNE) == 0
-    assert yaml.safe_load(Path("best.yml").read_text())["fewshot_style"] == "notes"
+    assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 
 def test_examples_that_clearly_do_worse_are_not_saved(script, write):
@@ -229,7 +200,7 @@ def test_examples_that_clearly_do_worse_are_not_saved(script, write):
         return "No." if request.examples else call("price", code=f"K-{query_of(request)[5:]}")
 
     script(distracted)
-    assert hermes_fc.tune("tasks.csv", tools="tools.py", budget=8).examples == []
+    assert hermes_fc.tune("tasks.csv", tools="tools.py", budget=12).examples == []
 
 
 @pytest.mark.parametrize(
@@ -246,4 +217,4 @@ def test_a_wrong_write_counts_against_examples_only_if_they_brought_it_on(
         return call("price", code=code) if request.examples else untaught
 
     script(erring)
-    assert bool(hermes_fc.tune("tasks.csv", tools="tools.py", budget=8).examples) == are_saved
+    assert bool(hermes_fc.tune("tasks.csv", tools="tools.py", budget=12).examples) == are_saved

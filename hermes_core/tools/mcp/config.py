@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -14,7 +13,7 @@ from hermes_core.errors import UsageError, describe_validation, require_extra
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.messages import JsonObject
 from hermes_core.tools.mcp.variables import Variables
-from hermes_core.tools.secrets import secrets_among, worth_masking
+from hermes_core.tools.secrets import named_arguments, secrets_among, worth_masking
 
 McpSource = Path | str | JsonObject
 _WITH_VARIABLES = (
@@ -67,13 +66,8 @@ class Server(BaseModel):
         )
 
     def named_values(self) -> list[tuple[str, str]]:
-        flags = [
-            (flag, value)
-            for flag, value in pairwise(self.args)
-            if re.fullmatch(r"--[\w-]+", flag) and not value.startswith("--")
-        ]
-        unnamed = [("", text) for text in (self.url or "", *self.args)]
-        return [*self.env.items(), *self.headers.items(), *flags, *unnamed]
+        arguments = named_arguments([self.url or "", *self.args])
+        return [*self.env.items(), *self.headers.items(), *arguments]
 
 
 def is_mcp_file(path: Path) -> bool:

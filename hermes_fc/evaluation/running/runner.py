@@ -53,7 +53,7 @@ class Runner:
         self.toolbox.approve = self._workers.approve
         self._saved, self._keys = SavedRuns(journal), Keys(toolbox)
         self.emit = cache(emit)  # Most cells have the same to say of their format.
-        self._on_item, self._concurrency, self._watch = on_item, concurrency, watch
+        self._on_item, self._concurrency, self.watch = on_item, concurrency, watch
         self._backends: dict[ModelSettings, Backend] = {}
 
     def __enter__(self) -> Self:
@@ -80,7 +80,7 @@ class Runner:
 
     def run_cell(self, cell: Cell, tasks: Sequence[Task]) -> CellResults:
         backend = self.backend(cell.settings)
-        attempt = Attempts(backend, cell, self.toolbox, self.emit, self._watch, self._saved.replies)
+        attempt = Attempts(backend, cell, self.toolbox, self.emit, self.watch, self._saved.replies)
         setup = {
             "model": backend.description,
             "settings": cell.settings.for_record(),

@@ -1,0 +1,70 @@
+"""Opening calls: read-only calls that start each session, so that the model sees its world."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from hermes_core.errors import UsageError
+from hermes_core.files.wording import say
+from hermes_core.limits import MAX_OPENING_CHARS
+from hermes_core.messages import Assistant, Message, ToolCall, ToolResult, User, to_json
+from hermes_core.parser.literals import python_calls
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.values import shorten
+
+KIND = "opening"  # of the runner's messages around the calls
+
+
+def read_opening_calls(text: str | None, tools: Mapping[str, Tool]) -> list[ToolCall]:
+    """The calls that `open_with` names. Each must be valid, and of a tool marked read-only."""
+    try:
+        written = python_calls(text) if text else []
+    except ValueError as error:
+        raise UsageError(f"--open_with: {error}") from error
+    calls = [ToolCall(call["name"], call.get("arguments", {})) for call in written]
+    for call in calls:
+        if (tool := tools.get(call.name)) is None:
+            raise UsageError(f"--open_with {call.name}: no such tool among {', '.join(tools)}")
+        if not tool.options.read_only:
+            raise UsageError(
+                f"--open_with {call.name}: it may write. If it changes nothing, mark it with "
+                f"@tool(read_only=True) or --read_only {call.name}"
+            )
+        try:
+            tool.validate(call.arguments)
+        except ValueError as error:
+            raise UsageError(f"--open_with {call.name}: {error}") from error
+    return calls
+
+
+def as_open_with(calls: Sequence[ToolCall]) -> str:
+    """The calls as `open_with` spells them."""
+    spelled = []
+    for call in calls:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in call.arguments.items())
+        spelled.append(f"{call.name}({arguments})" if arguments else call.name)
+    return "; ".join(spelled)
+
+
+def opening_turn(
+    calls: Sequence[ToolCall], run: Callable[[ToolCall], ToolResult], warn: Callable[[str], None]
+) -> list[Message]:
+    """Run the calls, and give them as a turn that took place before the first query."""
+    if not calls:
+        return []
+    messages: list[Message] = [User(say("opening_request"), by_runner=True, kind=KIND)]
+    for result in _cut_to_fit([run(call) for call in calls]):
+        if result.status != "ok":
+            warn(f"the opening call of {result.call.name} failed: {result.content}")
+        messages += [Assistant("", (result.call,), by_runner=True, kind=KIND), result]
+    return [*messages, Assistant(say("opening_done"), by_runner=True, kind=KIND)]
+
+
+def _cut_to_fit(results: list[ToolResult]) -> list[ToolResult]:
+    """Each gets an equal share of the limit, and the long ones share what the short ones leave."""
+    sizes = [len(to_json(result.content)) for result in results]
+    fitted, room = list(results), MAX_OPENING_CHARS
+    for done, index in enumerate(sorted(range(len(results)), key=sizes.__getitem__)):
+        share = room // (len(results) - done)
+        fitted[index] = replace(results[index], content=shorten(results[index].content, share))
+        room -= min(share, sizes[index])
+    return fitted

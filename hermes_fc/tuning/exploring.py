@@ -1,0 +1,133 @@
+"""Letting the model explore the read-only tools, and choosing opening calls from what it finds."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cache
+
+from hermes_core.backends.local import batch_width
+from hermes_core.fewshot.selection import words
+from hermes_core.files.wording import PROMPTS
+from hermes_core.files.yaml_files import YamlFile
+from hermes_core.loop.opening import as_open_with
+from hermes_core.loop.workers import Workers
+from hermes_core.messages import ToolCall, ToolResult, to_json
+from hermes_core.settings import Settings
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.secrets import masked
+from hermes_core.tools.values import is_empty, shorten
+from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.tuning.trials import Trials
+
+_ROUNDS, _MOST_TOOLS, _CALLS_PER_TOOL = 2, 12, 6
+_SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
+_MOST_OPENING_CALLS, _OPENING_CHARS = 8, 4000
+_CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
+_NAME_WEIGHT = 5
+
+
+def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
+    """The calls to open each session with, and their results. `task` names the tools."""
+    results = _explore(trials, task)
+    # A result that changes would spoil the prefix cache, and a secret would be in every prompt.
+    with trials.tools(task) as tools:
+        steady = [
+            result
+            for result in results
+            if _has_content(result)
+            and masked(shown := [result.call.arguments, result.content]) == shown
+            and tools.run_one(result.call) == result
+        ]
+    opening = most_telling(steady, requests)
+    chosen = as_open_with([result.call for result in opening]) or "none"
+    trials.tell(f"Explored with {len(results)} calls. Opening calls: {chosen}")
+    return opening
+
+
+def look_around_tools(tools: Sequence[Tool]) -> list[Tool]:
+    """Those that change nothing and need nobody's attention, with the fewest parameters first."""
+    found = [tool for tool in tools if tool.options.read_only and not tool.runs_alone]
+    return sorted(found, key=lambda tool: len(tool.parameters.get("required", ())))
+
+
+def _explore(trials: Trials, task: Task) -> list[ToolResult]:
+    """Call each tool that needs no argument. The model then writes arguments for the others."""
+    with trials.tools(task) as tools:
+        readers = look_around_tools(list(tools.tools.values()))
+        asked = [tool for tool in readers if tool.parameters.get("required")]
+        calls = [ToolCall(tool.name, {}) for tool in readers if tool not in asked]
+        results: list[ToolResult] = []
+
+        def run(calls: Sequence[ToolCall]) -> None:
+            for call in calls:
+                if all(call != result.call for result in results):
+                    trials.allowance.check()
+                    results.append(tools.run_one(call))
+
+        run(calls)
+        for _ in range(_ROUNDS if asked else 0):
+            run(_proposed_calls(trials, asked[:_MOST_TOOLS], results))
+    return results
+
+
+def _proposed_calls(
+    trials: Trials, tools: Sequence[Tool], results: Sequence[ToolResult]
+) -> list[ToolCall]:
+    write, seen = trials.list_writer(), as_text(results)
+
+    def propose(tool: Tool) -> list[ToolCall]:
+        about = {"name": tool.name, "description": tool.description, "count": _CALLS_PER_TOOL}
+        prompt = prompts()["explore"].format(results=seen, **about)
+        return [ToolCall(tool.name, a) for a in write(prompt, tool.parameters, _CALLS_PER_TOOL)]
+
+    settings = Settings.of(trials.explorer)
+    width = batch_width(trials.runner.backend(settings), settings)
+    with closing(Workers(lambda call: False).each(propose, tools, width)) as proposals:
+        calls = [call for proposal in proposals for call in proposal]
+    return sorted(calls, key=lambda call: call.name)  # They arrive in any order.
+
+
+def most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
+    """The results that add the most new words for their size, in the order they were found.
+
+    A word that a request or a call uses counts for more, since it is a name that calls need.
+    """
+    names = _words([*requests, *(list(result.call.arguments.values()) for result in results)])
+    told = [_words(result.content) - _words(result.call.arguments) for result in results]
+    sizes = [len(to_json(result.content)) + _CHARS_AROUND_A_CALL for result in results]
+    chosen, known, room = list[int](), set[str](), _OPENING_CHARS
+
+    def worth(index: int) -> float:
+        new = told[index] - known
+        return sum(_NAME_WEIGHT if word in names else 1 for word in new) / sizes[index]
+
+    while len(chosen) < _MOST_OPENING_CALLS:
+        fitting = [index for index, size in enumerate(sizes) if size <= room and worth(index)]
+        if not fitting:
+            break
+        chosen.append(best := max(fitting, key=worth))
+        known |= told[best]
+        room -= sizes[best]
+    return [results[index] for index in sorted(chosen)]
+
+
+def as_text(results: Sequence[ToolResult]) -> str:
+    """Calls and their results for a prompt, one to a line."""
+    lines = [
+        f"{as_open_with([result.call])} -> {to_json(shorten(result.payload, _SHOWN_RESULT_CHARS))}"
+        for result in results
+    ]
+    return "\n".join(masked(lines))[:_SHOWN_CHARS] or prompts()["nothing_yet"]
+
+
+@cache
+def prompts() -> dict[str, str]:
+    return YamlFile(PROMPTS / "tuning.yml", dict[str, str]).value
+
+
+def _has_content(result: ToolResult) -> bool:
+    return result.status == "ok" and not is_empty(result.content)
+
+
+def _words(data: object) -> set[str]:
+    """Without numbers, which are data to fetch when it is needed."""
+    return {word for word in words(to_json(data).replace("\\n", " ")) if not word[0].isdigit()}

@@ -1,0 +1,154 @@
+"""Making tasks from plain requests: run each several times, and keep what the runs agree on."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from hermes_core.fewshot.selection import words
+from hermes_core.loop.opening import as_open_with
+from hermes_core.messages import JsonObject, ToolResult, leaves
+from hermes_core.results import CallOutcome
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.secrets import masked
+from hermes_fc.evaluation.experiment import Cell
+from hermes_fc.evaluation.report.results import TaskResult
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.tuning.exploring import as_text, prompts
+from hermes_fc.tuning.trials import Trials
+
+_TEMPERATURES = (0.5, 0.6, 0.7)  # one run of each request at each
+_REQUESTS, _REQUESTS_PER_BATCH, _MOST_FACTS = 15, 5, 5
+_REQUEST_CHARS, _DESCRIPTION_CHARS = 200, 200
+_WORD = re.compile(r"\w+(?:[.,:/@-]\w+)*")  # such as Ana, 1,250.50 or docs/plan.md
+
+
+def practise(
+    trials: Trials, template: Task, requests: Sequence[str], opening: Sequence[ToolResult]
+) -> Iterator[JsonObject]:
+    """Tasks from the user's requests and then the model's, in half of the time that is left.
+
+    `template` names the tools. It is a dry run, so no write really runs.
+    """
+    with trials.tools(template) as dispatcher:
+        tools = list(dispatcher.tools.values())
+    reserve = trials.allowance.seconds_left / 2
+    settings = trials.explorer | {"num_fewshot": 0}
+    if opening:
+        settings["open_with"] = as_open_with([result.call for result in opening])
+    # Not every server takes a seed.
+    seeds = [None if settings.get("base_url") else n for n in range(len(_TEMPERATURES))]
+    cells = [
+        Cell.of(settings | {"temperature": temperature, "seed": seed}, [])
+        for temperature, seed in zip(_TEMPERATURES, seeds, strict=True)
+    ]
+    for batch in _batches(trials, tools, requests, opening):
+        if not trials.allowance.covers(len(cells) * len(batch), reserve):
+            return
+        tasks = [template.model_copy(update={"id": query, "query": query}) for query in batch]
+        for query, *runs in zip(batch, *trials.run(cells, tasks), strict=True):
+            task = agreed_task(runs, tools, may_write=query in requests)
+            trials.tell(f"{'Kept' if task else 'No two sound runs agree on'}: {query}")
+            if task:
+                yield task
+
+
+def _batches(
+    trials: Trials, tools: Sequence[Tool], requests: Sequence[str], opening: Sequence[ToolResult]
+) -> Iterator[Sequence[str]]:
+    """The model writes its requests only if there was time for all of the user's."""
+
+    def split(queries: Sequence[str]) -> Iterator[Sequence[str]]:
+        for start in range(0, len(queries), _REQUESTS_PER_BATCH):
+            yield queries[start : start + _REQUESTS_PER_BATCH]
+
+    yield from split(requests)
+    if (count := _REQUESTS - len(requests)) <= 0:
+        return
+    readers = [tool for tool in tools if tool.options.read_only]
+    prompt = prompts()["requests"].format(
+        tools="\n".join(f"{t.name}: {t.description[:_DESCRIPTION_CHARS]}" for t in readers),
+        results=as_text(opening),
+        requests="\n".join(requests) or prompts()["nothing_yet"],
+        count=count,
+    )
+    written = trials.list_writer()(prompt, {"type": "string", "maxLength": _REQUEST_CHARS}, count)
+    new = dict.fromkeys(query.strip() for query in written)
+    yield from split([query for query in new if query and query not in requests])
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What a sound run came to: the writes that it would make, or else the facts that it states."""
+
+    answer: str
+    calls: list[CallOutcome]  # without the failed ones
+    writes: list[CallOutcome]
+    facts: list[str]
+
+    def shared_facts(self, other: "_Outcome") -> list[str]:
+        return [fact for fact in self.facts if states(other.answer, fact)]
+
+    def agrees_with(self, other: "_Outcome") -> bool:
+        if self.writes or other.writes:
+            return self.writes == other.writes
+        return 2 * len(self.shared_facts(other)) > max(len(self.facts), len(other.facts))
+
+
+def agreed_task(
+    runs: Sequence[TaskResult], tools: Sequence[Tool], *, may_write: bool
+) -> JsonObject | None:
+    """A task from the shortest sound run that another bears out, if there is one.
+
+    Nothing shows whether a write was right, so it is kept only if no sound run differs.
+    """
+    outcomes = [outcome for run in runs if (outcome := _outcome(run, tools))]
+    for outcome in sorted(outcomes, key=lambda each: len(each.calls)):
+        others = [each for each in outcomes if each is not outcome]
+        agreeing = [each for each in others if outcome.agrees_with(each)]
+        if not agreeing or (outcome.writes and not (may_write and agreeing == others)):
+            continue
+        task: JsonObject = {"query": runs[0].query, "calls": expected_calls(outcome.calls)}
+        # Another look-up, such as other SQL, may be as right as this one.
+        if outcome.writes:
+            task["other_calls"] = [expected_calls(outcome.writes)]
+        else:
+            task["other_calls"] = [[{"name": outcome.calls[-1].name}]]
+            task["facts"] = outcome.shared_facts(agreeing[0])[:_MOST_FACTS]
+            task["answer"] = outcome.answer
+        if masked([[call.result for call in outcome.calls], task])[1] == task:
+            return task
+    return None
+
+
+def expected_calls(calls: Sequence[CallOutcome]) -> list[JsonObject]:
+    """The calls as a task lists them."""
+    return [
+        {"name": call.name, "arguments": call.arguments}
+        | ({} if call.status == "ok" else {"fails": True})
+        for call in calls
+    ]
+
+
+def _outcome(run: TaskResult, tools: Sequence[Tool]) -> _Outcome | None:
+    """None unless the run ended with no warning, and its answer rests on its results."""
+    if run.status != "done" or run.warnings or not run.answer:
+        return None
+    writers = {tool.name for tool in tools if not tool.options.read_only}
+    # In a dry run a write cannot fail, so one that did not succeed was held back.
+    if any(call.name in writers and call.status != "ok" for call in run.calls):
+        return None
+    calls = [call for call in run.calls if call.status == "ok"]
+    writes = [call for call in calls if call.name in writers]
+    given = [run.query, *(tool.description for tool in tools)]
+    given += [str(value) for call in calls for _, value in leaves(call.arguments)]
+    facts = _facts(run.answer, calls, set(words(" ".join(given))))
+    return _Outcome(run.answer, calls, writes, facts) if writes or facts else None
+
+
+def _facts(answer: str, calls: Sequence[CallOutcome], given: Collection[str]) -> list[str]:
+    """The words of the answer that a result holds, and that the model had not been given."""
+    results = " ; ".join(str(value) for call in calls for _, value in leaves(call.result))
+    said = dict.fromkeys(_WORD.findall(answer))
+    new = [word for word in said if any(part not in given for part in words(word))]
+    return [word for word in new if states(results, word)]
