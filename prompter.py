@@ -21,7 +21,7 @@ from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.context import MOST_CHARS_A_TOKEN
-from hermes_core.messages import JsonObject, Message, System, User
+from hermes_core.messages import JsonObject, Message, System
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
 from hermes_core.prompting.template_probe import ProbedTemplate
@@ -148,10 +148,6 @@ class Prompter:
         static_messages = len(messages)
         if settings.fewshot_select in BY_QUERY and examples:
             static_messages = 0 if pasted else 1
-        if profile.tell_date and not self._mentions("{date}"):
-            messages.append(
-                User(self._parts["date"].format(date=date.today()), by_runner=True, kind="date")
-            )
         sampling = settings.model_dump(include={field.name for field in fields(Sampling)})
         constraint = Constraint(json_schema=json_schema, enforced=settings.grammar)
         return Request(
@@ -222,7 +218,10 @@ class Prompter:
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
         }
         texts = [section.strip().format(**values) for section in sections]
-        return "\n".join([*texts, *map(escape.text, self._added)])
+        texts += map(escape.text, self._added)
+        if self._profile.tell_date and not self._mentions("{date}"):
+            texts.append(self._parts["date"].format(**values))  # Last, as it changes each day.
+        return "\n".join(texts)
 
     def _as_text(self, example: Example) -> str:
         if example.example is not None:

@@ -1,14 +1,14 @@
 # Pieces that are added to any prompt, the user's own included.
 scratch_pad: |
-  Begin every reply with your reasoning, inside <scratch_pad></scratch_pad> tags:
+  Before you call functions or answer, record your reasoning and your plan in one scratch pad:
   <scratch_pad>
-  Goal: what the user wants
+  Goal: (the user's task)
   Actions:
-  - result = functions.name(parameter=value), one line for each call that you plan, or None
-  Observation: what the results so far say, or None
-  Reflection: whether the functions fit and you have every argument, or can now answer
+  - (each call that you plan, as result = functions.name(parameter=value), or None)
+  Observation: (what functions have returned so far, or None)
+  Reflection: (whether the functions fit and you have every argument, or can now answer)
   </scratch_pad>
-  The plan runs nothing. After it, make the calls or give the answer.
+  A plan calls nothing. After it, make the planned calls in the usual way, or answer in plain words.
 examples: |
   These examples show the format:
   {examples}
@@ -17,4 +17,4 @@ notes: |
   For reference, some earlier requests:
   {examples}
   Use the functions for anything that they can look up or do. Answer a question of general knowledge yourself.
-date: Today is {date}.
+date: Today's date is {date}.

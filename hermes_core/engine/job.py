@@ -27,5 +27,5 @@ class Job:
             chat.grammar(request) if request.constraint.enforced else None,
             chat.call_opening if may_call and is_query(request.messages[-1]) else "",
             request.sampling,
-            chat.reader(),
+            chat.reader(request.callable_tools),
         )

@@ -74,6 +74,7 @@ class Tokenizer:
                 tokenize=False,
                 enable_thinking=think,
                 thinking=think,  # the same switch, in Hermes 4 and others
+                keep_cots=True,  # Otherwise Hermes 4's fails on a reply that has no </think>.
             )
         except jinja2.TemplateSyntaxError as error:
             raise UsageError(f"{self.name}, line {error.lineno}: {error}") from error

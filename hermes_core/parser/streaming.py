@@ -23,27 +23,27 @@ class StreamParser:
     Opening reasoning and the text before the first other tag are passed on as they come. What a
     later tag means can depend on what follows it, so the rest waits for `finish`.
 
-    `is_opened` says whether the prompt ends inside <think>. Of a server, that is not known.
+    `opened` is the tag of the block in which the prompt ends, if any, or None for a server's.
     `own_tags` are the model's spellings of Hermes's tags, and `read_block` reads its calls.
     """
 
     def __init__(
         self,
         *,
-        is_opened: bool | None = False,
+        opened: str | None = "",
         own_tags: Mapping[str, str] | None = None,
         read_block: ReadBlock | None = None,
     ) -> None:
         self._own_tags, self._read_block, self._untranslated = dict(own_tags or {}), read_block, ""
-        self._is_opened = is_opened
+        self._opened = opened
         self._chunks: list[str] = []
         self._pending = ""
         self._closer: str | None = None
         self._held = False
         self._break: str | None = None  # what precedes the first text of a block of reasoning
         self._shown = {True: 0, False: 0}  # characters passed on, by whether they are reasoning
-        if is_opened:
-            self.feed(THINK_OPEN)
+        if opened:
+            self.feed(opened)
 
     @property
     def reasoning_closer(self) -> str | None:
@@ -63,7 +63,7 @@ class StreamParser:
             if found[0] == self._closer:
                 self._closer = None
             elif found[0] in REASONING_CLOSERS and not (self._closer or self._shown[False]):
-                self._break = "\n" * bool(self._shown[True])
+                self._break = "\n" if self._shown[True] else ""
                 self._closer = REASONING_CLOSERS[found[0]]
             else:
                 self._held = True
@@ -71,7 +71,7 @@ class StreamParser:
 
     def finish(self) -> tuple[list[TextDelta], Reply]:
         text = "".join(self._chunks) + self._untranslated
-        if self._is_opened is None and _CLOSED_BUT_NEVER_OPENED.match(text):
+        if self._opened is None and _CLOSED_BUT_NEVER_OPENED.match(text):
             return [], read_reply(THINK_OPEN + text)
         reply = read_reply(text, self._read_block)
         rest = [

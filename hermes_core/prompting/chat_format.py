@@ -14,7 +14,7 @@ from hermes_core.parser.completion import (
 )
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
-from hermes_core.prompting.grammar import GrammarWriter
+from hermes_core.prompting.grammar import GrammarWriter, Presence
 from hermes_core.prompting.profiles import Profile
 from hermes_core.prompting.syntax.hermes import HermesCalls
 from hermes_core.prompting.template_probe import ProbedTemplate
@@ -41,22 +41,27 @@ class ChatFormat:
         self._wraps_tools = profile.wrap_tools
         self.escape = Escaper([*(learned.control_tokens if learned else ()), *syntax.structure])
         self._syntax = syntax(self.escape)
-        self._is_opened = bool(learned and learned.opens_reasoning)
+        thinks = bool(learned and learned.can_think and learned.think)
         may_think, self._reasoning_tag = dialect.may_reason, f"<{dialect.reasoning_tag}>"
-        if learned and learned.can_think:
-            may_think = learned.think
-            self._reasoning_tag = THINK_OPEN if learned.think else PAD_OPEN
-        blocks = [THINK_OPEN] * may_think + [PAD_OPEN] * dialect.may_reason
-        self._grammar = GrammarWriter(dialect, blocks, self._is_opened, warn, syntax)
+        if learned and (learned.can_think or profile.scratch_pad):
+            may_think, self._reasoning_tag = thinks, THINK_OPEN if thinks else PAD_OPEN
+        self._opens_think = bool(learned and learned.opens_reasoning)
+        self._needs_pad = bool(learned and profile.scratch_pad)
+        self._blocks = [THINK_OPEN] if may_think else []
+        if dialect.may_reason:
+            self._blocks.append(PAD_OPEN)
+        self._grammar = GrammarWriter(dialect, warn, syntax)
 
     def __str__(self) -> str:
         learned = self._learned
         calls = "calls in one array" if self.dialect.calls_in_array else self._syntax.name
         if learned is None:
             return f"format: {calls}, in the server's template"
-        tools = "its own words" if self._lists_tools else "the YAML prompt"
-        thinking = f", thinking {'on' if learned.think else 'off'}" * learned.can_think
-        return f"format: {calls}, from {learned.name}, tools in {tools}{thinking}"
+        tools = "the template" if self._lists_tools else "the YAML prompt"
+        text = f"format: {calls}, from {learned.name}, tools listed by {tools}"
+        if learned.can_think:
+            text += f", thinking {'on' if learned.think else 'off'}"
+        return text
 
     def caveats(self, *, wants_calls: bool) -> Iterator[str]:
         learned = self._learned
@@ -76,7 +81,10 @@ class ChatFormat:
     def render(self, request: Request) -> str:
         assert self._learned is not None
         tools = self.escape.data(self.listed(request.tools)) if self._lists_tools else []
-        return self._learned.render(self.turns(request.messages), tools)
+        prompt = self._learned.render(self.turns(request.messages), tools)
+        if self._opened(request.callable_tools) == PAD_OPEN:
+            return f"{prompt}{PAD_OPEN}\n"
+        return prompt
 
     def listed(self, tools: Sequence[JsonObject]) -> list[JsonObject]:
         """The tools as the model is shown them."""
@@ -90,11 +98,19 @@ class ChatFormat:
         return one[: next(i for i, (a, b) in enumerate(zip(one, other, strict=True)) if a != b)]
 
     def grammar(self, request: Request) -> str:
-        return self._grammar.write(request.callable_tools, request.constraint)
+        tools, constraint = request.callable_tools, request.constraint
+        blocks: dict[str, Presence] = dict.fromkeys(self._blocks, "optional")
+        if self._needs_pad and tools:
+            blocks[PAD_OPEN] = "required"
+        elif constraint.json_schema is not None and (not tools or constraint.mode == "no_call"):
+            blocks.pop(PAD_OPEN, None)
+        if opened := self._opened(tools):
+            blocks[opened] = "opened"
+        return self._grammar.write(tools, constraint, blocks)
 
     def reader(self, tools: Sequence[JsonObject] = ()) -> StreamParser:
         return StreamParser(
-            is_opened=self._is_opened if self._learned else None,
+            opened=self._opened(tools) if self._learned else None,
             own_tags=self._syntax.own_tags,
             read_block=partial(self._syntax.read, tools),
         )
@@ -123,6 +139,12 @@ class ChatFormat:
             return message
         return replace(message, content=self.escape.text(message.content))
 
+    def _opened(self, tools: Sequence[JsonObject]) -> str:
+        """The tag of the block in which the prompt ends, if any. Only calls need a plan."""
+        if self._opens_think:
+            return THINK_OPEN
+        return PAD_OPEN if self._needs_pad and tools and THINK_OPEN not in self._blocks else ""
+
     def _spelled(self, message: Message) -> tuple[str, str]:
         match message:
             case System():
@@ -140,7 +162,7 @@ class ChatFormat:
 
     def _spelled_reply(self, reply: Assistant) -> str:
         escape, syntax, parts = self.escape, self._syntax, []
-        if reply.reasoning or self._is_opened:
+        if reply.reasoning or self._opens_think:
             opener, closer = map(
                 syntax.tag, (self._reasoning_tag, REASONING_CLOSERS[self._reasoning_tag])
             )

@@ -4,19 +4,22 @@ It is the language that the parser reads: optional reasoning, text, then calls. 
 whether or not the tokenizer has a token for them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import Literal
 
 from hermes_core.limits import MAX_CALLS_PER_ROUND, MAX_TOOLS
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS, THINK_OPEN
+from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.prompting.profiles import Dialect
 from hermes_core.prompting.syntax.hermes import HermesCalls
 from hermes_core.protocol import Constraint
 
+Presence = Literal["optional", "required", "opened"]  # The prompt ends inside an opened block.
+
 _TERMINALS = r"""
-ANSWER: TEXT & /\s*\S(?s:.*)/
+ANSWER: TEXT & /\s*\S(?s:.*)/ & ~/\s*<\/?[a-z_]*/
 PLAIN_ANSWER: TEXT & /\s*[^\s<](?s:.*)/
 PROSE: TEXT & ~/\s*\{(?s:.*)/
 PROSE_ANSWER: ANSWER & PROSE
@@ -27,26 +30,19 @@ GAP: /\n{0,2}/
 
 
 class GrammarWriter:
-    """`blocks` are the tags in which the model may reason. If `is_opened`, it starts in <think>."""
-
     def __init__(
-        self,
-        dialect: Dialect,
-        blocks: Sequence[str],
-        is_opened: bool,
-        warn: Callable[[str], None],
-        syntax: type[HermesCalls] = HermesCalls,
+        self, dialect: Dialect, warn: Callable[[str], None], syntax: type[HermesCalls] = HermesCalls
     ) -> None:
-        self._dialect, self._blocks, self._is_opened = dialect, blocks, is_opened
-        self._warn, self._syntax = warn, syntax
+        self._dialect, self._warn, self._syntax = dialect, warn, syntax
         self._json_rules = lru_cache(2 * MAX_TOOLS)(self._write_json_rules)
 
-    def write(self, tools: Sequence[JsonObject], constraint: Constraint) -> str:
+    def write(
+        self, tools: Sequence[JsonObject], constraint: Constraint, blocks: Mapping[str, Presence]
+    ) -> str:
+        """`blocks` are the blocks of reasoning that start the reply, in order, by their tags."""
         may_call = bool(tools) and constraint.mode != "no_call"
-        replies, rules, blocks = [], [], self._blocks
+        replies, rules = [], []
         if constraint.json_schema is not None and constraint.mode != "must_call":
-            if not may_call:
-                blocks = [tag for tag in blocks if tag == THINK_OPEN]
             replies.append("GAP? value" if blocks else "value")
             rules.append(self._json_rules("value", to_json(constraint.json_schema), None))
         elif constraint.mode != "must_call":
@@ -56,14 +52,9 @@ class GrammarWriter:
         if may_call:
             replies.append("calls")
             rules += self._call_rules(tools, constraint)
-        reasoning = " ".join(map(self._block, blocks))
+        reasoning = " ".join(_block(tag, presence) for tag, presence in blocks.items())
         start = f"start: {reasoning} ({' | '.join(replies)})"
         return "\n".join([start, *rules, *_texts(self._syntax), _TERMINALS, self._syntax.terminals])
-
-    def _block(self, tag: str) -> str:
-        rest = _until(REASONING_CLOSERS[tag], "TEXT")
-        is_open = self._is_opened and tag == THINK_OPEN
-        return rest if is_open else f"({_until(tag, 'GAP')} {rest})?"
 
     def _call_rules(self, tools: Sequence[JsonObject], constraint: Constraint) -> list[str]:
         functions = [tool["function"] for tool in tools]
@@ -103,6 +94,14 @@ class GrammarWriter:
         return rules.text
 
 
+def _block(tag: str, presence: Presence) -> str:
+    rest = _until(REASONING_CLOSERS[tag], "TEXT")
+    if presence == "opened":
+        return rest
+    whole = f"{_until(tag, 'GAP')} {rest}"
+    return whole if presence == "required" else f"({whole})?"
+
+
 def _until(tag: str, before: str) -> str:
     """The terminal for some text and the tag that ends it: one, as the lexer does not backtrack."""
     return f"{before}_THEN_{tag.strip('<>').replace('/', 'END_').upper()}"
@@ -113,7 +112,7 @@ def _texts(syntax: type[HermesCalls]) -> list[str]:
     tags = [*TAGS, *syntax.own_tags.values(), *syntax.structure]
     any_tag = "|".join([*(tag.replace("|", r"\|") for tag in tags), "</?tool_(call|response)"])
     free_text = "TEXT: /(?s:.*)/ & ~/(?s:.*)(" + any_tag.replace("/", r"\/") + ")(?s:.*)/"
-    free_text += r" & ~/\s*<\/?tool(?s:.*)/"
+    free_text += r" & ~/\s*<\/?(tool|scratch)(?s:.*)/"
     return [free_text] + [
         f"{_until(tag, before)}: {before} {to_json(syntax.tag(tag))}"
         for before in ("TEXT", "PROSE", "NOT_IN_CODE", "GAP")

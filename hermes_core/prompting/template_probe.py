@@ -48,7 +48,8 @@ class ProbedTemplate:
         self.result_role = self._result_role()
 
         opened = re.search(rf"{re.escape(think_open)}\s*\Z", invitation)
-        if think and self.can_think and not (opened or self._has_a_switch()):
+        self._must_ask_to_think = think and self.can_think and not (opened or self._has_a_switch())
+        if self._must_ask_to_think:
             invitation += f"{think_open}\n"
             opened = re.search(rf"{re.escape(think_open)}\s*\Z", invitation)
         self.opens_reasoning = bool(opened and think)
@@ -83,21 +84,35 @@ class ProbedTemplate:
         return "".join(parts)
 
     def _has_a_switch(self) -> bool:
-        """Some templates ask for thinking only in the system text that ours replaces."""
+        """Whether the template turns thinking on even when it is given a system text."""
         roles = ["system", "user"] if self._has_system_role else ["user"]
         turns: Any = [{"role": role, "content": "x"} for role in roles]
         return len({self._template(turns, self._tools, think=each) for each in (True, False)}) > 1
 
     def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:
         """All that precedes the first user message."""
-        roles = ["user"] if system is None else ["system", "user"]
         listing = self._garbled_listing() if tools else None
-        text = self._probe(roles, self._tools if listing else tools)
-        text = text.partition(self._marks[len(roles) - 1])[0]
+        probed = self._tools if listing else tools
+        text = self._probe(["user"], probed).partition(self._marks[0])[0]
+        if system is not None:
+            text = self._with_system_mark(text, probed)
         if listing:
             text = text.replace(listing, "\n".join(map(to_json, tools)))
         # Filled in afterwards, since some templates obey words such as /think in it.
         return text if system is None else text.replace(self._marks[0], system)
+
+    def _with_system_mark(self, plain_head: str, tools: Sequence[JsonObject]) -> str:
+        """The head with a mark for our system text, which goes in the one system turn."""
+        mark, joint = self._marks[0], self._before_query
+        head = self._probe(["system", "user"], tools).partition(self._marks[1])[0]
+        before, _, after = head.partition(mark)
+        own_turn = plain_head.removesuffix(joint)
+        if before == own_turn + joint.replace("user", "system"):  # Hermes 3's would start a second.
+            return f"{own_turn}\n{mark}{joint}"
+        replaces_own_text = plain_head.startswith(before) and plain_head.endswith(after)
+        if self._must_ask_to_think and replaces_own_text:  # Hermes 4's asks for thinking there.
+            return f"{plain_head.removesuffix(after)}\n\n{mark}{after}"
+        return head
 
     def _garbled_listing(self) -> str | None:
         """How the template lists the probe tool, if that is JSON which cannot be read back."""

@@ -97,7 +97,7 @@ def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
     """`listed` is None in the form whose calls are all in the text."""
     if re.fullmatch(r"\[\s*[A-Za-z_][\w .-]*\((\w+\s*=.*)?\)\s*\]", text.strip(), re.S):
         return Assistant("", _calls(python_calls(text)))
-    (reader := StreamParser(is_opened=None)).feed(text)
+    (reader := StreamParser(opened=None)).feed(text)
     reply = reader.finish()[1].message
     if fault := next(filter(None, (call.fault for call in reply.calls)), None):
         if listed is None or CALL_CLOSE in text:

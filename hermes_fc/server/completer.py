@@ -155,9 +155,7 @@ class _Dialogue:
 
     @property
     def runner_messages(self) -> list[User]:
-        return [
-            m for m in self._request.messages if isinstance(m, User) and m.kind not in ("", "date")
-        ]
+        return [m for m in self._request.messages if isinstance(m, User) and m.kind]
 
     def allows(self, kind: Kind) -> bool:
         return allows(self._settings.assist, kind)

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -46,6 +47,11 @@ TEMPLATES = {
     "opens": template(reply="{{ '<think>\n' }}"),
     "own markers": template(start="<|role|>"),
     "xml calls": template(how="<tool_call><function=name></function></tool_call>", results="py"),
+    "own system turn": (
+        f"<|im_start|>system\n<tools>{{{{ tools | tojson }}}}</tools>{HOW}<|im_end|>\n"
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+        "{{ '<|im_start|>assistant\n' }}"
+    ),
     "no system": (
         "{% for m in messages %}{{ raise_exception('No.') if m.role in ('system', 'tool') }}"
         "[{{ m.role }}]{{ m.content }}{% endfor %}[assistant]"
@@ -92,7 +98,7 @@ def test_tools_and_results_are_shown_as_the_template_shows_them(model, kind, res
     assert prompt.count("<tools>") == prompt.count("Trained words") == 1
     assert f"</tool_call><|im_end|>\n{results_start}\n<tool_response>" in prompt
     assert "Say it &lt;tool_call> back." in prompt
-    assert line.startswith("a scripted model; format: Hermes calls, from t.j2, tools in its own")
+    assert line.startswith("a scripted model; format: Hermes calls, from t.j2, tools listed by")
 
 
 def test_tools_that_a_template_would_garble_are_listed_as_json(model):
@@ -172,7 +178,7 @@ def test_prompts_only_grow(model, kind, think):
     assert all(later.startswith(earlier) for earlier, later in pairwise(prompts))
     static = backend.requests[-1].format.static_text(backend.requests[-1])
     assert prompts[0].startswith(static)
-    assert ("Mercury" in static, "Today is" in static) == (True, False)
+    assert ("Mercury" in static, "Go on." in static) == (True, False)
 
 
 def test_the_token_that_ends_the_templates_turns_stops_a_reply(tiny, write):
@@ -197,3 +203,44 @@ def test_a_template_that_asks_for_thinking_only_in_its_own_system_text_is_opened
     )
     result, prompt, _ = run(backend, think=True)
     assert (result.answer, prompt.endswith("<think>\n")) == ("Hello.", True)
+
+
+def test_the_templates_request_to_think_stays_before_our_system_text(tiny, write):
+    source = template(reply=" ").replace(
+        "{{ ' LOUD' if '/loud' in messages[0].content }}",
+        "{% else %}{{ 'Use <think>.' if thinking else 'Be brief.' }}",
+    )
+    cuts_replies = (
+        "m.content.split('</think>')[1 if m.role == 'assistant' and not keep_cots else 0]"
+    )
+    source = source.replace("m.content.split('</think>')[-1]", cuts_replies + " + ''")
+    backend = Scripted("Hm.</think>Hello.", template=Tokenizer(tiny, write("t.j2", source)))
+    assert "Use <think>.\n\nYou are a helpful" in run(backend, think=True)[1]
+    assert "Be brief." not in run(backend)[1]
+
+
+def test_our_text_joins_the_system_turn_that_a_template_writes_itself(model):
+    _, prompt, _ = run(model("own system turn", "Goal: greet</scratch_pad>Hi."), scratch_pad=True)
+    system, query, reply = prompt.split("<|im_end|>\n")
+    assert system.index("</tools>") < system.index("<scratch_pad>") < system.index("Today's date")
+    assert (query, reply) == ("<|im_start|>user\nHi", "<|im_start|>assistant\n<scratch_pad>\n")
+
+
+@pytest.mark.parametrize(
+    ("kind", "think", "ending", "grammar_start"),
+    [
+        ("own system turn", False, "assistant\n<scratch_pad>\n", "TEXT_THEN_END_SCRATCH_PAD ("),
+        ("switch", False, "</think>\n<scratch_pad>\n", "TEXT_THEN_END_SCRATCH_PAD ("),
+        ("opens", True, "<think>\n", "TEXT_THEN_END_THINK GAP_THEN_SCRATCH_PAD TEXT_THEN_END"),
+    ],
+)
+def test_a_scratch_pad_that_is_asked_for_cannot_be_skipped(
+    model, kind, think, ending, grammar_start
+):
+    thought = "Hm.</think><scratch_pad>" if think else ""
+    backend = model(kind, f"{thought}Goal: greet\n</scratch_pad>\nHello.")
+    result, prompt, _ = run(backend, scratch_pad=True, think=think)
+    assert (result.answer, prompt.endswith(ending)) == ("Hello.", True)
+    (request,) = backend.requests
+    assert request.format.grammar(request).startswith(f"start: {grammar_start}")
+    assert not backend.render(replace(request, tools=())).endswith("<scratch_pad>\n")

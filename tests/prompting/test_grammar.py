@@ -53,8 +53,9 @@ def tokens(request, tmp_path_factory):
 
 
 def matcher_for(tokens, tools=TOOLS, dialect=HERMES, warn=pytest.fail, **constraint):
-    writer = GrammarWriter(dialect, ["<think>", "<scratch_pad>"] * dialect.may_reason, False, warn)
-    return Matcher(tokens.vocabulary, writer.write(tools, Constraint(**constraint)))
+    blocks = dict.fromkeys(["<think>", "<scratch_pad>"] if dialect.may_reason else [], "optional")
+    grammar = GrammarWriter(dialect, warn).write(tools, Constraint(**constraint), blocks)
+    return Matcher(tokens.vocabulary, grammar)
 
 
 def accepts(matcher, tokens, text):
@@ -92,6 +93,9 @@ def accepts(matcher, tokens, text):
         ({"mode": "no_call"}, "Here: <tool_call_plain>[]", False),
         ({}, f"<scratch_pad>\nGoal: sow\n{PEA}", False),
         ({}, "<scratch_pad>\nGoal: sow", False),
+        ({}, PAD + "<scratch_pad", False),
+        ({}, PAD + "<", False),
+        ({}, PAD + "<5%", True),
         ({"mode": "must_call"}, PAD + PEA, True),
         ({"mode": "must_call"}, "No.", False),
         ({"mode": "no_call"}, PAD + "No.", True),

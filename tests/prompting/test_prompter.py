@@ -45,7 +45,8 @@ def test_the_default_prompt_has_the_tools_and_ends_with_the_query():
     text = prompt()
     (tool,) = json.loads(re.search("<tools>(.*)</tools>", text, re.S)[1])
     assert tool["function"]["description"] == "Say it back."
-    assert text.endswith(f"Today is {date.today()}.\n\nHello<|im_end|>\n<|im_start|>assistant\n")
+    query = "<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n"
+    assert text.endswith(f"\nToday's date is {date.today()}.<|im_end|>\n{query}")
 
 
 @pytest.mark.parametrize(
@@ -120,6 +121,8 @@ def test_files_in_the_older_projects_format_load(script, write, capsys):
 def test_rendering_is_append_only(model):
     rng = random.Random(0)
     moves = [call("echo", text="a"), call("echo") * 2, "<tool_call>{", "", "Fine.", "I ran echo."]
+    if model == HERMES:
+        moves = [f"Goal: echo\n</scratch_pad>\n{move}" for move in moves]
     for _ in range(20):
         backend, session = Scripted(lambda _: rng.choice(moves), model_name=model), None
         agent = Agent(tools=[echo], backend=backend, num_fewshot=2, db="chat.db")
@@ -160,7 +163,7 @@ def test_escaped_json_still_decodes_to_the_same_value():
 def test_asking_for_a_scratch_pad_allows_it_in_every_profile(model, scratch_pad, may_reason):
     backend = Scripted("Hi.", model_name=model)
     Agent(tools=[echo], backend=backend, scratch_pad=scratch_pad).run("Hello")
-    (request,) = backend.requests
+    request = backend.requests[0]
     start = request.format.grammar(request).partition("\n")[0]
     assert ("SCRATCH_PAD" in start) is may_reason
 
