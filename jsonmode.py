@@ -3,31 +3,29 @@
 import argparse
 import json
 import re
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hermes_core.assist.objections import Objection
 from hermes_core.backends.local import batch_width
-from hermes_core.checks.extraction import is_extraction, without_inventions, without_padding
 from hermes_core.errors import RunError, ServerUnavailableError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
-from hermes_core.files.queries import RowQuery, row_queries
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
-from hermes_core.loop.many_rows import ManyRows, RowKeys
-from hermes_core.loop.output_schema import Schema, code_of, read_schema, validator_for
-from hermes_core.loop.retry import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query
 from hermes_core.messages import User, to_json
-from hermes_core.protocol import Backend, Constraint, Reply
+from hermes_core.protocol import Backend, Constraint
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
+from hermes_core.structured.extraction import check_sources, without_padding
+from hermes_core.structured.input_rows import RowQuery, row_queries
+from hermes_core.structured.output_rows import RowBatch, RowKeys
+from hermes_core.structured.schema import Schema, code_of, read_schema, validator_for
 from hermes_core.terminal.console import Console, print_answer, progress_bar
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_core.terminal.process import (
@@ -43,10 +41,6 @@ __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
 Model = TypeVar("Model")
-_DECIDE_A_ROW = {
-    *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
-    *("think", "grammar", "think_tokens", "extract", "fewshot_select"),
-}
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
 
@@ -97,107 +91,106 @@ class JsonWriter:
         **settings: Any,
     ) -> None:
         self._settings, sections = settings_and_sections(settings, prompt)
-        self._on_event, self._outages = on_event, list[str]()  # since the last reply
+        self._on_event = on_event
+        self._outages: list[str] = []  # the server's failures since its last reply
         self._code = code_of(schema)
         self._schema, self._validate = validator_for(schema)
         self._backend, self._prompter = open_model(
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
         )
 
-    def run(self, query: str, text: str = "") -> tuple[Result, Any]:
-        """`text` is the part of the query that a row filled in."""
+    def run(self, query: str) -> tuple[Result, Any]:
+        """The turn's result, and the valid value if there is one."""
         check_query(query)
-        value, written, extracts = None, None, self._extracts(query, text)
+        value = None
 
-        def judge(reply: Reply, constraint: Constraint) -> Objection | None:
-            nonlocal written
-            try:
-                if reply.out_of_tokens:  # A number that is cut is still JSON.
-                    raise ValueError(say("too_long"))
-                self._validate(candidate := _unfenced(reply.message.content))
-            except ValueError as error:
-                return Objection(str(error), say("invalid_json", fault=error), constraint)
-            written = candidate
-            return None
-
-        def ask_until_valid(turn: Turn) -> Ending:
+        def converse(turn: Turn) -> Ending:
             nonlocal value
-            _, objection = ask_with_retries(
-                turn, Constraint("no_call", self._schema), judge, self._settings.max_depth
-            )
-            if objection:
-                turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
+            if (written := self._ask_until_valid(turn)) is None:
                 return "max_depth", None
-            value, answer = self._validate(self._checked(turn, str(written), query * extracts))
+            value, answer = self._validate(self._checked(turn, written, query))
             return "done", answer
 
         base = self._prompter.request(query, json_schema=self._schema)
         with closing(Database(self._settings.db)) as database:
             record = Recorder(database, self._backend, base, self._settings)
             turn = Turn(self._backend, base, self._settings, record, self._on_event)
-            result = turn.run(query, ask_until_valid)
+            result = turn.run(query, converse)
         is_outage = isinstance(turn.error, ServerUnavailableError)
         self._outages = [*self._outages, str(turn.error)] if is_outage else []
         return result, value
 
+    def prompt(self, query: str) -> str:
+        base = self._prompter.request(query, json_schema=self._schema)
+        return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
+
     def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
-        """One JSON line for each row. Returns how many failed."""
+        """Write or print one JSON line for each row. Returns how many failed."""
         opening = self._prompter.request("", json_schema=self._schema).messages
-        setup = [self._schema, self._backend.model_name, [message.content for message in opening]]
-        settings = self._settings.model_dump(
-            mode="json", include=_DECIDE_A_ROW, exclude_defaults=True
-        )
-        settings["base_url"] = settings.get("base_url", "").rstrip("/")
-        key = RowKeys(setup, settings, self._code)
+        prompt = [self._schema, self._backend.model_name, [message.content for message in opening]]
+        keys = RowKeys(prompt, self._settings, self._code)
         width = width or batch_width(self._backend, self._settings)
-        many, failed = ManyRows(rows, key, self._row, self._is_valid, width), 0
+        batch, failed = RowBatch(rows, keys, self._run_row, self._is_valid, width), 0
         progress = progress_bar()
         bar = progress.add_task("Rows", total=len(rows))
 
         def begin(kept: int) -> None:
             progress.reset(bar, completed=kept)
             if kept < len(rows):
-                self._backend.load()  # Here, Ctrl-C can end a download.
+                self._backend.load()  # On the main thread, so that Ctrl-C can end a download.
 
-        with progress, closing(many.answers(output, begin)) as lines:
+        with progress, closing(batch.answers(output, begin)) as lines:
             for line in lines:
-                failed += "error" in line
+                if "error" in line:
+                    failed += 1
                 if not output:
                     print_answer(to_json(line))
                 progress.advance(bar)
         return failed
 
-    def _row(self, row: RowQuery) -> Result:
-        result, _ = self.run(row.query, row.text)
+    def _run_row(self, query: str) -> Result:
+        result, _ = self.run(query)
         if len(outages := self._outages) >= MAX_ERRORS_IN_A_ROW:
             raise RunError(f"{outages[-1]}; with --output, the same command resumes")
         return result
 
-    def _is_valid(self, value: Any) -> bool:
-        with suppress(ValueError):
-            return bool(self._validate(to_json(value)))
-        return False
+    def _ask_until_valid(self, turn: Turn) -> str | None:
+        fault = None
+        for _ in range(self._settings.max_depth + 1):
+            if fault is not None:
+                turn.tell("invalid", say("invalid_json", fault=fault))
+            reply = turn.ask(Constraint("no_call", self._schema))
+            try:
+                if reply.out_of_tokens:  # A number that is cut is still JSON.
+                    raise ValueError(say("too_long"))
+                self._validate(written := _unfenced(reply.message.content))
+                return written
+            except ValueError as error:
+                fault = str(error)
+        turn.warn("invalid_json", f"the model gave no valid JSON: {fault}")
+        return None
 
-    def prompt(self, query: str) -> str:
-        base = self._prompter.request(query, json_schema=self._schema)
-        return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
-
-    def _extracts(self, query: str, text: str) -> bool:
-        chosen = self._settings.extract
-        return is_extraction(query, text) if chosen is None else chosen
-
-    def _checked(self, turn: Turn, answer: str, source: str) -> str:
-        """The valid answer without padding, and without what a given source does not state."""
-        checked = without_padding(json.loads(answer), self._schema, self._is_valid)
+    def _checked(self, turn: Turn, written: str, query: str) -> str:
+        """The valid JSON after the checks of its values, whose findings become warnings."""
+        checked = without_padding(json.loads(written), self._schema, self._is_valid)
         if checked.removed:
             turn.warn("repeated_item", f"left out: {', '.join(checked.removed)}")
-        if source:
-            checked = without_inventions(checked.value, source, self._schema, self._is_valid)
+        if (extract := self._settings.extract) is not False:
+            checked = check_sources(
+                checked.value, query, self._schema, self._is_valid, remove=bool(extract)
+            )
             if checked.removed:
                 turn.warn("removed_value", f"not in the text: {', '.join(checked.removed)}")
             if checked.unsourced:
                 turn.warn("unsupported_value", f"not in the text: {', '.join(checked.unsourced)}")
         return to_json(checked.value)
+
+    def _is_valid(self, value: Any) -> bool:
+        try:
+            self._validate(to_json(value))
+        except ValueError:
+            return False
+        return True
 
 
 def _unfenced(text: str) -> str:

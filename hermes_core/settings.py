@@ -119,7 +119,7 @@ class Settings(ModelSettings):
         False, description="have the model name its tools first, and hold it to them"
     )
     extract: bool | None = Field(
-        None, description="in JSON mode, keep only what the text states (default: by the query)"
+        None, description="in JSON mode, null what the text lacks (default: keep it and warn)"
     )
     grammar: bool = Field(True, description="allow only valid calls and valid JSON")
     temperature: float = Field(0.0, ge=0, description="0 is greedy")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Listener, ignore
-from hermes_core.loop.output_schema import validator_for
 from hermes_core.messages import JsonObject
+from hermes_core.structured.schema import validator_for
 from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import as_list
 from hermes_fc.evaluation.experiment import Experiment

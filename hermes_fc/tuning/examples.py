@@ -12,8 +12,8 @@ from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.selection import covering
 from hermes_core.fewshot.worked_tasks import ExpectedCall
-from hermes_core.loop.output_schema import validator_for
 from hermes_core.messages import ToolResult, to_json
+from hermes_core.structured.schema import validator_for
 from hermes_core.tools.secrets import masked
 from hermes_fc.evaluation.report.results import TaskResult
 from hermes_fc.evaluation.tasks.task import Task

@@ -8,9 +8,9 @@ from typing import Any
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.reading import split_model_name
-from hermes_core.loop.output_schema import read_schema
 from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
+from hermes_core.structured.schema import read_schema
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import select_tools, with_unique_names

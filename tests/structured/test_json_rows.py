@@ -175,13 +175,14 @@ def test_a_row_that_the_fallback_answered_says_so(script, write, capsys):
 
 
 CONTACT = """
+from typing import Literal
 from pydantic import BaseModel, Field
 
 class Contact(BaseModel):
     name: str
     phone: str | None
     budget: int | None
-    sentiment: str | None
+    sentiment: Literal["Glad", "Sad"] | None
     topics: list[str] = Field(max_length=3)
 """
 
@@ -191,7 +192,7 @@ def test_what_a_text_does_not_state_is_null_or_is_said_to_have_no_source(script,
     written = {"name": "Ana Ruiz", "phone": "555-0100", "budget": 2000, "sentiment": "Glad"}
     backend = script(json.dumps(written | {"topics": ["roofs"] * 3}))
     texts = [
-        "Ana Ruiz here, with 2k to spend. Ring 555 0100.",
+        "Ana Ruiz here, with 2k to spend on a roof. Ring 555 0100.",
         "You have won a prize, click here now!",
         "",
     ]
@@ -200,8 +201,17 @@ def test_what_a_text_does_not_state_is_null_or_is_said_to_have_no_source(script,
     assert jsonmode.main(["--input", "r.csv", *flags, "Mail: {mail}"]) == 3
     whole, spam, blank = map(json.loads, capsys.readouterr().out.splitlines())
     assert (whole["output"], "unsourced" in whole) == (written | {"topics": ["roofs"]}, False)
-    assert spam["output"] == whole["output"] | {"phone": None, "budget": None}
-    assert spam["unsourced"] == "not in the text: name"
+    assert whole["repeated"] == "left out: topics[1], topics[2]"
+    assert spam["output"] == whole["output"]
+    assert spam["unsourced"] == "not in the text: name, phone, budget, topics[0]"
     assert (blank["error"], len(backend.requests)) == ("the row is blank", 2)
-    assert jsonmode.main([*flags, "Make up a customer"]) == 0
-    assert json.loads(capsys.readouterr().out) == whole["output"]
+
+    assert jsonmode.main(["--input", "r.csv", *flags, "Mail: {mail}", "--extract", "true"]) == 3
+    same, spam, _ = map(json.loads, capsys.readouterr().out.splitlines())
+    assert same["output"] == whole["output"]
+    assert spam["output"] == whole["output"] | {"phone": None, "budget": None, "topics": []}
+    assert spam["unsourced"] == "not in the text: name"
+
+    assert jsonmode.main([*flags, "Make up a customer", "--extract", "false"]) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out), "not in the text" in err) == (whole["output"], False)

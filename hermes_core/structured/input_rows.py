@@ -14,21 +14,18 @@ _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(?!\s*')([^{}\"]+)\}")
 
 @dataclass(frozen=True)
 class RowQuery:
-    """With a `fault`, there is nothing to ask."""
+    """One row and its query. A row with a `fault` has nothing to ask."""
 
     fields: JsonObject
     query: str = ""
     fault: str | None = None
-    text: str = ""  # the longest value that was filled in
 
 
 def row_queries(path: Path, template: str, piped: str | None = None) -> list[RowQuery]:
     """From JSON or a table. A template with no fields gets the whole row."""
     text = piped if piped is not None or is_table(path) else read_text(path)
-    wanted, is_json = (
-        [name for name in _PLACEHOLDER.findall(template) if name],
-        _is_json(path, text),
-    )
+    wanted = [name for name in _PLACEHOLDER.findall(template) if name]
+    is_json = _is_json(path, text)
     rows = _json_rows(path, text or "") if is_json else [*read_table(path, wanted, text).values()]
     known = {name: None for row in rows if isinstance(row, dict) for name in row}
     if not known:
@@ -96,4 +93,4 @@ def _filled(template: str, row: JsonObject) -> RowQuery:
     used = named or [text for name, text in texts.items() if heading_key(name) != "id"]
     if all(text.strip() in ("", "null") for text in used):
         return RowQuery(row, query, fault="the row is blank")
-    return RowQuery(row, query, text=max(used, key=len))
+    return RowQuery(row, query)

@@ -1,0 +1,166 @@
+"""Answering many rows at once, as JSON lines in the rows' order, in a file that can be resumed."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_core.errors import RunError, UsageError
+from hermes_core.files.locks import only_writer
+from hermes_core.loop.workers import Workers
+from hermes_core.messages import JsonObject, to_json
+from hermes_core.results import Result
+from hermes_core.settings import Settings
+from hermes_core.structured.input_rows import RowQuery
+
+Lines = Generator[JsonObject, None, None]
+# The warnings that a line repeats, and their keys there.
+_REMARKS = {
+    "fallback": "fallback",
+    "unsupported_value": "unsourced",
+    "removed_value": "removed",
+    "repeated_item": "repeated",
+}
+_SETTINGS_THAT_CHANGE_A_ROW = {
+    *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
+    *("think", "grammar", "think_tokens", "extract", "fewshot_select"),
+}
+_NOT_OURS = "this is not JSON mode's output"
+
+
+class RowKeys:
+    """Digests of what a line depends on: its row and prompt, the settings, and the validators."""
+
+    def __init__(self, prompt: object, settings: Settings, validators_code: str) -> None:
+        chosen = settings.model_dump(
+            mode="json", include=_SETTINGS_THAT_CHANGE_A_ROW, exclude_defaults=True
+        )
+        chosen["base_url"] = chosen.get("base_url", "").rstrip("/")
+        self._prompt, self._shared = to_json(prompt), [_digest(chosen), _digest(validators_code)]
+
+    def parts(self, index: int, row: RowQuery) -> list[str]:
+        return [_digest([index, row.fields, row.query, self._prompt]), *self._shared]
+
+
+@dataclass(frozen=True)
+class RowBatch:
+    """Asks for `width` rows at a time. `is_valid` judges an output that an earlier run wrote."""
+
+    rows: Sequence[RowQuery]
+    keys: RowKeys
+    ask: Callable[[str], Result]
+    is_valid: Callable[[object], bool]
+    width: int
+
+    def answers(self, path: Path | None, begin: Callable[[int], None]) -> Lines:
+        """Each new line, which also goes to the file. `begin` hears how many lines are kept."""
+        if path:
+            yield from self._lines_into(path, begin)
+        else:
+            begin(0)
+            yield from self._lines(range(len(self.rows)))
+
+    def _lines(self, indices: Sequence[int]) -> Lines:
+        early: dict[int, JsonObject] = {}
+        workers = Workers(lambda call: False)
+        with closing(workers.each(self._line, indices, self.width)) as finished:
+            for index in indices:
+                while index not in early:
+                    line = next(finished)
+                    early[line["row"] - 1] = line
+                yield early.pop(index)
+
+    def _lines_into(self, path: Path, begin: Callable[[int], None]) -> Lines:
+        """Retry the file's failed lines, then add those that it lacks."""
+        try:
+            with only_writer(Path(f"{path}.lock"), f"another run is writing {path}"):
+                lines = self._read_and_trim(path)
+                failed = [index for index, line in enumerate(lines) if "output" not in line]
+                begin(len(lines) - len(failed))
+                try:
+                    for line in self._lines(failed):
+                        lines[line["row"] - 1] = line
+                        yield line
+                finally:
+                    if failed:
+                        _replace_file(path, lines)
+                with path.open("ab") as file:
+                    for line in self._lines(range(len(lines), len(self.rows))):
+                        file.write(_as_bytes(line))
+                        file.flush()
+                        yield line
+        except OSError as error:
+            raise RunError(f"cannot write {path}: {error.strerror}") from error
+
+    def _line(self, index: int) -> JsonObject:
+        row = self.rows[index]
+        outcome = {"error": row.fault} if row.fault else self._outcome(row)
+        key = "-".join(self.keys.parts(index, row))
+        return {"row": index + 1, "input": row.fields, **outcome, "key": key}
+
+    def _outcome(self, row: RowQuery) -> JsonObject:
+        try:
+            result = self.ask(row.query)
+        except UsageError as error:
+            return {"error": str(error)}
+        if result.status == "interrupted":
+            raise KeyboardInterrupt
+        if result.answer is None or result.status != "done":
+            return {"error": result.warnings[-1].message}
+        remarks = {_REMARKS[w.kind]: w.message for w in result.warnings if w.kind in _REMARKS}
+        return {"output": json.loads(result.answer), **remarks}
+
+    def _read_and_trim(self, path: Path) -> list[JsonObject]:
+        """The file's lines. Those at its end that failed, or were cut by a kill, are deleted."""
+        with path.open("a+b") as file:
+            file.seek(0)
+            *whole, cut = re.sub(rb"\n\s+\Z", b"\n", file.read()).split(b"\n")
+            faults = [self._fault(text, index) for index, text in enumerate(whole)]
+            if not b'{"row": '.startswith(cut[:8]):
+                faults.append(_NOT_OURS)
+            for number, fault in enumerate(faults, start=1):
+                if fault:
+                    raise UsageError(f"{path}, line {number}: {fault}; choose another --output")
+            lines = list(map(json.loads, whole))
+            while lines and "output" not in lines[-1]:
+                lines.pop()
+            file.truncate(sum(len(text) + 1 for text in whole[: len(lines)]))
+        return lines
+
+    def _fault(self, text: bytes, index: int) -> str | None:
+        """Why this line cannot be kept, if it cannot."""
+        try:
+            line = json.loads(text)
+            if line["row"] == index + 1 and line.keys() == {"row", "input", "error", "key"}:
+                return None  # The user may have corrected a failed row, so it need not match.
+            written, output = line["key"].split("-"), line["output"]
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return _NOT_OURS
+        if index >= len(self.rows) or line.get("input") != self.rows[index].fields:
+            return "it is for another row of input, and rows must keep their cells and order"
+        now = self.keys.parts(index, self.rows[index])
+        if written[:2] not in (now[:1], now[:2]):  # The first format's keys have one part.
+            what = "setting" if written[0] == now[0] else "query, prompt, schema or model"
+            return f"it was written with a different {what}"
+        return None if written == now or self.is_valid(output) else "the schema now rejects it"
+
+
+def _replace_file(path: Path, lines: list[JsonObject]) -> None:
+    """In one step, so that a kill leaves either the old lines or the new."""
+    real = path.resolve()
+    (new := Path(f"{real}.new")).touch(0o600)
+    new.write_bytes(b"".join(map(_as_bytes, lines)))
+    shutil.copymode(real, new)
+    new.replace(real)
+
+
+def _as_bytes(line: JsonObject) -> bytes:
+    return f"{to_json(line)}\n".encode()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
