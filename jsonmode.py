@@ -27,7 +27,13 @@ from hermes_core.structured.input_rows import RowQuery, row_queries
 from hermes_core.structured.output_rows import RowBatch, RowKeys
 from hermes_core.structured.schema import Schema, code_of, read_schema, validator_for
 from hermes_core.terminal.console import Console, print_answer, progress_bar
-from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
+from hermes_core.terminal.flags import (
+    add_flag,
+    add_settings,
+    given_settings,
+    positive_number,
+    true_or_false,
+)
 from hermes_core.terminal.process import (
     exit_process,
     given_query,
@@ -205,6 +211,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "show_prompt", action="store_true", help="print the prompt and stop")
     about = "JSONL, a spreadsheet or -: ask for each row, with its {fields} filled into --query"
     add_flag(parser, "input", type=Path, metavar="FILE", help=about)
+    about = "whether the table of --input starts with headings; without, its fields are 1, 2, ..."
+    add_flag(parser, "headings", type=true_or_false, metavar="true|false", help=about)
     add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
     add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
     for_tools = ["profile", "call_format", "scratch_pad", "max_result_chars", "only_tools"]
@@ -243,7 +251,8 @@ def _answer(flags: argparse.Namespace) -> int:
 
 def _answer_rows(flags: argparse.Namespace) -> int:
     piped = piped_text(MAX_FILE_BYTES) if str(flags.input) == "-" else None
-    rows, console = row_queries(flags.input, flags.query or "", piped), Console()
+    rows = row_queries(flags.input, flags.query or "", piped, flags.headings)
+    console = Console()
     console(Notice(f"{len(rows)} rows, with the fields {', '.join(rows[0].fields)[:200]}"))
     writer = _writer(flags, lambda event: console(event) if isinstance(event, Notice) else None)
     if flags.show_prompt:

@@ -21,6 +21,7 @@ from pydantic_core import PydanticCustomError
 
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.files.reading import read_json_lines, read_text
+from hermes_core.files.sheets import MergedCell
 from hermes_core.files.tables import is_table, read_table
 from hermes_core.files.yaml_files import YamlFile, fault_at
 from hermes_core.messages import JsonObject
@@ -74,6 +75,11 @@ def read_rows(
         headings = next(iter(table.values()), {})
         if headings and not _START_A_ROW & {*map(str.lower, headings)}:
             raise UsageError(f"{path} needs a heading query, and has {', '.join(headings)[:200]}")
+        for line, cells in table.items():
+            if any(
+                isinstance(cells[name], MergedCell) for name in cells if name.lower() == "query"
+            ):
+                raise UsageError(f"{path}, line {line}: a query is merged over rows; give it one")
         return validated(f"{path}, line", table, shape, read_cells)
     if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
         return validated(f"{path}, line", read_json_lines(path), shape)

@@ -21,19 +21,25 @@ class RowQuery:
     fault: str | None = None
 
 
-def row_queries(path: Path, template: str, piped: str | None = None) -> list[RowQuery]:
+def row_queries(
+    path: Path, template: str, piped: str | None = None, headings: bool | None = None
+) -> list[RowQuery]:
     """From JSON or a table. A template with no fields gets the whole row."""
     text = piped if piped is not None or is_table(path) else read_text(path)
     wanted = [name for name in _PLACEHOLDER.findall(template) if name]
     is_json = _is_json(path, text)
-    rows = _json_rows(path, text or "") if is_json else [*read_table(path, wanted, text).values()]
+    rows: list[JsonObject | UsageError]
+    if is_json:
+        rows = _json_rows(path, text or "")
+    else:
+        rows = [*read_table(path, wanted, text, headings=headings).values()]
     known = {name: None for row in rows if isinstance(row, dict) for name in row}
     if not known:
         raise next((row for row in rows if isinstance(row, UsageError)), _no_rows(path))
-    if len(known) == 1 and not (wanted or is_table(path) or is_json):
+    if len(known) == 1 and headings is None and not (wanted or is_table(path) or is_json):
         raise UsageError(
             f"is {next(iter(known))[:40]!r} a heading or the first row? "
-            "Start with a heading, and name it in --query, as in {text}"
+            "Give --headings true or false"
         )
     if unknown := [name for name in wanted if heading_key(name) not in map(heading_key, known)]:
         raise UsageError(
@@ -75,7 +81,9 @@ def _json_row(path: Path, number: int, line: str) -> JsonObject | UsageError:
 
 
 def _filled(template: str, row: JsonObject) -> RowQuery:
-    texts = {name: value if type(value) is str else to_json(value) for name, value in row.items()}
+    texts = {
+        name: value if isinstance(value, str) else to_json(value) for name, value in row.items()
+    }
     by_name = {heading_key(name): text for name, text in texts.items()} | texts
 
     def value(found: re.Match[str]) -> str:

@@ -24,7 +24,7 @@ def as_text(rows, delimiter=",", encoding="utf-8", before=""):
     return (before + text.getvalue()).encode(encoding)
 
 
-def as_workbook(*sheets, styles=()):
+def as_workbook(*sheets, styles=(), merged=()):
     book = openpyxl.Workbook()
     for rows in sheets:
         sheet = book.create_sheet()
@@ -32,6 +32,8 @@ def as_workbook(*sheets, styles=()):
             sheet.append(row)
     for cell, style in dict(styles).items():
         sheet[cell].number_format = style
+    for cells in merged:
+        sheet.merge_cells(cells)
     book.save(data := io.BytesIO())
     return data.getvalue()
 
@@ -72,7 +74,7 @@ def test_each_way_of_saving_gives_the_same_tasks_examples_and_rows(write, name):
     ],
 )
 def test_cells_are_cut_where_the_file_cuts_them(write, name, text, rows):
-    assert [row.fields for row in row_queries(write(name, text), "Extract:")] == rows
+    assert [row.fields for row in row_queries(write(name, text), "Extract:", None, True)] == rows
 
 
 @pytest.mark.parametrize(
@@ -81,6 +83,10 @@ def test_cells_are_cut_where_the_file_cuts_them(write, name, text, rows):
         ("a.csv", "1,Dune\n2,Emma", "a heading or the first row"),
         ("a.csv", "Ana,ana@x.org\nBo,bo@x.org", "a heading or the first row"),
         ("a.csv", "Ana,Oslo\nBo,Oslo", "a heading or the first row"),
+        ("a.csv", "Dune,Frank Herbert\nEmma,Jane Austen", "a heading or the first row"),
+        ("a.csv", "Great value\nToo small", "a heading or the first row"),
+        ("a.csv", "name,weight,height\n,kg,cm\nAna,60,170", "line 2: are 'kg, cm' units"),
+        ("a.csv", "name,area\n(text),[m2]\nHall,60", "line 2: are .* units"),
         ("a.csv", "Books,March\nid,title\n1,Dune", "a heading or a title"),
         ("a.csv", "a,b\nПогода,x".encode("cp1251"), "line 2: not UTF-8"),
         ("a.csv", "a,b\nZażółć,x".encode("cp1250"), "line 2: not UTF-8"),
@@ -102,6 +108,16 @@ def test_what_is_ambiguous_is_refused_with_its_cause(write, name, data, cause):
         (10**15 - 1, "0", "999999999999999"),
         (10 / 3, "#,##0.00_)", "3.33"),
         (1 / 3, "0.0%;[Red]-0.0%", "33.3%"),
+        (0.000123, "0.00E+00", "0.000123"),
+        (1500, "0E+00", "1500"),
+        (15, '0"%"', "15%"),
+        (15, "0.0\\%", "15.0%"),
+        (0.5, "0 ?/?", "0.5"),
+        (2.25, '0.0,,"M"', "2.25"),
+        (2.5, '0.0" of 10; or so"', "2.5"),
+        (2.5, 'General" of 10"', "2.5"),
+        (1e30, "0.00", f"{10**30}.00"),
+        (7, '"2030-"000', "2030-007"),
         (42, "00000", "00042"),
         (21340001, "00000\\-0000", "02134-0001"),
         (12345, '"INV-"0000', "INV-12345"),
@@ -140,3 +156,43 @@ def test_ones_own_columns_come_back_and_a_misspelt_one_is_refused(script, write)
     for heading in ("fact", "Expected calls", "Expected answer", "dryrun"):
         with pytest.raises(UsageError, match=f"{heading}: is this"):
             load_tasks([str(write("t.csv", f"query,{heading}\nHi,Yo"))], "all", None)
+
+
+@pytest.mark.parametrize(
+    "text", ["Book,Year\nDune,1965", "Title,Author\nDune,Herbert", "book,author\nDune,Herbert"]
+)
+def test_headings_that_are_plain_to_see_need_no_flag(write, text):
+    assert len(row_queries(write("a.csv", text), "Extract:")) == 1
+
+
+def test_a_table_without_headings_keeps_its_first_row(write):
+    rows = row_queries(write("a.csv", "Dune,Herbert\nEmma,Austen"), "{1} by {2}", headings=False)
+    assert [row.query for row in rows] == ["Dune by Herbert", "Emma by Austen"]
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ("item,cost\na,1.25\nb,-0.5\nTotal,0.75", "a b"),
+        ("item;cost\na;1.200,50 €\nb;3 €\nSumme:;1.203,50 €", "a b"),
+        ("item,cost\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nGrand total,7", "a b c"),
+        ("item,cost\nShell,1\nBP,2\nTotal,9\nEsso,12", "Shell BP Total Esso"),
+    ],
+)
+def test_a_total_is_no_row(write, text, items):
+    assert [row.query for row in row_queries(write("a.csv", text), "{item}")] == items.split()
+
+
+def test_a_cell_that_is_merged_downwards_counts_for_each_of_its_rows(write):
+    rows = [["query", "calls"], ["Hi", "greet"], ["Hello"], [], ["Bye", "part"]]
+    tasks = load_tasks([str(write("t.xlsx", as_workbook(rows, merged=["B2:B4"])))], "all", None)
+    assert [task.calls[0].name for task in tasks] == ["greet", "greet", "part"]
+
+
+@pytest.mark.parametrize(
+    ("merged", "cause"), [("A2:A3", "line 3: a query is merged"), ("A1:A2", "take two rows")]
+)
+def test_a_merged_query_or_heading_is_refused(write, merged, cause):
+    rows = [["query", "calls"], ["Hi", "greet"], ["", "wave"]]
+    with pytest.raises(UsageError, match=cause):
+        load_tasks([str(write("t.xlsx", as_workbook(rows, merged=[merged])))], "all", None)
