@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Annotated, Any, Literal
 
 from hermes_core import tool
-from hermes_core.builtin_tools import market, sandbox, shell, web
 from hermes_core.messages import JsonObject
+from hermes_core.tools.builtin import market, sandbox, shell, web
 from hermes_core.tools.loading import marked_tools, select_tools
 from hermes_core.tools.sources import as_tool
 

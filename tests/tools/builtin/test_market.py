@@ -5,8 +5,8 @@ from fake_yahoo import CLOSES, COMPANIES, company
 
 import functions
 from hermes_core import ToolError
-from hermes_core.builtin_tools import indicators
-from hermes_core.builtin_tools.market import yahoo_symbol
+from hermes_core.tools.builtin import indicators
+from hermes_core.tools.builtin.market import yahoo_symbol
 
 EXPECTED = {
     "get_current_stock_price": {"price": 229.15, "currency": "USD"},

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 import functions
 from functions import convert_to_openai_tool, get_openai_tools, tool
 from hermes_core import ToolError
-from hermes_core.builtin_tools import sandbox, web
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import import_file
+from hermes_core.tools.builtin import sandbox, web
 from hermes_core.tools.loading import select_tools
 from hermes_core.tools.sources import as_tool
 

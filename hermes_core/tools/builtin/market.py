@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hermes_core.builtin_tools import indicators
 from hermes_core.errors import ToolError
 from hermes_core.messages import JsonObject
+from hermes_core.tools.builtin import indicators
 
 # Yahoo gives these as fractions, though dividendYield and debtToEquity are already in percent.
 _FRACTIONS = {"profitMargins", "operatingMargins", "returnOnEquity", "payoutRatio"}
@@ -41,7 +41,7 @@ def yahoo_symbol(typed: str) -> str:
 
 
 def quote(symbol: str, **fields: str) -> JsonObject:
-    """Each keyword is a key of the result, and its value is Yahoo's name for that field."""
+    """Fields of Yahoo's quote. Each keyword is a key of the result, with Yahoo's name for it."""
     with _ticker(symbol) as ticker:
         return _from_info(ticker, fields)
 
@@ -159,7 +159,7 @@ def _no_data(symbol: str) -> ToolError:
 
 
 def _payment(row: Any, usual_currency: str) -> float | str:
-    """Yahoo sometimes names a payment's currency, which need not be the price's."""
+    """A dividend, with its currency if that is not the price's."""
     amount, currency = round(float(row["Dividends"]), 4), row.get("currency")
     is_other = isinstance(currency, str) and currency not in ("", usual_currency)
     return f"{amount} {currency}" if is_other else amount
@@ -195,7 +195,7 @@ def _from_info(ticker: Any, fields: dict[str, str], *, required: bool = True) ->
 
 
 def _compact(value: Any) -> Any:
-    """Few digits, since a small model miscounts long numbers and pays for each digit."""
+    """Round to few digits, since a small model miscounts long numbers and pays for each digit."""
     if not isinstance(value, int | float):
         return value
     for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):

@@ -47,8 +47,9 @@ def _is_too_large(value: object) -> bool:
     waiting, size = [value], 0
     while waiting and size <= MAX_VALUE_SIZE:
         item = waiting.pop()
-        size += item.bit_length() // 8 if isinstance(item, int) else 0
-        if isinstance(item, Collection):
+        if isinstance(item, int):
+            size += item.bit_length() // 8
+        elif isinstance(item, Collection):
             size += len(item)
             if not isinstance(item, str | bytes) and size <= MAX_VALUE_SIZE:
                 waiting += [*item, *item.values()] if isinstance(item, dict) else item

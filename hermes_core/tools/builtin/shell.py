@@ -1,4 +1,4 @@
-"""Running a shell command. This is no sandbox: approval is what stands before it."""
+"""Running a shell command. It is not sandboxed, so its tool needs approval."""
 
 import os
 import subprocess
