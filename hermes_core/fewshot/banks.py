@@ -31,7 +31,7 @@ _CALL_MARKUP = re.compile(
 
 
 class Conversation(Example):
-    """One from a data set of chats, which teaches the whole exchange and not just its calls."""
+    """An example from a data set of chats. It teaches the whole exchange, not just its calls."""
 
 
 def _conversation(turns: Sequence[JsonObject]) -> Conversation:
@@ -51,7 +51,7 @@ def _is_a_reply(turn: JsonObject) -> bool:
 
 
 def _entry(row: Any) -> Entry | ValueError:
-    """A flawed conversation gives its fault, since public data sets have some."""
+    """Read one row. A flawed conversation's error is returned, so that only it is left out."""
     if isinstance(row, Entry):
         return row
     if not isinstance(row, dict):
@@ -150,7 +150,7 @@ def _refuse_partial_calls(task: WrittenTask, tools: Sequence[JsonObject]) -> Non
 
 
 def worked_task(task: WrittenTask, run: Run | None) -> Example:
-    """Raises ValueError if the task does not say enough."""
+    """Make an example of a task. Raises ValueError if the task does not say enough."""
     if task.json_schema is not None or task.expected is not None:
         if task.expected is None:
             raise ValueError("it has no expected JSON")
@@ -193,7 +193,7 @@ def _worked_turn(turn: Question, answer: str | None, run: Run | None) -> Example
 
 
 def _rounds(query: str, results: list[ToolResult]) -> list[list[ExampleCall]]:
-    """A call waits for the one before it, if that failed, or gave or may give one of its values."""
+    """Group calls into rounds. A call starts a new one if it may depend on an earlier result."""
     rounds: list[list[ToolResult]] = []
     for result in results:
         unasked = set(words(to_json(list(result.call.arguments.values())))) - set(words(query))

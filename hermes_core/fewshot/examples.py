@@ -62,7 +62,7 @@ class Example(Row):
 
     @classmethod
     def of(cls, messages: Sequence[Message]) -> Self:
-        """A conversation without its reasoning, its invalid calls or the runner's part."""
+        """Make one from messages, without their reasoning, invalid calls or the runner's part."""
         outcomes = {id(m.call): ExampleCall.of(m) for m in messages if isinstance(m, ToolResult)}
         refused = {
             id(m.call) for m in messages if isinstance(m, ToolResult) and m.status == "invalid"
@@ -74,7 +74,8 @@ class Example(Row):
             elif turns and isinstance(message, Assistant) and not message.by_runner:
                 calls = [call for call in message.calls if not (call.fault or id(call) in refused)]
                 made = [outcomes.get(id(c)) or ExampleCall.of(ToolResult(c, None)) for c in calls]
-                turns[-1]["rounds"] += [made] if made else []
+                if made:
+                    turns[-1]["rounds"].append(made)
                 turns[-1]["answer"] = None if message.calls else message.content or None
                 turns[-1]["ends_at_calls"] = any(id(call) not in outcomes for call in calls)
         return cls.model_validate((turns[0] | {"then": turns[1:]}) if turns else {})
@@ -91,18 +92,19 @@ class Example(Row):
         for calls in self.rounds:
             results = [call.as_result() for call in calls]
             planned = tuple(result.call for result in results)
-            pad = self._pad(planned, seen, say("example_ready_to_call"))
-            messages += [Assistant("", planned, pad * scratch_pad), *results]
+            pad = self._pad(planned, seen, say("example_ready_to_call")) if scratch_pad else ""
+            messages += [Assistant("", planned, pad), *results]
             seen = results
         later = [m for turn in self.then for m in turn.messages(scratch_pad=scratch_pad)]
         if self.ends_at_calls:
             return [*takewhile(_is_known, messages[: -len(seen)]), *later]
         answer = self.answer if isinstance(self.answer, str) else to_json(self.answer)
-        pad = self._pad((), seen, self.reflection or say("example_ready_to_answer"))
-        return [*messages, Assistant(answer, (), pad * scratch_pad), *later]
+        reflection = self.reflection or say("example_ready_to_answer")
+        pad = self._pad((), seen, reflection) if scratch_pad else ""
+        return [*messages, Assistant(answer, (), pad), *later]
 
     def every_message(self) -> list[Message]:
-        """With a result of None for each call whose result is unknown."""
+        """All of its messages, with a result of None for each call whose result is unknown."""
         if self.example is not None:
             return [User(self.example)]
         whole = self.model_copy(update={"ends_at_calls": False, "then": []})

@@ -27,7 +27,7 @@ def with_config(given: JsonObject) -> JsonObject:
     stored |= {key: beside(path, stored[key]) for key in FILE_SETTINGS if key in stored}
     if config.get("examples"):
         stored["fewshot_file"] = str(path)
-        if "format" in config:  # `tune` wrote it, and names any style but this.
+        if "format" in config:  # `tune` wrote it, and leaves out the style only if it is turns.
             stored.setdefault("fewshot_style", "turns")
     if "fewshot_file" in given:  # The count was for other examples.
         stored.pop("num_fewshot", None)
@@ -53,13 +53,13 @@ def _found(config: Path, key: str, name: object) -> str:
 
 
 def config_examples(path: Path) -> list[Any] | None:
-    """None if the file is no config."""
+    """A config's examples, or None if the file is not a config."""
     is_config = not is_table(path) and re.search("^examples:", read_text(path), re.M)
     return _read(path)["examples"] if is_config else None
 
 
 def beside(file: Path, name: Any) -> Any:
-    """A name in a file means what lies beside the file, if anything does."""
+    """Resolve a name against the file's folder, if something of that name is there."""
     is_there = isinstance(name, str) and (file.parent / name).exists()
     return str(file.parent / name) if is_there else name
 

@@ -29,7 +29,7 @@ def only_writer(lock_file: Path, refusal: str) -> Iterator[None]:
 
 
 def remove_if_stale(lock_file: Path) -> None:
-    """One that a killed process left. A new one may be about to be taken."""
+    """Remove a lock that a killed process left. A new file is kept: its maker may yet lock it."""
     with suppress(UsageError, OSError):
         if time.time() - lock_file.stat().st_mtime > _NEW_SECONDS:
             with only_writer(lock_file, ""):

@@ -40,7 +40,7 @@ Text = Annotated[str, BeforeValidator(spelled)]
 
 
 class Row(BaseModel):
-    """A key may be written in any case, and one with no value is as good as left out."""
+    """An entry of a user's file. Keys may be in any case, and one with no value is ignored."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -68,7 +68,7 @@ def tidied(row: JsonObject) -> JsonObject:
 def read_rows(
     path: Path, shape: type[Shape], read_cells: Callable[[dict[str, str]], JsonObject]
 ) -> list[Shape]:
-    """Without the empty ones. `read_cells` makes a row from a spreadsheet's text."""
+    """A file's rows, without empty ones. `read_cells` makes one from a spreadsheet's text."""
     text = "" if is_table(path) else read_text(path)
     if is_table(path) or (path.suffix.lower() == ".txt" and _QUERY_HEADING.search(text[:5000])):
         table = read_table(path, ["query"])
@@ -76,12 +76,11 @@ def read_rows(
         if headings and not _START_A_ROW & {*map(str.lower, headings)}:
             raise UsageError(f"{path} needs a heading query, and has {', '.join(headings)[:200]}")
         for line, cells in table.items():
-            if any(
-                isinstance(cells[name], MergedCell) for name in cells if name.lower() == "query"
-            ):
+            merged = [name.lower() for name, cell in cells.items() if isinstance(cell, MergedCell)]
+            if "query" in merged:
                 raise UsageError(f"{path}, line {line}: a query is merged over rows; give it one")
         return validated(f"{path}, line", table, shape, read_cells)
-    if re.match(r"\s*\{[ \t]*\S", text):  # By its look, since both kinds get named .json.
+    if re.match(r"\s*\{[ \t]*\S", text):  # JSON Lines, which people also name .json
         return validated(f"{path}, line", read_json_lines(path), shape)
     rows: Any = list[Annotated[shape | None, BeforeValidator(lambda row: row or None)]]  # type: ignore[valid-type]
     lines = re.split("[\n\x85\u2028\u2029]", text)
@@ -91,7 +90,7 @@ def read_rows(
 def validated(
     place: str, rows: dict[Any, Any], shape: type[Shape], prepare: Callable[[Any], Any] = dict.copy
 ) -> list[Shape]:
-    """An error starts with `place`, and the key of its row."""
+    """Validate each row. An error starts with `place` and the row's key."""
     adapter, found = TypeAdapter(shape), []
     for number, row in rows.items():
         try:

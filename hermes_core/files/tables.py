@@ -26,7 +26,7 @@ def is_table(path: Path) -> bool:
 
 
 def heading_key(heading: str) -> str:
-    """Case and spacing do not tell headings apart."""
+    """A heading as it is compared, without regard to case and spacing."""
     return " ".join(heading.split()).casefold()
 
 

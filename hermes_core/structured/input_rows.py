@@ -24,7 +24,7 @@ class RowQuery:
 def row_queries(
     path: Path, template: str, piped: str | None = None, headings: bool | None = None
 ) -> list[RowQuery]:
-    """From JSON or a table. A template with no fields gets the whole row."""
+    """Read JSON or a table, and fill in the template. One with no fields gets the whole row."""
     text = piped if piped is not None or is_table(path) else read_text(path)
     wanted = [name for name in _PLACEHOLDER.findall(template) if name]
     is_json = _is_json(path, text)

@@ -32,7 +32,7 @@ def add_flag(parser: argparse._ActionsContainer, name: str, **options: Any) -> N
 
 
 def add_tool_flags(parser: argparse.ArgumentParser) -> None:
-    """Both fill the one list, `tools`, since a file shows which kind it is."""
+    """Add --tools and --mcp. Both fill the list `tools`, since a file shows its kind."""
     each: dict[str, Any] = {"dest": "tools", "action": "append", "type": Path}
     add_flag(parser, "tools", **each, metavar="FILE.py", help="use these tools; may be repeated")
     add_flag(parser, "mcp", **each, metavar="FILE.json", help="use these MCP servers' tools")
@@ -53,11 +53,13 @@ def add_settings(
         if name in leave_out:
             continue
         is_switch = field.annotation in (bool, bool | None)
-        has_default = field.default not in (None, ()) and not is_switch
+        description = field.description
+        if field.default not in (None, ()) and not is_switch:
+            description = f"{description} (default: {field.default})"
         options = {
             "default": argparse.SUPPRESS,
             "metavar": "true|false" if is_switch else _metavar(field),
-            "help": f"{field.description}" + (f" (default: {field.default})" * has_default),
+            "help": description,
         }
         if name == "read_only":
             options |= {"nargs": "+", "action": "extend", "metavar": "TOOL"}

@@ -49,9 +49,10 @@ def _ending_on_signals() -> Iterator[None]:
     def end(number: int, _: object) -> None:
         raise Terminated(number)
 
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP") and is_main]
-    ours = [each for each in numbers if signal.getsignal(each) == signal.SIG_DFL]  # Respect nohup.
+    ours = []  # not those that are already handled or ignored, as under nohup
+    if threading.current_thread() is threading.main_thread():
+        numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+        ours = [each for each in numbers if signal.getsignal(each) == signal.SIG_DFL]
     for number in ours:
         signal.signal(number, end)
     try:
@@ -63,7 +64,7 @@ def _ending_on_signals() -> Iterator[None]:
 
 @contextmanager
 def stdout_kept_clean() -> Iterator[None]:
-    """What the user's code and its children print goes to stderr."""
+    """Send to stderr whatever the user's code and its child processes print."""
     sys.stdout.flush()
     real = os.dup(1)
     os.dup2(2, 1)
@@ -79,14 +80,14 @@ def stdout_kept_clean() -> Iterator[None]:
 def given_query(typed: str | None, default: str) -> str:
     """The flag, or else what is piped in, or else the default."""
     if typed is not None:
-        if _has_waiting_input():  # Reading it would rob a shell loop of its lines.
+        if _has_waiting_input():  # It is left unread, since a shell loop may be reading it.
             print("warning: with --query, standard input is not read", file=sys.stderr)
         return typed
     return piped_text(MAX_QUERY_CHARS).strip() or default
 
 
 def piped_text(most_chars: int) -> str:
-    """Nothing, if standard input is a terminal or is closed."""
+    """The text on standard input, which is empty if that is a terminal or is closed."""
     if not sys.stdin or sys.stdin.isatty():
         return ""
     try:

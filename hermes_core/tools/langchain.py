@@ -1,4 +1,4 @@
-"""Describing and calling LangChain's tools. Whoever has one has LangChain too."""
+"""Describing and calling LangChain's tools. LangChain is imported only if there is one."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from hermes_core.parser.literals import json_or_text
 
 
 def is_a(value: object, class_name: str) -> bool:
-    """Told by name, so that LangChain need not be installed."""
+    """`isinstance` by the name of a LangChain class, so that LangChain need not be installed."""
     return any(
         (kind.__module__.partition(".")[0], kind.__name__) == ("langchain_core", class_name)
         for kind in type(value).__mro__
@@ -18,11 +18,11 @@ def is_a(value: object, class_name: str) -> bool:
 
 
 def schema_of(tool: Any) -> JsonObject:
-    """Without the arguments that LangChain injects."""
+    """Its schema, without the arguments that LangChain injects."""
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
     function: JsonObject = convert_to_openai_tool(tool)["function"]
-    if function.get("parameters", {}).get("properties"):  # It would drop a misspelt one unseen.
+    if function.get("parameters", {}).get("properties"):  # LangChain ignores misspelt ones.
         function["parameters"] = {"additionalProperties": False} | function["parameters"]
     return function
 

@@ -55,7 +55,8 @@ class ToolSet:
 
     def refresh(self) -> bool:
         """Returns whether a server's tools have changed."""
-        return sum(servers.refresh() for servers in self._servers) > 0
+        changed = [servers.refresh() for servers in self._servers]
+        return any(changed)
 
     def close(self) -> None:
         for servers in self._servers:
@@ -63,7 +64,7 @@ class ToolSet:
 
 
 def marked_tools(module: ModuleType) -> list[Tool]:
-    """Those of one namespace, in the order in which they appear."""
+    """A module's tools, in the order in which they appear."""
     values = list(vars(module).values())
     values += [
         x for value in values if type(value) in (list, tuple) for x in value if is_tool_object(x)
@@ -99,12 +100,12 @@ def with_unique_names(tools: Sequence[Tool]) -> list[Tool]:
 def select_tools(
     tools: Sequence[Tool], only_tools: str | None = None, read_only: Sequence[str] = ()
 ) -> list[Tool]:
-    """Those that can run and match `only_tools`. Those that match `read_only` are marked so."""
+    """The tools that can run and match `only_tools`, marked if they match `read_only`."""
     patterns = (only_tools or "").replace(",", " ").split()
     for flag, given in (("only_tools", patterns), ("read_only", read_only)):
-        if idle := [p for p in given if not any(_matches(tool, [p]) for tool in tools)]:
-            there = ", ".join(tool.name for tool in with_unique_names(tools))
-            raise UsageError(f"--{flag} {idle[0]} matches none of {there}")
+        if unmatched := [p for p in given if not any(_matches(tool, [p]) for tool in tools)]:
+            names = ", ".join(tool.name for tool in with_unique_names(tools))
+            raise UsageError(f"--{flag} {unmatched[0]} matches none of {names}")
     chosen = [
         as_tool(renamed, read_only=True) if _matches(tool, read_only) else renamed
         for tool, renamed in zip(tools, with_unique_names(tools), strict=True)

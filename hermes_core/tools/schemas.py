@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.tools.patterns import searcher
+from hermes_core.tools.validation import pattern_searcher
 
 _HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
 _HOLD_SCHEMAS = {
@@ -49,7 +49,7 @@ def alternatives(schema: Any, root: JsonObject, depth: int = 0) -> Iterator[Json
 
 
 def types_of(schema: Any, root: JsonObject) -> set[str]:
-    """The JSON types that a schema names, or has choices of. None means that it allows any."""
+    """The JSON types that a schema allows. An empty set means that it allows any."""
     types: set[str] = set()
     for each in alternatives(schema, root):
         named = each.get("type") or []
@@ -60,7 +60,7 @@ def types_of(schema: Any, root: JsonObject) -> set[str]:
 
 
 def schemas_at(path: str, root: JsonObject) -> Iterator[JsonObject]:
-    """Those that describe the value at a path such as items[0].sku, or the list that it is in."""
+    """The schemas of the value at a path such as items[0].sku, and of its list if it is an item."""
     found = lists = list(alternatives(root, root))
     for key, index in re.findall(r"([^.[\]]+)|\[(\d+)\]", path):
         lists = found if index else []
@@ -72,7 +72,7 @@ def schemas_at(path: str, root: JsonObject) -> Iterator[JsonObject]:
 
 
 def field_names(schema: Any, root: JsonObject, depth: int = 0) -> list[str]:
-    """Those of the objects in a result. A field that only holds rows gives way to theirs."""
+    """The names of a result's fields. One that holds objects is replaced by their fields."""
     names: list[str] = []
     for each in alternatives(schema, root) if depth < _DEEPEST_FIELD else ():
         names += field_names(each.get("items"), root, depth + 1)
@@ -110,7 +110,7 @@ def without_noise(schema: JsonObject) -> JsonObject:
 
 
 def read_schema_data(schema: Any, source: str) -> JsonObject:
-    """The schema in standard form. Refuses what is none, or refers to one elsewhere."""
+    """The schema in standard form. Refuses an invalid one, and a $ref to another file."""
     import jsonschema
 
     if not isinstance(schema, dict):
@@ -119,10 +119,10 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         to_json(schema)
     except TypeError as error:
         raise UsageError(f"{source}: a JSON Schema must be plain data ({error})") from error
-    for wrapper in _WRAPPERS:  # Read as a schema, one would allow anything.
+    for wrapper in _WRAPPERS:  # A wrapper, if read as a schema, would allow anything.
         if isinstance(schema.get(wrapper), dict) and "properties" not in schema:
             schema = schema[wrapper]
-    has_switches = "draft-04" in str(schema.get("$schema"))
+    is_draft_4 = "draft-04" in str(schema.get("$schema"))
 
     def standard(node: JsonObject) -> JsonObject:
         node = {k: v for k, v in node.items() if v is not None or k in ("const", "default")}
@@ -131,17 +131,15 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         draft = node.get("$schema", "")
         if type(draft) is not str or not re.fullmatch(r"[\w:/.#-]*", draft, re.A):
             raise UsageError(f"{source}: $schema must be the address of a draft")
-        for bound in () if has_switches else ("minimum", "maximum"):
-            if isinstance(node.get(switch := f"exclusive{bound.title()}"), bool):
-                is_exclusive = node.pop(switch) and bound in node
-                node |= {switch: node.pop(bound)} if is_exclusive else {}
-        return node
+        return node if is_draft_4 else _with_numeric_exclusive_bounds(node)
 
     found: JsonObject = map_schema(schema, standard)
     if "$schema" not in found:
         found = _from_older_drafts(found)
     patterns = jsonschema.FormatChecker(())
-    patterns.checks("regex", ValueError)(lambda text: type(text) is not str or bool(searcher(text)))
+    patterns.checks("regex", ValueError)(
+        lambda text: type(text) is not str or bool(pattern_searcher(text))
+    )
     validator: Any = jsonschema.validators.validator_for(found)
     try:
         validator.check_schema(found, format_checker=patterns)
@@ -154,8 +152,16 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
     return found
 
 
+def _with_numeric_exclusive_bounds(node: JsonObject) -> JsonObject:
+    """In draft 4, exclusiveMinimum was true or false. In later drafts it is the bound itself."""
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+            node[exclusive] = node.pop(bound)
+    return node
+
+
 def _from_older_drafts(schema: JsonObject) -> JsonObject:
-    """One that names no draft is read by the newest, so older spellings are brought up to it."""
+    """Rewrite older drafts' keywords, since a schema that names no draft is read as the newest."""
 
     def required_by_parent(node: JsonObject) -> JsonObject:
         properties = node["properties"] if isinstance(node.get("properties"), dict) else {}
@@ -182,7 +188,7 @@ def _from_older_drafts(schema: JsonObject) -> JsonObject:
 
 
 def has_no_keywords(schema: JsonObject) -> bool:
-    """As in {"title": "string", "year": "integer"}, which as a schema allows anything."""
+    """Whether it only looks like a schema, as {"year": "integer"} does, and allows anything."""
     import jsonschema
 
     keywords = jsonschema.validators.validator_for(schema).VALIDATORS.keys()
@@ -190,7 +196,7 @@ def has_no_keywords(schema: JsonObject) -> bool:
 
 
 def read_tool_schema(given: JsonObject) -> JsonObject:
-    """With or without OpenAI's wrapper."""
+    """A tool's schema in OpenAI's form, from that, a bare function, or Anthropic's or MCP's."""
     function = given.get("function", given)
     if not (isinstance(function, dict) and isinstance(name := function.get("name"), str)):
         raise UsageError("every tool must be a function with a name")

@@ -118,7 +118,7 @@ def tool_from_schema(
 
 
 def _options(function: Any) -> ToolOptions:
-    """A dangerous tool stays so when it is marked again, wrapped or given arguments."""
+    """The options of its mark, also through wrappers, so that a dangerous tool stays so."""
     marks = [getattr(each, _MARK, None) for each in layers(function)]
     return next(filter(None, marks), ToolOptions())
 

@@ -1,14 +1,16 @@
 """Checking a value or a call against its JSON Schema."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
+
+import regress
 
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall
-from hermes_core.tools.patterns import with_javascript_patterns
 
 
 def schema_faults(value: Any, schema: JsonObject, *, local_times: bool = False) -> list[str]:
@@ -21,7 +23,7 @@ def schema_faults(value: Any, schema: JsonObject, *, local_times: bool = False) 
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    validator = with_javascript_patterns(jsonschema.validators.validator_for(schema))
+    validator = _with_javascript_patterns(jsonschema.validators.validator_for(schema))
     # A $ref to a root that names its draft would go back to the plain validator.
     schema = {key: part for key, part in schema.items() if key != "$schema"}
     formats = validator.FORMAT_CHECKER
@@ -56,3 +58,42 @@ def call_faults(call: ToolCall, tools: Sequence[JsonObject]) -> list[str]:
             return schema_faults(call.arguments, tool["function"]["parameters"], local_times=True)
     listed = ", ".join(tool["function"]["name"] for tool in tools)
     return [say("unknown_tool", name=call.name, tools=listed or "none")]
+
+
+@lru_cache(maxsize=1024)
+def pattern_searcher(pattern: str) -> Callable[[str], object]:
+    """Compile a schema's pattern, or raise ValueError.
+
+    JSON Schema's patterns are JavaScript's, with \\p{L} and the like, but Pydantic writes Python's.
+    """
+    try:
+        return re.compile(pattern).search
+    except re.error:
+        try:
+            return regress.Regex(pattern, flags="u").find
+        except regress.RegressError as error:
+            raise ValueError(str(error)) from error
+
+
+@cache
+def _with_javascript_patterns(plain: Any) -> Any:
+    """Extend a validator class of jsonschema, which knows only Python's patterns."""
+    import jsonschema
+
+    def pattern(_: Any, wanted: str, value: Any, schema: JsonObject) -> Iterator[Exception]:
+        if isinstance(value, str) and not pattern_searcher(wanted)(value):
+            yield jsonschema.ValidationError(f"{value!r} does not match {wanted!r}")
+
+    def by_key(keyword: str, validator: Any, _: Any, value: Any, schema: JsonObject) -> Any:
+        """The plain check, with each pattern replaced by the keys that it matches."""
+        if isinstance(value, dict) and "patternProperties" in schema:
+            matched = {
+                f"^{re.escape(key)}$(?#{number})": part
+                for number, (wanted, part) in enumerate(schema["patternProperties"].items())
+                for key in filter(pattern_searcher(wanted), value)
+            }
+            schema = schema | {"patternProperties": matched or {"(?!)": {}}}
+        return plain.VALIDATORS[keyword](validator, schema[keyword], value, schema)
+
+    keyed = {name: partial(by_key, name) for name in ("patternProperties", "additionalProperties")}
+    return jsonschema.validators.extend(plain, {"pattern": pattern, **keyed})  # type: ignore[no-untyped-call]

@@ -1,4 +1,4 @@
-"""What a handler returns, as JSON data that has lost nothing, and that cut to size."""
+"""Turning what a handler returns into JSON data, and shortening that to fit a prompt."""
 
 import json
 import sqlite3
@@ -19,7 +19,7 @@ _LEFT_OUT = "rows_left_out"
 
 
 def as_json_data(value: Any) -> Any:
-    pandas = sys.modules.get("pandas")  # Nothing is one of its values until it is imported.
+    pandas = sys.modules.get("pandas")  # Only a tool that has imported it can return its types.
     if pandas and (value is pandas.NaT or value is pandas.NA):
         return None
     match value:
@@ -51,7 +51,7 @@ def _unknown(value: Any) -> Any:
 
 
 def _object(items: Iterable[tuple[Any, Any]]) -> Any:
-    """Where keys repeat, as in a table, a list of the pairs."""
+    """An object, or a list of pairs if keys repeat, as they may in a table."""
     pairs = [[_key(key), as_json_data(value)] for key, value in items]
     by_key = {key: value for key, value in pairs}  # noqa: C416
     return by_key if len(by_key) == len(pairs) else pairs
@@ -65,7 +65,7 @@ def _key(key: Any) -> str:
 
 
 def is_empty(content: Any) -> bool:
-    """As is {"total": 0, "items": []}."""
+    """Whether a result found nothing, as with [] or {"total": 0, "items": []}."""
     if isinstance(content, dict):
         lists = [value for value in content.values() if isinstance(value, list | dict)]
         return not content or (bool(lists) and not any(content.values()))
@@ -79,12 +79,13 @@ def shorten(content: Any, max_chars: int) -> Any:
         return content
     rows = max(_lists(content), key=lambda each: len(to_json(each)), default=[])
     left_out = rows[-1].get(_LEFT_OUT, 0) if rows and isinstance(rows[-1], dict) else 0
-    total = len(rows) - 1 + left_out if left_out else len(rows)
+    present = len(rows) - 1 if left_out else len(rows)  # It may have been shortened before.
+    total = present + left_out
 
     def with_rows(count: int) -> Any:
         return _replaced(content, rows, [*rows[:count], {_LEFT_OUT: total - count}])
 
-    counts = range(1, len(rows) - bool(left_out))
+    counts = range(1, present)
     if most := bisect_right(counts, max_chars, key=lambda count: len(to_json(with_rows(count)))):
         return with_rows(most)
     return say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))

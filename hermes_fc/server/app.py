@@ -1,9 +1,11 @@
-"""The routes, and what stands before them: the key, the limits and the shape of errors."""
+"""The routes, with their API key, their limits and the shape of their errors."""
 
 import asyncio
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -12,22 +14,24 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from hermes_core.backends.remote.api import PARSES_TAGS_HEADER
-from hermes_core.errors import RunError, UsageError, describe_validation
+from hermes_core.cancel import Cancel
+from hermes_core.errors import CancelledError, RunError, UsageError, describe_validation
 from hermes_core.files.reading import parse_json
 from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS, MAX_UPLOAD_SECONDS
 from hermes_core.messages import JsonObject
 from hermes_fc.server.chat import ChatExchange
 from hermes_fc.server.completer import Completed, Completer
 from hermes_fc.server.conversation import BadRequestError
-from hermes_fc.server.jobs import Jobs, Progress
+from hermes_fc.server.question import Question
 from hermes_fc.server.responses import ResponsesExchange
 
 Exchange = ChatExchange | ResponsesExchange
+Updates = asyncio.Queue[str | Completed | Exception]  # a reply's text, and last how it ended
 _CODES = {401: "invalid_api_key", 413: "request_too_large", 429: "rate_limit_exceeded"}
 
 
 def create_app(completer: Completer, api_key: str | None) -> FastAPI:
-    jobs, model_name = Jobs(completer), completer.backend.model_name
+    jobs, model_name = _Jobs(completer), completer.backend.model_name
     arriving: set[int] = set()  # A request takes memory from its first byte, so these count too.
 
     async def check_key(request: Request) -> None:
@@ -46,12 +50,12 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
         finally:
             arriving.remove(id(request))
         # With the body read, the only message that can still come is that the client left.
-        progress = jobs.submit(exchange.question, client_left=request.receive())
-        latest = await progress.get()
+        updates = jobs.submit(exchange.question, client_left=request.receive())
+        latest = await updates.get()
         if exchange.is_streamed and isinstance(latest, str):
-            return StreamingResponse(_events(exchange, progress), media_type="text/event-stream")
+            return StreamingResponse(_events(exchange, updates), media_type="text/event-stream")
         while isinstance(latest, str):
-            latest = await progress.get()
+            latest = await updates.get()
         if isinstance(latest, Exception):
             return _error_response(request, latest)
         return JSONResponse(exchange.whole(latest))
@@ -86,6 +90,45 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
     return app
 
 
+class _Jobs:
+    """The requests that are being answered. Each has a thread, and the model batches them."""
+
+    def __init__(self, completer: Completer) -> None:
+        self._completer = completer
+        self._threads = ThreadPoolExecutor(MAX_OPEN_REQUESTS)
+        self._open: set[asyncio.Task[None]] = set()
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def submit(self, question: Question, client_left: Awaitable[object]) -> Updates:
+        updates: Updates = asyncio.Queue()
+        task = asyncio.create_task(self._run(question, client_left, updates))
+        self._open.add(task)
+        task.add_done_callback(self._open.discard)
+        return updates
+
+    async def _run(self, question: Question, left: Awaitable[object], updates: Updates) -> None:
+        loop, cancel = asyncio.get_running_loop(), Cancel(self._completer.settings.timeout)
+
+        def send(text: str) -> None:
+            loop.call_soon_threadsafe(updates.put_nowait, text)
+
+        complete = self._completer.complete
+        work = loop.run_in_executor(self._threads, complete, question, cancel, send)
+        leaving = asyncio.ensure_future(left)
+        try:
+            either: list[asyncio.Future[Any]] = [work, leaving]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            updates.put_nowait(work.result() if work.done() else CancelledError("the client left"))
+        except Exception as error:
+            updates.put_nowait(error)
+        finally:
+            cancel.cancel()
+            work.cancel()
+            leaving.cancel()
+
+
 async def _body(request: Request) -> bytes:
     body = bytearray()
     try:
@@ -112,9 +155,9 @@ def _read(kind: type[Exchange], body: bytes, model_name: str) -> Exchange:
         raise BadRequestError(parameter, cause[:500]) from error
 
 
-async def _events(exchange: Exchange, progress: Progress) -> AsyncIterator[str]:
+async def _events(exchange: Exchange, updates: Updates) -> AsyncIterator[str]:
     yield "".join(exchange.opening())
-    while isinstance(latest := await progress.get(), str):
+    while isinstance(latest := await updates.get(), str):
         yield "".join(exchange.text(latest))
     if isinstance(latest, Completed):
         yield "".join(exchange.closing(latest))

@@ -1,17 +1,17 @@
 """Anthropic's Messages API, as a client."""
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import anthropic
 
 from hermes_core.backends.remote.api import SILENCE_SECONDS, Endpoint, ending
 from hermes_core.backends.remote.unsupported import UnsupportedParameters
-from hermes_core.messages import JsonObject, System, to_json
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
-from hermes_core.wire.anthropic import as_turns
 from hermes_core.wire.openai import read_call
 
 _TOOL_CHOICES = {"may_call": "auto", "must_call": "any", "no_call": "none"}
@@ -37,7 +37,7 @@ class AnthropicMessages:
         said = ""
 
         def create(body: JsonObject) -> Any:
-            turns: Any = as_turns(request.messages)
+            turns: Any = _as_turns(request.messages)
             most = request.sampling.max_new_tokens
             return self._client.messages.create(
                 model=self._model, messages=turns, max_tokens=most, stream=True, extra_body=body
@@ -94,3 +94,25 @@ class AnthropicMessages:
         if (schema := request.constraint.json_schema) is not None and request.constraint.enforced:
             options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return options
+
+
+def _as_turns(messages: Sequence[Message]) -> list[JsonObject]:
+    """Roles must alternate and no turn may be empty, so neighbours of one role share a turn."""
+    blocks = [
+        ("assistant" if isinstance(message, Assistant) else "user", block)
+        for message in messages
+        for block in _blocks(message)
+    ]
+    turns = groupby(blocks, key=lambda pair: pair[0])
+    return [{"role": role, "content": [block for _, block in pairs]} for role, pairs in turns]
+
+
+def _blocks(message: Message) -> Iterator[JsonObject]:
+    if isinstance(message, ToolResult):
+        outcome = {"content": message.content, "is_error": message.status != "ok"}
+        yield {"type": "tool_result", "tool_use_id": message.call.id, **outcome}
+    elif message.content and not isinstance(message, System):
+        yield {"type": "text", "text": message.content}
+    if isinstance(message, Assistant):
+        for call in message.calls:
+            yield {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}

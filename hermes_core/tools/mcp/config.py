@@ -1,6 +1,7 @@
 """The file of MCP servers, as Claude Desktop, Cursor and VS Code write it."""
 
 import io
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +13,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from hermes_core.errors import UsageError, describe_validation, require_extra
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.messages import JsonObject
-from hermes_core.tools.mcp.variables import Variables
-from hermes_core.tools.secrets import named_arguments, secrets_among, worth_masking
+from hermes_core.tools.secrets import named_arguments, names_a_secret, secrets_among, worth_masking
 
 McpSource = Path | str | JsonObject
 _WITH_VARIABLES = (
@@ -30,11 +30,12 @@ _WITH_VARIABLES = (
 _SWITCH_ON = ("includeTools", "enabledTools", "enabled_tools", "tools")
 _SWITCH_OFF = ("excludeTools", "disabledTools", "disabled_tools")
 _EDITOR_FOLDERS = (".vscode", ".cursor")
+_VARIABLE = re.compile(r"\$\{(?:(env|input|command|config):)?([\w./-]+?)(?::-([^}]*))?\}")
 _STRING = r'("(?:[^"\\\n]|\\.)*+")'
 
 
 class Server(BaseModel):
-    """Other programs keep keys of their own in the file, so unknown ones pass."""
+    """One server's entry. Unknown keys are allowed, since other programs add their own."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
@@ -71,13 +72,13 @@ class Server(BaseModel):
 
 
 def is_mcp_file(path: Path) -> bool:
-    """A file of tools is either Python or this."""
+    """Whether a file of tools lists MCP servers. Any other is Python."""
     has_its_suffix = path.suffix.lower() in (".json", ".jsonc")
     return has_its_suffix or read_text(path).lstrip().startswith(("{", "//", "/*"))
 
 
 def read_servers(source: McpSource, on_fault: Callable[[str], object]) -> dict[str, Server]:
-    """Those that are switched on. An entry that cannot be used costs only itself."""
+    """The servers that are switched on. A faulty entry is reported and skipped."""
     file = None if isinstance(source, dict) else Path(source)
     data: Any = parse_json(_without_comments(read_text(file)), file) if file else source
     match data:  # VS Code's settings and workspaces, and Zed's settings
@@ -103,7 +104,7 @@ def read_servers(source: McpSource, on_fault: Callable[[str], object]) -> dict[s
 
 
 def _without_comments(text: str) -> str:
-    """Nor trailing commas. Lines keep their numbers."""
+    """Remove comments and trailing commas, and keep the line numbers."""
     comment = rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)"
     text = re.sub(comment, lambda m: m[1] or "\n" * m[0].count("\n"), text, flags=re.S)
     return re.sub(rf"{_STRING}|,(?=\s*+[\]}}])", lambda m: m[1] or "", text)
@@ -118,21 +119,65 @@ def _server(entry: JsonObject, file: Path | None, inputs: list[JsonObject]) -> S
     if workspace.name in _EDITOR_FOLDERS:  # One in the home folder serves every project.
         workspace = Path.cwd() if workspace.parent == Path.home() else workspace.parent
         entry = {"cwd": str(workspace)} | entry
-    variables = Variables(workspace, inputs)
+    variables = _Variables(workspace, inputs)
     entry = entry | variables.filled({key: entry.get(key) for key in _WITH_VARIABLES})
     switches = {
         key: entry[key] for key in (*_SWITCH_ON, *_SWITCH_OFF) if entry.get(key) is not None
     }
     server = Server.model_validate(entry | {"switches": switches, "secrets": []})
     if entry.get("envFile"):
-        server.env = _variables_in(workspace / str(entry["envFile"])) | server.env
+        server.env = _read_env_file(workspace / str(entry["envFile"])) | server.env
     server.secrets = worth_masking([*variables.secrets, *secrets_among(server.named_values())])
     return server
 
 
-def _variables_in(file: Path) -> dict[str, str]:
+def _read_env_file(file: Path) -> dict[str, str]:
     require_extra("mcp", "dotenv")
     from dotenv import dotenv_values
 
     values = dotenv_values(stream=io.StringIO(read_text(file)))
     return {name: value for name, value in values.items() if value is not None}
+
+
+class _Variables:
+    """Fills in `${...}` and `~/` in a server's entry, and notes which values are secrets."""
+
+    def __init__(self, workspace: Path, inputs: list[JsonObject]) -> None:
+        self.secrets: list[str] = []
+        self._inputs = {str(each.get("id")): each for each in inputs}
+        self._predefined = {
+            **dict.fromkeys(["workspaceFolder", "workspaceRoot"], str(workspace)),
+            **dict.fromkeys(["pathSeparator", "/"], os.sep),
+            "workspaceFolderBasename": workspace.name,
+            "userHome": str(Path.home()),
+            "cwd": str(Path.cwd()),
+        }
+
+    def filled(self, given: Any) -> Any:
+        """Raises ValueError if a variable has no value."""
+        if isinstance(given, dict):
+            return {key: self.filled(value) for key, value in given.items() if value is not None}
+        if isinstance(given, list):
+            return list(map(self.filled, given))
+        if isinstance(given, bool):
+            return str(given).lower()
+        if not isinstance(given, str):
+            return given
+        text = _VARIABLE.sub(self._value, given)
+        return re.sub(r"^(--?[\w-]+=)?~(?=$|[/\\])", lambda m: f"{m[1] or ''}{Path.home()}", text)
+
+    def _value(self, variable: re.Match[str]) -> str:
+        kind, name, default = variable.groups()
+        if not kind and name in self._predefined:
+            return self._predefined[name]
+        if kind in ("command", "config"):
+            raise ValueError(f"only an editor can fill in {variable[0]}; write its value")
+        asked = self._inputs.get(name, {}) if kind == "input" else {}
+        if kind == "input":  # An editor asks for it, and keeps the answer where we cannot read it.
+            name, default = re.sub(r"\W", "_", name).upper(), asked.get("default")
+        if default is None and name not in os.environ:
+            raise ValueError(f"set {name} in the environment, for {variable[0]}")
+        value = os.environ.get(name) or str(default or "")
+        if asked.get("password") or names_a_secret(name):
+            self.secrets.append(value)
+        return value

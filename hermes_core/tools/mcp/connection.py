@@ -51,7 +51,7 @@ class Connection:
                 work.result(self.server.startup_timeout_sec)
 
     async def _renewing(self, request: Callable[[Any], Awaitable[Any]]) -> Any:
-        """A server that has dropped the session has not run the request, so it is sent again."""
+        """Send a request, and again if the session had expired, since it then did not run."""
         import mcp
 
         used = self._client
@@ -77,7 +77,7 @@ class Connection:
 
     async def _session(self, complaints: IO[str]) -> None:
         async with asyncio.timeout(None) as starting, AsyncExitStack() as stack:
-            import mcp  # It is slow, so the clock starts after it.
+            import mcp  # This is slow, so the time to start is counted from after it.
 
             starting.reschedule(shared_loop().time() + self.server.startup_timeout_sec)
             client = await stack.enter_async_context(
@@ -133,7 +133,7 @@ class Connection:
         self.listing = list(listed.values())
 
     async def _keep_listing(self, message: Any, send: Callable[[Any], Awaitable[Any]]) -> Any:
-        """The client refuses a whole list for one odd tool, so it is shown only the sound ones."""
+        """Keep the raw list, and pass on only valid tools: one odd tool makes the client fail."""
         from mcp.types import Tool
 
         def is_sound(tool: Any) -> bool:
@@ -154,7 +154,7 @@ class Connection:
             self._changed.set()
 
     async def _subscribe(self, client: Any) -> None:
-        """From the protocol of 2026-07-28 on, a change is told only to those who ask."""
+        """Ask to hear of changes to the tools, as the protocol requires since 2026-07-28."""
         with suppress(Exception):  # An older server refuses, and tells everyone.
             if client.server_capabilities.tools.list_changed:
                 async with client.listen(tools_list_changed=True) as changes:
@@ -169,7 +169,7 @@ class Connection:
         lines = without_secrets(complaints.read(), secrets).strip().split("\n")
         errors = [line for line in lines if re.match(r"\S*(Error|Exception)\b", line)]
         said = (errors or lines)[-1][:300]
-        cause = without_secrets(cause, secrets) + f"; it said: {said}" * bool(said)
+        cause = without_secrets(cause, secrets) + (f"; it said: {said}" if said else "")
         return UsageError(f"MCP server {self.name} did not start: {cause}")
 
 

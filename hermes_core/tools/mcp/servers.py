@@ -27,15 +27,15 @@ _CLOSING_SECONDS = 10
 
 
 class McpServers:
-    """They run until `close`, until this is collected, or until the program ends."""
+    """Starts the servers, which run until `close`, until this is collected, or until the program ends."""
 
     def __init__(self, source: McpSource, warn: Callable[[str], None]) -> None:
-        self.faults: list[str] = []  # of those that did not start
+        self.faults: list[str] = []  # why some servers did not start
         servers, self._warn = read_servers(source, self.faults.append), warn
         require_extra("mcp", "mcp")
         for name in ("mcp", "client"):  # They would print a server's noise, secrets and all.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        with NewChildren():  # So that no call which overruns meanwhile takes them for its own.
+        with NewChildren():  # Or a call that times out meanwhile would kill them as its own.
             self._connections = [Connection(name, server) for name, server in servers.items()]
             self.close = weakref.finalize(self, _close, self._connections)
             for connection in self._connections:
@@ -108,11 +108,11 @@ def _result(texts: list[str], data: Any) -> Any:
     if data is None:
         values = list(map(json_or_text, texts))
         return values if len(values) > 1 else next(iter(values), None)
-    if isinstance(data, dict) and data.keys() == {"result"}:  # Servers wrap what is no object so.
+    if isinstance(data, dict) and data.keys() == {"result"}:  # how servers wrap a plain value
         data = data["result"]
     parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    if news := [text for text in texts if text and not _spells_one_of(text, [data, *parts])]:
-        return {"text": json_or_text("\n".join(news)), "data": data}
+    if others := [text for text in texts if text and not _spells_one_of(text, [data, *parts])]:
+        return {"text": json_or_text("\n".join(others)), "data": data}
     return json_or_text(data) if isinstance(data, str) else data
 
 
