@@ -1,10 +1,9 @@
-"""Saved conversations: reading OpenAI messages or ShareGPT turns, and writing the latter."""
+"""Saved conversations: the spellings of public data sets, and writing ShareGPT's."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -20,12 +19,13 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
+from hermes_core.wire.history import History, text_of
+from hermes_core.wire.openai import chat_message
 
 _ROLES = {
     "human": "user",
     "gpt": "assistant",
     "function": "tool",
-    "developer": "system",
     "observation": "tool",
     "function_response": "tool",
     "ipython": "tool",
@@ -38,80 +38,71 @@ _CLOSING_MARKS = re.compile(r"\s*+(?:(?:</\w+>|\[/\w+\]|<\|\w+\|>)\s*+)*+")
 
 
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
-    """Either form, without its system prompt."""
-    messages: list[Message] = []
-    unanswered: list[ToolCall] = []
-    for turn in turns:
-        role = turn.get("role") or turn["from"]
-        role, text = _ROLES.get(role, role), turn.get("content") or turn.get("value") or ""
-        if isinstance(text, list):
-            text = "".join(part["text"] for part in text)
-        if role == "function_call":
-            given = _data(text)
-            messages.append(
-                reply := Assistant("", _calls(given if type(given) is list else [given]))
-            )
-            unanswered = list(reply.calls)
-        elif role == "assistant":
-            listed = (turn.get("tool_calls") or []) if "role" in turn else None
-            if older_form := turn.get("function_call"):
-                listed = [*(listed or []), {"function": older_form}]
-            messages.append(reply := _reply(text, listed))
-            unanswered = list(reply.calls)
-        elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
-            for name, content in _results(text, len(unanswered), turn.get("tool_call_id")):
-                named = [c for c in unanswered if c.id == turn.get("tool_call_id")]
-                if not (calls := named or [c for c in unanswered if name in (None, c.name)]):
-                    raise ValueError("a result follows no call")
-                unanswered = [call for call in unanswered if call is not calls[0]]
-                messages.append(ToolResult.returned(calls[0], content))
-        elif role == "user":
-            messages.append(User(text))
-        elif role != "system":
-            raise ValueError(f"the role {role} is not known")
-    return messages
+    """Read OpenAI messages or ShareGPT turns, without their system prompt."""
+    history = History(lambda call, text: ToolResult.returned(call, json.loads(text)))
+    for message in _as_chat_messages(turns):
+        history.add_chat_message(message)
+    return history.messages()
 
 
 def read_history(turns: Sequence[JsonObject]) -> list[Message]:
-    """A caller's earlier messages. Calls get new ids, since those of others may repeat."""
+    """Read the earlier messages that a caller gives."""
     try:
         if any(turn.get("role") in ("system", "developer") for turn in turns):
             raise ValueError("give a system message as the Agent's instructions")
-        messages = read_transcript(turns)
+        return read_transcript(turns)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"history must be a list of OpenAI messages: {error}") from error
-    made = [call for m in messages if isinstance(m, Assistant) for call in m.calls]
-    new = {id(call): ToolCall(call.name, call.arguments) for call in made}
-
-    def renewed(message: Message) -> Message:
-        if isinstance(message, Assistant):
-            return replace(message, calls=tuple(new[id(call)] for call in message.calls))
-        if isinstance(message, ToolResult):
-            return replace(message, call=new[id(message.call)])
-        return message
-
-    return list(map(renewed, messages))
 
 
-def _reply(text: str, listed: list[JsonObject] | None) -> Assistant:
-    """`listed` is None in the form whose calls are all in the text."""
+def _as_chat_messages(turns: Sequence[JsonObject]) -> Iterator[JsonObject]:
+    """Rewrite each turn in OpenAI's present form. Calls get new ids, as given ones may repeat."""
+    unanswered: list[tuple[str | None, ToolCall]] = []  # each call, after its given id
+    for turn in turns:
+        role = turn.get("role") or turn["from"]
+        role, text = _ROLES.get(role, role), text_of(turn.get("content") or turn.get("value"))
+        if role in ("assistant", "function_call"):
+            if role == "function_call":
+                reply = Assistant("", _calls(_data(text)))
+            else:
+                reply = _reply(text, is_openai="role" in turn)
+            unanswered = [*((None, call) for call in reply.calls), *_listed_calls(turn)]
+            yield chat_message(Assistant(reply.content, tuple(call for _, call in unanswered)))
+        elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
+            given_id = turn.get("tool_call_id")
+            for name, content in _results(text, len(unanswered), given_id):
+                by_id = [call for its_id, call in unanswered if given_id and its_id == given_id]
+                calls = by_id or [call for _, call in unanswered if name in (None, call.name)]
+                if not calls:
+                    raise ValueError("a result follows no call")
+                unanswered = [each for each in unanswered if each[1] is not calls[0]]
+                yield chat_message(ToolResult(calls[0], json.dumps(content)))
+        else:
+            yield {"role": role, "content": text}
+
+
+def _listed_calls(turn: JsonObject) -> Iterator[tuple[str | None, ToolCall]]:
+    """The calls beside a reply's text, with their ids. `function_call` is OpenAI's older form."""
+    for call in turn.get("tool_calls") or []:
+        yield call.get("id"), _calls(call["function"])[0]
+    if turn.get("function_call"):
+        yield None, _calls(turn["function_call"])[0]
+
+
+def _reply(text: str, *, is_openai: bool) -> Assistant:
+    """Read the calls in a reply's text, in Python's spelling, Hermes's or another markup."""
     if re.fullmatch(r"\[\s*[A-Za-z_][\w .-]*\((\w+\s*=.*)?\)\s*\]", text.strip(), re.S):
         return Assistant("", _calls(python_calls(text)))
     (reader := StreamParser(opened=None)).feed(text)
     reply = reader.finish()[1].message
     if fault := next(filter(None, (call.fault for call in reply.calls)), None):
-        if listed is None or CALL_CLOSE in text:
-            raise ValueError(f"a call cannot be read: {fault}")
-        reply = Assistant(text)  # It only speaks of the tag.
+        if is_openai and CALL_CLOSE not in text:  # It only speaks of the tag.
+            return Assistant(text)
+        raise ValueError(f"a call cannot be read: {fault}")
     if not reply.calls:
         with suppress(ValueError, LookupError, TypeError):
-            reply = _with_marked_calls(reply.content)
-    calls = list(reply.calls)
-    for call in listed or ():
-        name, given = call["function"]["name"], call["function"].get("arguments") or {}
-        arguments = read_arguments(given) if isinstance(given, str) else given
-        calls.append(ToolCall(name, arguments, call.get("id", "")))
-    return Assistant(reply.content, tuple(calls))
+            return _with_marked_calls(reply.content)
+    return reply
 
 
 def _with_marked_calls(text: str) -> Assistant:
@@ -119,20 +110,21 @@ def _with_marked_calls(text: str) -> Assistant:
     prose, calls, position = "", list[ToolCall](), 0
     while mark := _CALL_MARK.search(text, position):
         given, end = read_literal(text, mark.end())
-        calls += _calls(given if isinstance(given, list) else [given])
+        calls += _calls(given)
         prose += text[position : mark.start()]
         closing = _CLOSING_MARKS.match(text, end)
         position = closing.end() if closing else end
     return Assistant((prose + text[position:]).strip(), tuple(calls))
 
 
-def _calls(given: list[JsonObject]) -> tuple[ToolCall, ...]:
+def _calls(given: JsonObject | list[JsonObject]) -> tuple[ToolCall, ...]:
+    given = given if isinstance(given, list) else [given]
     named = [(call["name"], call.get("arguments") or call.get("parameters")) for call in given]
     return tuple(ToolCall(name, read_arguments(arguments)) for name, arguments in named)
 
 
 def _results(text: str, awaited: int, call_id: str | None) -> Iterator[tuple[str | None, Any]]:
-    """Each with its tool's name, if it is given. One list may hold the results of all calls."""
+    """Each result, after its tool's name if that is given. One list may hold those of all calls."""
     bodies = re.findall(f"{RESPONSE_OPEN}(.*?){RESPONSE_CLOSE}", text, re.S)
     values = list(map(_data, bodies or [text]))
     is_a_list = not (bodies or call_id) and type(values[0]) is list and len(values[0]) == awaited

@@ -21,8 +21,7 @@ from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS, MAX_UPLOAD_SEC
 from hermes_core.messages import JsonObject
 from hermes_fc.server.chat import ChatExchange
 from hermes_fc.server.completer import Completed, Completer
-from hermes_fc.server.conversation import BadRequestError
-from hermes_fc.server.question import Question
+from hermes_fc.server.question import BadRequestError, Question
 from hermes_fc.server.responses import ResponsesExchange
 
 Exchange = ChatExchange | ResponsesExchange

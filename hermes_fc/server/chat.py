@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
+from hermes_core.wire.history import Content
 from hermes_core.wire.openai import chat_call
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.conversation import Content, Conversation
-from hermes_fc.server.question import Body, read_format
+from hermes_fc.server.question import Body, read_format, reading_history
 
 
 class _Function(BaseModel):
@@ -44,16 +44,11 @@ class _ChatBody(Body):
 class ChatExchange:
     def __init__(self, given: Any, default_model: str) -> None:
         body = _ChatBody.model_validate(given)
-        conversation = Conversation("messages")
-        for message in body.messages:
-            if message.role == "tool":
-                conversation.answer(message.tool_call_id, message.content)
-            else:
-                conversation.say(message.role, message.content)
-            for call in message.tool_calls or []:
-                conversation.call(call.id, call.function.name, call.function.arguments)
+        with reading_history("messages") as history:
+            for message in body.messages:
+                history.add_chat_message(message.model_dump())
         self.question = body.question_for(
-            conversation,
+            history,
             body.max_completion_tokens or body.max_tokens,
             read_format(body.response_format, "response_format"),
         )

@@ -31,8 +31,7 @@ from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.validation import call_faults, schema_faults
-from hermes_fc.server.conversation import BadRequestError
-from hermes_fc.server.question import Question
+from hermes_fc.server.question import BadRequestError, Question
 from prompter import Prompter, open_model
 
 RETRIES = 2

@@ -1,20 +1,28 @@
 """What a client asks, in our terms, and the parts of a request that both routes share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from hermes_core.backends.remote.api import THINKING_SWITCHES
 from hermes_core.errors import UsageError
-from hermes_core.messages import JsonObject, Message
+from hermes_core.messages import JsonObject, Message, ToolCall, ToolResult
+from hermes_core.parser.literals import json_or_text
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
+from hermes_core.wire.history import History
 from hermes_core.wire.openai import TOOL_CHOICES
-from hermes_fc.server.conversation import BadRequestError, Conversation
 
+# The protocol has no mark for a call that failed. This is how clients and their tools word one.
+_FAILURE = re.compile(
+    r"\A(\w*error:|an error occurred|error (executing|calling))|fix the errors and try again\.\Z",
+    re.I,
+)
 _NO_EFFECT: Sequence[object] = (0, "", [], {})
 # Parameters that we cannot honour, each with the values at which it changes nothing.
 _UNSUPPORTED: dict[str, Sequence[object]] = {
@@ -43,6 +51,28 @@ _UNSUPPORTED: dict[str, Sequence[object]] = {
     "modalities": (["text"],),
     "truncation": ("disabled",),
 }
+
+
+class BadRequestError(UsageError):
+    def __init__(self, parameter: str, cause: str, code: str | None = None) -> None:
+        super().__init__(f"{parameter}: {cause}")
+        self.parameter, self.code = parameter, code
+
+
+@contextmanager
+def reading_history(parameter: str) -> Iterator[History]:
+    """An empty history to fill. Any fault in it is laid to this parameter of the request."""
+
+    def read_result(call: ToolCall, text: str) -> ToolResult:
+        result = ToolResult.returned(call, json_or_text(text))
+        return replace(result, status="error") if _FAILURE.search(text) else result
+
+    try:
+        yield (history := History(read_result))
+    except ValueError as error:
+        raise BadRequestError(parameter, str(error)) from error
+    if not history.messages():
+        raise BadRequestError(parameter, "there is no user message")
 
 
 @dataclass(frozen=True)
@@ -77,15 +107,13 @@ class Body(BaseModel):
 
     def question_for(
         self,
-        conversation: Conversation,
+        history: History,
         max_new_tokens: int | None,
         json_schema: JsonObject | None,
     ) -> Question:
         for name, value in (self.model_extra or {}).items():
             if name in _UNSUPPORTED and value is not None and value not in _UNSUPPORTED[name]:
                 raise BadRequestError(name, "this server cannot honour it", "unsupported_parameter")
-        if not (messages := conversation.messages()):
-            raise BadRequestError(conversation.parameter, "there is no user message")
         if json_schema in (None, {"type": "object"}) and self.json_schema is not None:
             json_schema = read_format({"schema": self.json_schema}, "json_schema")
         tools = self._tools()
@@ -102,7 +130,7 @@ class Body(BaseModel):
         constraint = Constraint(
             mode, json_schema, (only_tool,) if only_tool else (), parallel_calls
         )
-        return Question(conversation.instructions, messages, tools, constraint, sampling, stop)
+        return Question(history.instructions, history.messages(), tools, constraint, sampling, stop)
 
     def _thinks(self) -> bool | None:
         switches = dict(self.chat_template_kwargs or {})

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject, ToolCall, to_json
+from hermes_core.wire.history import Content, History
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.conversation import BadRequestError, Content, Conversation
-from hermes_fc.server.question import Body, read_format
+from hermes_fc.server.question import BadRequestError, Body, read_format, reading_history
 
 # A response repeats these parameters of its request, and clients read them there.
 _REPEATED = ("instructions", "max_output_tokens", "metadata", "reasoning", "temperature", "top_p")
@@ -28,6 +28,17 @@ class _Item(BaseModel):
     arguments: Any = None
     output: Content = None
 
+    def add_to(self, history: History) -> None:
+        if self.type == "message":
+            history.add_text(self.role, self.content)
+        elif self.type == "function_call":
+            name = ".".join(filter(None, [self.namespace, self.name]))
+            history.add_call(self.call_id, name, self.arguments)
+        elif self.type == "function_call_output":
+            history.add_result(self.call_id, self.output)
+        elif self.type != "reasoning":
+            raise ValueError(f"items of type {self.type!r} are not supported")
+
 
 class _ResponsesBody(Body):
     input: str | list[_Item]
@@ -39,22 +50,15 @@ class _ResponsesBody(Body):
 class ResponsesExchange:
     def __init__(self, given: Any, default_model: str) -> None:
         body = _ResponsesBody.model_validate(given)
-        conversation = Conversation("input", body.instructions or "")
-        for item in [_Item(content=body.input)] if isinstance(body.input, str) else body.input:
-            if item.type == "message":
-                conversation.say(item.role, item.content)
-            elif item.type == "function_call":
-                name = ".".join(filter(None, [item.namespace, item.name]))
-                conversation.call(item.call_id, name, item.arguments)
-            elif item.type == "function_call_output":
-                conversation.answer(item.call_id, item.output)
-            elif item.type != "reasoning":
-                raise BadRequestError("input", f"items of type {item.type!r} are not supported")
+        with reading_history("input") as history:
+            history.add_text("system", body.instructions)
+            for item in [_Item(content=body.input)] if isinstance(body.input, str) else body.input:
+                item.add_to(history)
         text_format = (body.text or {}).get("format")
         schema = read_format(text_format, "text.format")
         given_tools, self._namespaces = body.tools or [], dict[str, JsonObject]()
         body.tools = [function for tool in given_tools for function in self._functions(tool)]
-        self.question = body.question_for(conversation, body.max_output_tokens, schema)
+        self.question = body.question_for(history, body.max_output_tokens, schema)
         self.is_streamed = bool(body.stream)
         self._message_id = f"msg_{secrets.token_hex(12)}"
         self._in_text = {"item_id": self._message_id, "output_index": 0, "content_index": 0}

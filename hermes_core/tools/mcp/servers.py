@@ -27,7 +27,7 @@ _CLOSING_SECONDS = 10
 
 
 class McpServers:
-    """Starts the servers, which run until `close`, until this is collected, or until the program ends."""
+    """Starts the servers. They run until `close`, garbage collection or the program's end."""
 
     def __init__(self, source: McpSource, warn: Callable[[str], None]) -> None:
         self.faults: list[str] = []  # why some servers did not start
