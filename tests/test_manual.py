@@ -18,6 +18,7 @@ import functioncall
 import jsonmode
 from hermes_core import limits
 from hermes_core.settings import Settings
+from hermes_core.tools.builtin import sandbox, shell
 from hermes_fc import cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -117,11 +118,41 @@ def test_the_reference_is_what_the_code_generates():
     assert (ROOT / "docs/reference.md").read_text("utf-8") == generated
 
 
-def test_every_setting_and_limit_is_in_the_manual():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    for name in Settings.model_fields:
-        assert re.search(f"--(no_)?{name}", manual), name
-    stated = (ROOT / "docs/limits.md").read_text("utf-8")
-    for name, value in vars(limits).items():
-        if name.startswith("MAX_"):
-            assert (f"{value // 10**6} MB" if "BYTES" in name else f"{value:,}") in stated, name
+def test_every_setting_is_explained_outside_the_generated_reference():
+    written = "".join(page.read_text("utf-8") for page in PAGES if page.name != "reference.md")
+    named = set(re.findall(r"--(?:no_)?(\w+)", written))
+    assert Settings.model_fields.keys() - named == set()
+
+
+# Each limit's row in limits.md, and the words around its value there.
+LIMIT_ROWS = {
+    "MAX_QUERY_CHARS": ("A query", "{} characters"),
+    "MAX_FILE_BYTES": ("A file", "{MB} MB; YAML"),
+    "MAX_YAML_BYTES": ("A file", "YAML {MB} MB"),
+    "MAX_YAML_NODES": ("A file", "{} values"),
+    "MAX_NESTING": ("Nesting", "{} levels"),
+    "MAX_TOOLS": ("Tools", "{} |"),
+    "MAX_CALLS_PER_ROUND": ("Calls in one round", "{} |"),
+    "MAX_OPENING_CHARS": ("Results of opening calls", "{} characters"),
+    "MAX_AWAITED_TURNS": ("Awaited turns", "{} |"),
+    "MAX_BODY_BYTES": ("A request", "{MB} MB"),
+    "MAX_OPEN_REQUESTS": ("A request", "{} open"),
+    "MAX_UPLOAD_SECONDS": ("A request", "{} s"),
+    "MAX_ERRORS_IN_A_ROW": ("Failures of a server", "{} |"),
+    "MAX_SECONDS": ("`code_interpreter`", "{} s"),
+    "MAX_MEMORY_BYTES": ("`code_interpreter`", "{MiB} MiB"),
+    "MAX_VALUE_SIZE": ("`code_interpreter`", "{} items"),
+    "MAX_OUTPUT_CHARS": ("`terminal`", "{} characters"),
+}
+
+
+def test_every_limit_has_its_value_in_its_own_row():
+    names = vars(limits) | vars(sandbox) | vars(shell)
+    values = {name: value for name, value in names.items() if name.startswith("MAX_")}
+    assert values.keys() == LIMIT_ROWS.keys()
+    lines = (ROOT / "docs/limits.md").read_text("utf-8").splitlines()
+    for name, (label, words) in LIMIT_ROWS.items():
+        (row,) = (line for line in lines if line.startswith(f"| {label}"))
+        value = values[name]
+        stated = words.format(f"{value:,.0f}", MB=f"{value / 10**6:g}", MiB=f"{value / 2**20:g}")
+        assert f" {stated}" in row, name
