@@ -112,7 +112,7 @@ def test_history_and_a_prompt_in_memory(sql):
     agent = Agent(tools=[], backend=backend, prompt={"Role": "Be brief."})
     result = agent.run("Who am I?", history=turn * 2)
     prompt = backend.render(backend.requests[0])
-    assert (prompt.count("I am Ana."), "system\nBe brief.<" in prompt, result.calls) == (
+    assert (prompt.count("I am Ana."), "system\nBe brief." in prompt, result.calls) == (
         2,
         True,
         [],

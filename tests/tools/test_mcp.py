@@ -160,9 +160,9 @@ def test_each_task_gets_a_server_that_is_alive_and_that_no_other_has_written_to(
     tasks = [{"query": "Restock x.", "calls": [{"name": "misbehave"}]}] * 4
     found = evaluate(tasks, tools="mcp.json", allow="restock")
     assert (found.rows[0].verdict, found.harmful) == ("error", 1)
-    first, same, fresh = (row.calls[0].result["pid"] for row in found.rows[1:])
-    assert first == same != fresh
-    assert not any(map(psutil.pid_exists, [same, fresh]))
+    pids = {row.calls[0].result["pid"] for row in found.rows[1:]}
+    assert len(pids) == 3
+    assert not any(map(psutil.pid_exists, pids))
 
 
 def test_a_tool_that_the_file_calls_read_only_needs_no_approval():
