@@ -1,4 +1,4 @@
-"""What was released keeps working. d3daa50 wrote data/release_1, and d90450b data/release_2."""
+"""What was released keeps working. d3daa50, d90450b and ebedcd0 wrote data/release_1 to 3."""
 
 import argparse
 import inspect
@@ -22,7 +22,7 @@ from hermes_fc.evaluation.running.journal import Journal
 from hermes_fc.server.app import create_app
 from hermes_fc.server.completer import Completer
 
-RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2")]
+RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2", "release_3")]
 SURFACES = [json.loads((release / "surface.json").read_text()) for release in RELEASES]
 NEW_COLUMNS = {"kind": None, "context": None, "note": None}
 
@@ -72,25 +72,32 @@ def test_the_settings_routes_and_exit_codes():
     assert EXIT_CODES.items() >= SURFACES[0]["exit_codes"].items()
 
 
-@pytest.mark.parametrize(("release", "words"), [(1, ["walr", "天气"]), (2, ["Item"])])
+@pytest.mark.parametrize(
+    ("release", "words"), [(1, ["walr", "天气"]), (2, ["Item"]), (3, ["offers"])]
+)
 def test_a_record_opens_whole_and_is_searched(unpack, capsys, release, words):
     sessions = unpack(release)
     ids = [session["id"] for session in sessions]
     assert main(["sessions", "--db", "sessions.db", "export", *ids]) == 0
     for session in sessions:
-        session["messages"] = [each | NEW_COLUMNS for each in session["messages"]]
+        session["messages"] = [NEW_COLUMNS | each for each in session["messages"]]
     assert list(map(json.loads, capsys.readouterr().out.splitlines())) == sessions
     for action in (["show", *ids], ["list"], *(["search", word] for word in words)):
         assert main(["sessions", "--db", "sessions.db", *action]) == 0
         assert ids[0] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_each_session_resumes(unpack, script, release):
+    moved_files = {
+        1: [],
+        2: ["--tools", "tools.py", "--fewshot_file", "best.yml"],
+        3: ["--tools", "shop.py"],
+    }
     for session in unpack(release):
         backend = script("Still here.")
-        tools = ["--tools", "tools.py", "--fewshot_file", "best.yml"] * (release == 2)
-        assert functioncall.main(["--db", "sessions.db", "--resume", session["id"], *tools]) == 0
+        flags = ["--db", "sessions.db", "--resume", session["id"], *moved_files[release]]
+        assert functioncall.main([*flags, "--max_context", "8192"]) == 0
         contents = [message.content for message in backend.requests[0].messages]
         assert all(message["content"] in contents for message in session["messages"])
 
@@ -143,10 +150,23 @@ def test_a_config_and_its_tuning_journal_open_whole(unpack, script):
     assert Path("best.yml.bak").read_bytes() == (RELEASES[1] / "best.yml").read_bytes()
 
 
-def test_json_modes_rows_resume(unpack, script):
-    unpack(2)
+def test_a_config_that_names_plan_opens_whole(unpack, script):
+    unpack(3)
+    script(call("price", code="K-9"), "It costs 63.")
+    agent = Agent(config="best.yml")
+    assert all(f"Item {number}" in agent.prompt("Hi") for number in range(1, 7))
+    assert functioncall.main(["--config", "best.yml", "--query", "The price of K-9?"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("release", "query", "failed"), [(2, "Book: {blurb}", 1), (3, "Extract the book: {blurb}", 2)]
+)
+def test_json_modes_rows_resume(unpack, script, release, query, failed):
+    unpack(release)
+    Path("books.csv").write_text(Path("books.csv").read_text().replace("3,\n", "3,No idea.\n"))
     old, backend = Path("books.jsonl").read_text().splitlines(), script('{"title": "No idea"}')
     flags = ["--input", "books.csv", "--schema", "book.json", "--output", "books.jsonl"]
-    assert jsonmode.main([*flags, "--query", "Book: {blurb}"]) == 0
+    assert jsonmode.main([*flags, "--query", query]) == 0
     new = Path("books.jsonl").read_text().splitlines()
-    assert (new[::2], len(backend.requests)) == (old[::2], 1)
+    assert json.loads(new.pop(failed))["output"] == {"title": "No idea"}
+    assert (new, len(backend.requests)) == (old[:failed] + old[failed + 1 :], 1)
