@@ -261,7 +261,14 @@ def test_the_other_modes_pass_the_schema_on(server):
 
 @pytest.mark.parametrize(
     ("counts", "status"),
-    [([2048], "error"), ([4000, 4100], "done"), ([4000, 3645], "error"), ([0, 0], "done")],
+    [
+        ([2048], "error"),
+        ([2051], "error"),  # Ollama's cut with a context of 4,096
+        ([2502], "error"),
+        ([4000, 4100], "done"),
+        ([4000, 3645], "error"),
+        ([0, 0], "done"),
+    ],
 )
 def test_a_server_that_dropped_part_of_the_prompt_gives_no_answer(server, counts, status):
     usages = [

@@ -149,6 +149,18 @@ def test_gemmas_results_stay_in_its_turn_and_its_thoughts_are_no_answer(tokens):
     assert backend.render(backend.requests[1]).endswith(f"<tool_call|>{result_text}")
 
 
+@pytest.mark.parametrize("syntax", ["gemma"])
+@pytest.mark.parametrize("key", ["green-pears", "green pears", "a.txt", "Åsa's", '<|"|>12:30<|"|>'])
+def test_gemma_may_write_any_key_of_a_dict(tokens, key):
+    form = chat(tokens)
+    parameters = {"type": "object", "properties": {"counts": {"type": "object"}}}
+    tools = [{"type": "function", "function": {"name": "stock", "parameters": parameters}}]
+    text = f"<|tool_call>call:stock{{counts:{{{key}:4}}}}<tool_call|>"
+    matcher = Matcher(tokens.vocabulary, form.grammar(Request(form, [], tools)))
+    assert matcher.allows(*tokens.fragment(text), tokens.stop_ids[0])
+    assert parsed(form, text).calls[0].arguments == {"counts": {key.replace('<|"|>', ""): 4}}
+
+
 @pytest.mark.parametrize("syntax", ["xml"])
 def test_hermes_calls_can_be_chosen_and_a_server_gets_its_own_tools(tokens):
     call = Assistant(calls=(ToolCall("sow_all", {}),))

@@ -27,6 +27,7 @@ from hermes_core.results import Usage
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
 _SMALLEST_CONTEXT = 1024
+_USUAL_CHARS_A_TOKEN, _MOST_CHARS_A_TOKEN, _KEPT_TOKENS = 4.5, 6, 8
 _REMEMBERED_PROMPTS = 256
 _KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant}
 
@@ -102,13 +103,23 @@ class RemoteBackend:
         text = "".join(str(message.content) for message in request.messages)
         counted = [(0, 0), *((n, t) for n, key, t in list(self._counted) if hash(text[:n]) == key)]
         least = max(known + len(text[chars:].split()) // 2 for chars, known in counted)
-        is_a_full_context = tokens.bit_count() == 1 and self.count_tokens(request) > 1.5 * tokens
-        if tokens >= _SMALLEST_CONTEXT and (tokens < least or is_a_full_context):
+        if tokens >= _SMALLEST_CONTEXT and (tokens < least or self._looks_cut(request, tokens)):
             raise RefusedError(
                 f"it read only {tokens} tokens of the prompt, and dropped the rest; "
                 "raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
             )
         self._counted.append((len(text), hash(text), tokens))
+
+    def _looks_cut(self, request: Request, tokens: int) -> bool:
+        """Whether the count is a context's size, or half of one, and too small for the text.
+
+        Ollama cuts a long prompt to half of its context, and keeps a few tokens of the start.
+        """
+        chars_a_token = len(self.render(request)) / tokens
+        if tokens.bit_count() == 1:
+            return chars_a_token > _USUAL_CHARS_A_TOKEN
+        is_round = any(tokens % step <= _KEPT_TOKENS for step in (500, 512))
+        return is_round and chars_a_token > _MOST_CHARS_A_TOKEN
 
     def _explained(self, error: Exception) -> RunError:
         endpoint, status = self._endpoint, getattr(error, "status_code", None)

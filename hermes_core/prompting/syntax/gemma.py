@@ -22,7 +22,7 @@ from hermes_core.prompting.syntax.hermes import HermesCalls
 from hermes_core.tools.schemas import types_of
 
 QUOTE = '<|"|>'
-_KEY = r"[^\s{}\[\],:<>\"']+"
+_KEY = r"""[^\s{}\[\],:<>"'][^\n{}\[\],:<>"]*"""  # Any other key is quoted, as a text is.
 _HEAD = re.compile(r"\s*call:([^\s{]+)(?=\{)")
 _TOKEN = re.compile(
     rf"\s*(?:{re.escape(QUOTE)}(?P<text>.*?){re.escape(QUOTE)}|(?P<key>{_KEY})(?=:)|[\w.+-]+|[{{}}\[\],:])",
@@ -87,12 +87,12 @@ class GemmaCalls(HermesCalls):
     structure, results_are_inline, rules = (QUOTE,), True, GemmaRules
     terminals = r"""
 GEMMA_TEXT: "<|\"|>" TEXT "<|\"|>"
-GEMMA_KEY: /\w+:/
+GEMMA_KEY: /KEY_PATTERN:/ | GEMMA_TEXT ":"
 GEMMA_WORD: /true|false|null|None|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?/
 gemma_value: GEMMA_TEXT | GEMMA_WORD | gemma_object | gemma_list
 gemma_object: "{" (GEMMA_KEY gemma_value ("," GEMMA_KEY gemma_value)*)? "}"
 gemma_list: "[" (gemma_value ("," gemma_value)*)? "]"
-"""
+""".replace("KEY_PATTERN", _KEY)
 
     def call(self, call: ToolCall) -> str:
         return f"{self.tag(CALL_OPEN)}{self.body(call)}{self.tag(CALL_CLOSE)}"
