@@ -56,3 +56,7 @@ def describe_validation(error: ValidationError) -> str:
         ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
         for fault in error.errors()
     )
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -15,7 +15,7 @@ from hermes_core.backends.remote.api import Endpoint
 from hermes_core.backends.remote.backend import RemoteBackend
 from hermes_core.backends.remote.fallback import WithFallback
 from hermes_core.backends.resident.client import ResidentEngine
-from hermes_core.backends.resident.control import address_for, addresses, connect
+from hermes_core.backends.resident.control import CAN_KEEP_ALIVE, address_for, addresses, connect
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener
 from hermes_core.protocol import Backend
@@ -33,7 +33,8 @@ def open_backend(settings: ModelSettings, template: Path | None, emit: Listener)
     is_running = addresses() and connect(address_for(settings, template))
     if keep_seconds or is_running:
         return LocalBackend(ResidentEngine(settings, template, keep_seconds), emit)
-    return LocalBackend(import_engine()(settings, template), emit, suggest_keep_alive=True)
+    engine = import_engine()(settings, template)
+    return LocalBackend(engine, emit, suggest_keep_alive=CAN_KEEP_ALIVE)
 
 
 def _keep_seconds(settings: ModelSettings) -> float | None:

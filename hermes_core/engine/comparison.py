@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -12,9 +12,9 @@ import psutil
 import torch
 import transformers
 
-from hermes_core.engine.cuda.self_check import FastPath
+from hermes_core.engine.cuda.fast_path import FastPath
 from hermes_core.engine.engine import Engine, scheduler_for
-from hermes_core.engine.hardware import choose_placement
+from hermes_core.engine.hardware import Placement, choose_placement
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
@@ -22,9 +22,10 @@ from hermes_core.engine.runtime.prefix_store import PrefixStore
 from hermes_core.engine.runtime.scheduler import QueuedSequence, Report, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence
 from hermes_core.engine.runtime.slots import Slots
+from hermes_core.engine.weights.loading import try_placement
 from hermes_core.engine.weights.random_model import random_network
 from hermes_core.errors import RunError
-from hermes_core.events import Listener
+from hermes_core.events import Listener, Notice
 from hermes_core.protocol import Sampling
 from hermes_core.settings import ModelSettings
 
@@ -41,34 +42,39 @@ class Run:
     peak_bytes: int
 
 
-def open_for_bench(
-    settings: ModelSettings, random: str | None, emit: Listener
-) -> tuple[Scheduler, str]:
-    """With a description of the model, its path and the machine."""
-    if random:
-        placement = replace(choose_placement(settings), model_name=f"a random {random}")
-        model = Model(random_network(random, placement))
-        is_on_a_card = placement.device.type == "cuda"
-        fast_path = (
-            FastPath(placement, model.architecture, str(placement)) if is_on_a_card else None
-        )
-        if fast_path:
-            fast_path.install(model)
-        config: Any = model.network.config
-        values = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim
-        scheduler = scheduler_for(model, placement, values, PrefixStore(None))
-    else:
+@dataclass(frozen=True)
+class Subject:
+    """The engine that is measured."""
+
+    scheduler: Scheduler
+    placement: Placement
+    fast_path: FastPath | None
+
+    def __str__(self) -> str:
+        """The model, the path that it takes by now, and the machine."""
+        device, path = self.placement.device, self.fast_path or self.scheduler.model.architecture
+        machine = f"{torch.get_num_threads()} threads"
+        if device.type == "cuda":
+            machine = torch.cuda.get_device_name(device)
+        versions = f"torch {torch.__version__}, transformers {transformers.__version__}"
+        return f"{self.placement}, {path}\n{machine}, {versions}"
+
+
+def open_for_bench(settings: ModelSettings, random: str | None, emit: Listener) -> Subject:
+    if not random:
         engine = Engine(settings, None)
-        scheduler, placement, fast_path = engine.load(emit), engine.placement, engine.fast_path
-    device = placement.device
-    machine = (
-        torch.cuda.get_device_name(device) if fast_path else f"{torch.get_num_threads()} threads"
-    )
-    versions = f"torch {torch.__version__}, transformers {transformers.__version__}"
-    return (
-        scheduler,
-        f"{placement}, {fast_path or scheduler.model.architecture}\n{machine}, {versions}",
-    )
+        return Subject(engine.load(emit), engine.placement, engine.fast_path)
+    placement = choose_placement(settings.model_copy(update={"model_path": f"a random {random}"}))
+    try_placement(placement)
+    model, fast_path = Model(random_network(random, placement)), None
+    if placement.device.type == "cuda":
+        identity = repr([str(placement), torch.__version__, transformers.__version__])
+        fast_path = FastPath(placement, model.architecture, identity)
+        if warning := fast_path.install(model):
+            emit(Notice(warning, is_warning=True))
+    config: Any = model.network.config
+    values = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim
+    return Subject(scheduler_for(model, placement, values, PrefixStore(None)), placement, fast_path)
 
 
 def run_ours(scheduler: Scheduler, prompts: Texts, length: int) -> Run:
@@ -90,7 +96,8 @@ def disagreements(model: Model, prompts: Texts, replies: Texts) -> int:
     with model.own_attention():
         for prompt, reply in zip(prompts, replies, strict=True):
             text = torch.tensor([prompt + reply], device=model.device)
-            logits = model.network(text[:, :-1], use_cache=False).logits[0, -len(reply) :]
+            output = model.network(text[:, :-1], use_cache=False, logits_to_keep=len(reply))
+            logits = output.logits[0, -len(reply) :]
             chances = logits.float().softmax(-1)
             chosen = chances.gather(-1, text[0, -len(reply) :, None])[:, 0]
             total += int((chosen < _CLOSE_CHOICE * chances.amax(-1)).sum())

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from hermes_core.engine.weights.hub import fetch_weights, model_folder
+from hermes_core.engine.weights.precisions import load_whole
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _TOKENS = 256  # It was trained on no more.
@@ -32,6 +33,5 @@ def _meaning(text: str) -> torch.Tensor:
 def _encoder() -> tuple[Any, Any]:
     folder = model_folder(ENCODER)
     fetch_weights(ENCODER, folder, lambda _: None)
-    transformers.logging.disable_progress_bar()
-    network = transformers.AutoModel.from_pretrained(folder)
+    network = load_whole(transformers.AutoModel, folder)
     return transformers.AutoTokenizer.from_pretrained(folder), network

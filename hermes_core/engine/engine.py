@@ -12,13 +12,9 @@ import torch
 import transformers
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
-from hermes_core.engine.cuda.self_check import FastPath
-from hermes_core.engine.hardware import (
-    Placement,
-    bytes_free,
-    choose_placement,
-    unusable_driver_warning,
-)
+from hermes_core.engine.cuda.fast_path import FastPath
+from hermes_core.engine.cuda.paged_pass import GRAPHED_SIZES
+from hermes_core.engine.hardware import Placement, bytes_free, choose_placement, unusable_card
 from hermes_core.engine.job import Job
 from hermes_core.engine.runtime.drafting import Drafter
 from hermes_core.engine.runtime.matcher import Matcher
@@ -39,7 +35,7 @@ from hermes_core.settings import ModelSettings
 _WIDTH = {"cpu": 16, "cuda": 64}
 # Of the memory that the weights leave. A CPU's is shared with other programs.
 _CACHE_SHARE, _SNAPSHOT_SHARE = {"cpu": 0.5, "cuda": 0.9}, 0.15
-_PASS_BYTES = 0.3e9
+_ACTIVATION_BYTES = 0.3e9
 
 
 class Engine:
@@ -51,11 +47,12 @@ class Engine:
         self.placement, self.max_context = checkpoint.adapt(placement), checkpoint.max_context
         self.model_name, self.description = placement.model_name, str(self.placement)
         if checkpoint.gguf:
-            self.description += ", unpacked from GGUF" + " and quantised again" * (
-                placement.quant != "none"
-            )
+            self.description += ", unpacked from GGUF"
+            if placement.quant != "none":
+                self.description += " and quantised again"
         self._adapter = settings.adapter and Adapter(settings.adapter, checkpoint.shape)
-        self.description += f", with the adapter {settings.adapter}" * bool(self._adapter)
+        if self._adapter:
+            self.description += f", with the adapter {settings.adapter}"
         self.tokenizer = Tokenizer(checkpoint, template, settings.adapter)
         adapter = self._adapter and self._adapter.identity
         versions = [torch.__version__, transformers.__version__]
@@ -96,15 +93,13 @@ class Engine:
             yield OutOfTokens()
 
     def _start(self, emit: Listener) -> Scheduler:
-        if warning := unusable_driver_warning():
+        if warning := unusable_card():
             emit(Notice(warning, is_warning=True))
         if self.tokenizer.lacks_chatml_tokens:
             warning = "this model does not know ChatML; give its own --chat_template"
             emit(Notice(warning, is_warning=True))
-        placement, loader = (
-            self.placement,
-            Loader(self.placement, self.checkpoint, self.tokenizer.encode),
-        )
+        placement = self.placement
+        loader = Loader(placement, self.checkpoint, self.tokenizer.encode)
         model, identity = Model(loader.load(emit)), loader.identity
         model.check_state()
         if self._adapter:
@@ -127,7 +122,7 @@ class Engine:
         pairs = zip(tokens.encode(job.static_text), prompt[:-1], strict=False)
         static = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
         is_stored = self._settings.prefix_cache and architecture.takes_batches
-        return QueuedSequence(sequence, reply.updates.put, static * is_stored, len(static))
+        return QueuedSequence(sequence, reply.updates.put, static if is_stored else [], len(static))
 
 
 def scheduler_for(
@@ -135,11 +130,22 @@ def scheduler_for(
 ) -> Scheduler:
     free = bytes_free(placement.device)
     share = _CACHE_SHARE["cpu" if model.architecture.has_state else placement.device.type]
-    room = max(free - _PASS_BYTES, free / 2) * share
+    room = max(free - pass_bytes(model, placement), free / 4) * share
     capacity = int(room / (values_per_token * placement.dtype.itemsize))
     return Scheduler(
         model, capacity, prefixes, placement.extra_token_cost or 0, free * _SNAPSHOT_SHARE
     )
+
+
+def pass_bytes(model: Model, placement: Placement) -> float:
+    """An estimate of the memory that passes need, beside the weights and the cache."""
+    network, values = model.network, 0
+    if placement.device.type != "cpu":  # The graphs' logits, and the buffer that they are copied to
+        values += 2 * GRAPHED_SIZES[-1] * network.config.get_text_config().vocab_size
+    # For many rows, bitsandbytes unpacks a whole layer.
+    packed = filter(None, (getattr(each, "quant_state", None) for each in network.parameters()))
+    values += max((state.shape.numel() for state in packed), default=0)
+    return _ACTIVATION_BYTES + values * placement.dtype.itemsize
 
 
 class _Reply(TokenCallback):

@@ -1,14 +1,16 @@
 """Choosing the device, the precision and the default model for this machine."""
 
+import os
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 
 import psutil
 import torch
 
 from hermes_core.engine.quant import kernels
-from hermes_core.errors import UsageError
+from hermes_core.errors import UsageError, first_line
 from hermes_core.settings import ModelSettings, Quant
 
 LARGE_MODEL = "NousResearch/Hermes-3-Llama-3.1-8B"
@@ -16,8 +18,8 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM3-3B"
 # A card that holds the large model's weights, a full context and a pass, beside a desktop.
 _LARGE_MODEL_BYTES = {"nf4": 7.9e9, "none": 19e9}
 _CARD_TOKEN_COST = 0.03  # An estimate. A card's pass is mostly the reading of the weights.
-
 _NOTABLE_SHARE = 0.4
+_CUDA_BUILDS = "https://download.pytorch.org/whl/cu130"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class Placement:
         return f"{self.model_name} on {self.device.type}, {precision}"
 
     @property
+    def smaller(self) -> str:
+        """The flags that would need less memory."""
+        if self.quant in ("none", "int8") and not self.saved_as:
+            return "--load_in_4bit or a smaller --model_path"
+        return "a smaller --model_path"
+
+    @property
     def extra_token_cost(self) -> float | None:
         """What one more token adds to a pass, as a share of a lone token's. None if unknown."""
         if self.device.type == "cuda":
@@ -53,6 +62,9 @@ class Placement:
 
 def choose_placement(settings: ModelSettings) -> Placement:
     if not torch.cuda.is_available():
+        has_wrong_build = not torch.version.cuda and shutil.which("nvidia-smi")
+        if has_wrong_build and not settings.model_path and (fault := unusable_card()):
+            raise UsageError(f"{fault}; or, to run on the CPU, give --model_path {SMALL_MODEL}")
         dtype = torch.bfloat16 if kernels.has_bfloat16() else torch.float32
         name = settings.model_path or SMALL_MODEL
         return Placement(name, torch.device("cpu"), _cpu_quant(settings), dtype)
@@ -103,14 +115,24 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(is_said)
 
 
-def unusable_driver_warning() -> str | None:
+def device_fault(device: torch.device) -> str | None:
+    """Why the device cannot compute. After some CUDA errors it cannot, until the process ends."""
+    try:
+        torch.ones(1, device=device).sum().item()
+    except RuntimeError as error:
+        return first_line(error)
+    return None
+
+
+def unusable_card() -> str | None:
+    """Why a GPU that this machine seems to have goes unused, and the fix."""
     if torch.backends.mps.is_available():
         return "this runs on the CPU: for a Mac's GPU, serve the model and use --base_url"
-    if torch.cuda.is_available() or not shutil.which("nvidia-smi"):
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if torch.cuda.is_available() or is_hidden or not shutil.which("nvidia-smi"):
         return None
-    fix = (
-        "update the driver, or check CUDA_VISIBLE_DEVICES"
-        if torch.version.cuda
-        else "install a CUDA build of torch"
-    )
-    return f"there is an NVIDIA driver, but torch {torch.__version__} cannot use it: {fix}"
+    cause = f"there is an NVIDIA driver, but torch {torch.__version__} cannot use it"
+    if torch.version.cuda:
+        return f"{cause}: update the driver, or check CUDA_VISIBLE_DEVICES"
+    pip = f"{sys.executable} -m pip"
+    return f"{cause}: run {pip} install --force-reinstall torch --index-url {_CUDA_BUILDS}"

@@ -13,7 +13,8 @@ from llguidance import LLTokenizer, TokenizerWrapper
 from transformers import AutoTokenizer
 
 from hermes_core.engine.weights.checkpoint import Checkpoint
-from hermes_core.errors import UsageError
+from hermes_core.engine.weights.hub import has_vocabulary
+from hermes_core.errors import UsageError, first_line
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.wording import PROMPTS
 from hermes_core.messages import JsonObject
@@ -31,11 +32,14 @@ class Tokenizer:
     ) -> None:
         self._folder = folder = checkpoint.folder
         self._config = checkpoint.config().get_text_config()
+        if not has_vocabulary(folder):  # transformers would make a tokenizer with no words.
+            raise UsageError(f"{folder} has no tokenizer files: copy them from its base model")
         try:
             trust = checkpoint.trust_remote_code
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
-        except (OSError, ValueError) as error:
-            raise UsageError(f"cannot load {folder}: {str(error).splitlines()[0]}") from error
+        except Exception as error:  # The tokenizers library raises a bare Exception.
+            cause = first_line(error)
+            raise UsageError(f"cannot load the tokenizer in {folder}: {cause}") from error
         self.encode("")  # This turns off padding and truncation, before threads share it.
         self._tokenizer.chat_template = (
             adapter and _template_in(adapter)

@@ -27,10 +27,11 @@ def run(flags: argparse.Namespace) -> int:
     from hermes_core.engine import comparison
 
     settings = ModelSettings.of(given_settings(flags))
-    scheduler, about = comparison.open_for_bench(settings, flags.random, Console())
+    subject = comparison.open_for_bench(settings, flags.random, Console())
+    scheduler, fast_path = subject.scheduler, subject.fast_path
     model, lines, faults = scheduler.model, [], 0
-    widths = [flags.batch] if flags.batch else [16, *[64] * (model.device.type == "cuda")]
-    for width in dict.fromkeys([1, *widths]):
+    widths = [16, 64] if model.device.type == "cuda" else [16]
+    for width in dict.fromkeys([1, flags.batch] if flags.batch else [1, *widths]):
         prompts = [_prompt(24, number) for number in range(width)]
         comparison.run_ours(scheduler, prompts, 3)  # The first passes prepare kernels and graphs.
         ours = comparison.run_ours(scheduler, prompts, flags.tokens)
@@ -50,15 +51,21 @@ def run(flags: argparse.Namespace) -> int:
     length = min(
         _LONG_PROMPT_TOKENS, getattr(model.network.config, "max_position_embeddings", 10**6) - 9
     )
-    reading = comparison.run_ours(scheduler, [_prompt(length - 1, 0)], 1)
-    print_answer(about)
+    long_prompt = [_prompt(length - 1, 0)]
+    reading = comparison.run_ours(scheduler, long_prompt, 1)
+    continued = comparison.run_ours(scheduler, long_prompt, 4)
+    faults += comparison.disagreements(model, long_prompt, continued.replies)
+    print_answer(str(subject))
     print_table(lines)
     print(f"Reading {length:,} tokens takes {1 / reading.tokens_a_second:.2f} s.")
     if faults:
         print(f"FAULT: {faults} of our tokens are not what the model's own code would choose.")
-    else:
-        print("The engine agrees: each token is the model's first choice, or a close second.")
-    return int(faults > 0)
+        return 1
+    if fast_path and fast_path.has_failed:
+        print_answer(f"FAULT: these figures are not the fast path's, as {fast_path.obstacle}")
+        return 1
+    print("The engine agrees: each token is the model's first choice, or a close second.")
+    return 0
 
 
 def _prompt(shared: int, number: int) -> list[int]:

@@ -8,12 +8,13 @@ from hermes_core.terminal.console import print_table
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
-    parser.add_argument("--only", choices=[PREFIXES.name, WEIGHTS.name], help="just this cache")
+    names = [PREFIXES.name, WEIGHTS.name, VERDICTS.name]
+    parser.add_argument("--only", choices=names, help="just this cache")
 
 
 def run(flags: argparse.Namespace) -> int:
     lines = []
-    if flags.action == "clear" and not flags.only:
+    if flags.action == "clear" and flags.only in (None, VERDICTS.name):
         VERDICTS.clear()
     for cache in (PREFIXES, WEIGHTS):
         if flags.only not in (None, cache.name):
@@ -29,5 +30,6 @@ def run(flags: argparse.Namespace) -> int:
                 "folder": cache.folder,
             }
         )
-    print_table(lines)
+    if lines:
+        print_table(lines)
     return 0

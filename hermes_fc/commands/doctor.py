@@ -74,27 +74,27 @@ def _model(settings: Settings) -> Iterator[Finding]:
     if settings.base_url:
         yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
         return
-    from hermes_core.engine import diagnostics, hardware
+    from hermes_core.engine import hardware
+    from hermes_core.engine.tokenizer import Tokenizer
     from hermes_core.engine.weights.checkpoint import Checkpoint
+    from hermes_core.engine.weights.loading import try_placement
 
-    if warning := hardware.unusable_driver_warning():
-        yield "warning" if platform.system() == "Darwin" else "FAULT", warning
     placement = hardware.choose_placement(settings)
+    if warning := hardware.unusable_card():
+        yield "warning" if platform.system() == "Darwin" else "FAULT", warning
     checkpoint = Checkpoint.named(placement.model_name, settings.trust_remote_code)
     placement = checkpoint.adapt(placement)
-    yield "ok", f"{placement}, {checkpoint.architecture}"
-    yield "ok", f"4-bit works ({diagnostics.try_4bit(placement)})"
+    Tokenizer(checkpoint, None)
+    try_placement(placement)
     checkpoint.refuse_if_unfit(placement)
+    yield "ok", f"{placement}, {checkpoint.architecture}"
     needed = checkpoint.bytes_needed(placement, settings.max_context)
     free = hardware.bytes_free(placement.device)
     sizes = f"about {needed / 1e9:.1f} GB of memory at a full context; {free / 1e9:.1f} GB is free"
     if needed <= free:
         yield "ok", sizes
     else:
-        shrink = "--load_in_4bit, " * (
-            placement.quant in ("none", "int8") and not placement.saved_as
-        )
-        yield "FAULT", f"{sizes}: use {shrink}a lower --max_context or a smaller model"
+        yield "FAULT", f"{sizes}: use a lower --max_context, or {placement.smaller}"
 
 
 def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
@@ -103,7 +103,7 @@ def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
         tools = found.tools
     yield from (("FAULT", fault) for fault in faults)
     for server, served in groupby((tool for tool in tools if tool.server), lambda t: t.server):
-        names = [tool.name + " (needs approval)" * tool.options.dangerous for tool in served]
+        names = [f"{t.name} (needs approval)" if t.options.dangerous else t.name for t in served]
         yield "ok", f"MCP server {server}: {', '.join(names)}"
     for tool in tools:
         if missing := [need.rpartition(":") for need in tool.missing_requirements()]:

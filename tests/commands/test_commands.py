@@ -122,7 +122,7 @@ def test_a_cache_stays_under_its_cap():
 @pytest.mark.model
 def test_doctor_passes_a_sound_installation(capsys):
     assert main(["doctor", "--model_path", SMALL_MODEL]) == 0
-    assert "4-bit works" in capsys.readouterr().out
+    assert "at a full context" in capsys.readouterr().out
 
 
 def test_doctor_names_each_fault_and_its_fix(write, capsys):

@@ -166,7 +166,7 @@ def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
 @pytest.mark.model
 def test_a_model_on_disk_needs_no_hub(monkeypatch):
     engine(SMALL_MODEL).load()
-    monkeypatch.setattr(hub, "snapshot_download", pytest.fail)
+    monkeypatch.setattr(hub, "hf_hub_download", pytest.fail)
     assert generate(engine(SMALL_MODEL), replace(ECHO, sampling=Sampling(1)))[0]
 
 

@@ -109,7 +109,9 @@ def test_what_cannot_run_or_fit_is_refused_before_the_download(saved, monkeypatc
     folder, _ = saved("qwen3_moe")
     monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
     monkeypatch.setattr(checkpoint, "bytes_free", lambda device: 2e6)
-    with pytest.raises(UsageError, match=r"stay in float32\) needs .* GB is free"):
+    with pytest.raises(
+        UsageError, match=r"stay in float32\) needs .* is free: free memory, use a smaller"
+    ):
         engine(folder, "nf4").load()
     transformers.AutoConfig.for_model("t5").save_pretrained(folder)
     with pytest.raises(UsageError, match=r"type t5 cannot run here.*--base_url"):

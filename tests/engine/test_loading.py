@@ -2,20 +2,27 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import sentencepiece
 import torch
 import transformers
+from conftest import ROOT
 from engines import SAYING, engine, generate
-from safetensors.torch import load_file
+from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
+from safetensors.torch import load_file, save_file
 
+from hermes_core.backends import opening
 from hermes_core.engine import hardware
-from hermes_core.engine.quant import int8, kernels
+from hermes_core.engine.quant import int8, kernels, nf4
 from hermes_core.engine.weights import loading
 from hermes_core.errors import RunError, UsageError
+from hermes_core.files.disk_cache import WEIGHTS
 from hermes_core.settings import ModelSettings
+from hermes_fc.cli import main
 
 needs_int8 = pytest.mark.skipif(not kernels.has_int8(), reason="needs a CPU with AVX2")
 
@@ -23,6 +30,11 @@ needs_int8 = pytest.mark.skipif(not kernels.has_int8(), reason="needs a CPU with
 @pytest.fixture
 def copy(tiny, tmp_path):
     return Path(shutil.copytree(tiny, tmp_path / "copy"))
+
+
+def configure(folder, **changes):
+    file = folder / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
 @pytest.mark.parametrize(
@@ -117,11 +129,10 @@ def test_a_bitsandbytes_checkpoint_runs_as_it_was_saved(tiny, copy, float32):
     assert generate(backend)[0] == generate(engine(tiny, "nf4"))[0]
 
 
-@pytest.mark.parametrize("method", ["awq", "gptq", "compressed-tensors"])
+@pytest.mark.parametrize("method", ["awq", "gptq", "compressed-tensors", "MLX"])
 def test_a_method_that_cannot_run_is_refused_before_the_download(copy, method, monkeypatch):
-    config = json.loads((copy / "config.json").read_text())
-    config["quantization_config"] = {"quant_method": method, "bits": 4}
-    (copy / "config.json").write_text(json.dumps(config))
+    saved = {"bits": 4} if method == "MLX" else {"quant_method": method, "bits": 4}
+    configure(copy, quantization_config=saved, quantization=saved if method == "MLX" else None)
     monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
     with pytest.raises(UsageError, match=rf"quantised with {method}.*the unquantised model"):
         engine(copy, None).load()
@@ -156,3 +167,119 @@ def test_weights_in_the_old_format(tiny, copy):
     torch.save(load_file(copy / "model.safetensors"), copy / "pytorch_model.bin")
     (copy / "model.safetensors").unlink()
     assert generate(engine(copy))[0] == generate(engine(tiny))[0]
+
+
+def renamed(folder):
+    """As after a LoRA merge that kept PEFT's prefix."""
+    tensors = load_file(file := folder / "model.safetensors")
+    save_file({f"base_model.model.{name}": t.clone() for name, t in tensors.items()}, file)
+
+
+def short_of_one(folder):
+    tensors = load_file(file := folder / "model.safetensors")
+    save_file({name: t.clone() for name, t in tensors.items() if "1.mlp.up" not in name}, file)
+
+
+def without(pattern):
+    return lambda folder: [file.unlink() for file in folder.glob(pattern)]
+
+
+def replaced(name, text):
+    return lambda folder: (folder / name).write_text(text)
+
+
+BROKEN_FILES = [
+    (without("tokenizer*"), "no tokenizer files"),
+    (without("*.safetensors"), "has no model.safetensors"),
+    (replaced("tokenizer.json", "{"), "cannot load the tokenizer"),
+    (replaced("model.safetensors", "version https://git-lfs.github.com/spec/v1"), "git lfs pull"),
+]
+BROKEN_WEIGHTS = [
+    (renamed, "lacks 21 of its weights.*others, such as base_model"),
+    (short_of_one, "lacks 1 of its weights, such as model.layers.1.mlp.up_proj"),
+    (lambda folder: configure(folder, intermediate_size=192), "256.*config.json says.*192"),
+    (replaced("model.safetensors", "half a file"), "cannot load"),
+]
+
+
+@pytest.mark.parametrize("quant", ["none", "nf4", "int4"])
+@pytest.mark.parametrize(("damage", "cause"), BROKEN_WEIGHTS)
+def test_broken_weights_are_refused_in_one_line_and_not_cached(copy, capfd, quant, damage, cause):
+    damage(copy)
+    with pytest.raises(UsageError, match=cause) as refusal:
+        engine(copy, quant).load()
+    assert "\n" not in str(refusal.value)
+    assert (WEIGHTS.entries(), "LOAD REPORT" in capfd.readouterr().err) == ({}, False)
+
+
+@pytest.mark.parametrize(("damage", "cause"), BROKEN_FILES)
+def test_a_run_and_the_doctor_name_what_a_folder_lacks(copy, capsys, damage, cause):
+    damage(copy)
+    with pytest.raises(UsageError, match=cause):
+        engine(copy).load()
+    assert main(["doctor", "--model_path", str(copy)]) == 1
+    assert cause in capsys.readouterr().out
+
+
+def test_loading_leaves_the_progress_bars_of_downloads_on(tiny):
+    transformers.logging.enable_progress_bar()
+    enable_progress_bars()
+    engine(tiny).load()
+    assert not are_progress_bars_disabled()
+
+
+@pytest.mark.slow
+def test_a_bitsandbytes_checkpoint_asks_the_hub_for_no_kernel(copy):
+    configure(copy, quantization_config={"quant_method": "bitsandbytes", "load_in_4bit": True})
+    program = """if True:
+        import sys, kernels
+        kernels.get_kernel = lambda *_, **__: sys.exit("it asked the hub")
+        from hermes_core.engine.engine import Engine, ModelSettings
+        engine = Engine(ModelSettings(model_path=sys.argv[1]), None)
+        engine.checkpoint.refuse_if_unfit(engine.placement)
+        assert "bitsandbytes" in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", program, copy], cwd=ROOT, check=True)
+
+
+def test_a_bitsandbytes_that_cannot_compute_is_found_before_the_download(tiny, monkeypatch):
+    def no_binary(*_, **__):
+        raise RuntimeError("CUDA VERSION MISMATCH\n" + "advice\n" * 50)
+
+    nf4.import_bitsandbytes()
+    monkeypatch.setattr("bitsandbytes.functional.quantize_4bit", no_binary)
+    monkeypatch.setattr(loading, "fetch_weights", pytest.fail)
+    with pytest.raises(RunError, match=r"\(CUDA VERSION MISMATCH\): run pip install --upgrade"):
+        engine(tiny, "nf4").load()
+
+
+def test_running_out_of_memory_while_quantising_is_one_line(tiny, monkeypatch, capfd):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 112.00 MiB")
+
+    nf4.import_bitsandbytes()
+    monkeypatch.setattr(nf4, "try_nf4", lambda *_: None)
+    monkeypatch.setattr("bitsandbytes.functional.quantize_4bit", full)
+    with pytest.raises(RunError, match=r"out of memory loading .*: use a smaller --model_path"):
+        engine(tiny, "nf4").load()
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_cpu_build_of_torch_beside_a_card_stops_before_any_download(monkeypatch, float32):
+    monkeypatch.setattr(shutil, "which", lambda program: program)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.raises(UsageError, match="pip install --force-reinstall torch --index-url"):
+        engine(None, None)
+    assert hardware.choose_placement(ModelSettings(model_path="mine")).device.type == "cpu"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert hardware.choose_placement(ModelSettings()).model_name == hardware.SMALL_MODEL
+
+
+@pytest.mark.parametrize("can_keep_alive", [True, False])
+def test_keep_alive_is_suggested_only_where_it_works(tiny, monkeypatch, can_keep_alive):
+    monkeypatch.setattr(opening, "CAN_KEEP_ALIVE", can_keep_alive)
+    monkeypatch.setattr("hermes_core.backends.local._SLOW_START_SECONDS", 0)
+    notices = []
+    opening.open_backend(ModelSettings(model_path=tiny, quant="int4"), None, notices.append).load()
+    assert ("--keep_alive" in notices[-1].text) is can_keep_alive

@@ -23,6 +23,7 @@ from hermes_core.settings import ModelSettings
 # The first words on a connection, which every version must understand.
 HELLO, RETIRE = b"hello", b"retire"
 GONE = "the background model process ended; the next run starts another"
+CAN_KEEP_ALIVE = os.name == "posix"  # It needs Unix sockets.
 _PROCESS = "hermes_core.backends.resident.process"
 _PACKAGE = Path(__file__).parents[2]
 _SILENCE_SECONDS = 15  # A process that says nothing for this long is stuck.
@@ -46,7 +47,7 @@ def address_for(settings: ModelSettings, template: Path | None) -> Path:
 
 def addresses() -> list[Path]:
     """Of the processes that share this HERMES_FC_HOME, some of which may have gone."""
-    if os.name != "posix" or not _is_private(_folder()):
+    if not CAN_KEEP_ALIVE or not _is_private(_folder()):
         return []
     return list(_folder().glob(f"{_digest(cache_dir())}-*"))
 
@@ -119,7 +120,7 @@ def _folder() -> Path:
 
 
 def _private_folder() -> Path:
-    if os.name != "posix":
+    if not CAN_KEEP_ALIVE:
         raise UsageError("--keep_alive needs Linux or macOS")
     with suppress(FileExistsError):
         _folder().mkdir(mode=0o700)

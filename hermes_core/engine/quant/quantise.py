@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 from hermes_core.engine.quant.int4 import GROUP, Int4Linear
 from hermes_core.engine.quant.kernels import pack_int4
 
-REVISION = 1  # Chunk of the cache key: raise it when the rounding changes.
+REVISION = 2  # Part of the cache's key: raise it when what was stored can no longer be used.
 _REFINEMENTS = 3
 _ROWS_AT_ONCE = 128
 

@@ -3,6 +3,8 @@
 from torch import Tensor
 
 _GROWTH, _LEAST_SLOTS = 1.5, 2048
+# A lone sequence may outgrow the capacity. Each growth copies the cache and drops the CUDA graphs.
+_STEP_PAST_CAPACITY = 256
 
 
 class KeysAndValues:
@@ -11,6 +13,7 @@ class KeysAndValues:
     def __init__(self) -> None:
         self.layers: list[list[Tensor]] = []
         self.reserved = 0
+        self.moves = 0  # how often a tensor was replaced by a larger one
 
     @property
     def size(self) -> int:
@@ -19,9 +22,12 @@ class KeysAndValues:
 
     def reserve(self, needed: int, capacity: int) -> None:
         """Each layer grows as it is next written, so that only one is ever held twice."""
-        size = self.size
-        roomy = max(needed, min(max(int(needed * _GROWTH), _LEAST_SLOTS), capacity))
-        self.reserved = roomy if needed > size else size
+        if needed <= self.size:
+            self.reserved = self.size
+        elif needed <= capacity:
+            self.reserved = min(max(int(needed * _GROWTH), _LEAST_SLOTS), capacity)
+        else:
+            self.reserved = needed + _STEP_PAST_CAPACITY
 
     def write(self, layer: int, slots: Tensor, *states: Tensor) -> list[Tensor]:
         stores = self.stores(layer, *states)
@@ -38,4 +44,5 @@ class KeysAndValues:
             if len(old) < self.reserved:
                 stores[kind] = old.new_empty(self.reserved, *old.shape[1:])
                 stores[kind][: len(old)] = old
+                self.moves += 1
         return stores

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,10 +18,6 @@ from hermes_core.errors import UsageError
 
 _ATTENTION = {"full_attention", "sliding_attention"}
 _PROBE_TOKENS = 8
-
-
-class FastPass(Protocol):
-    def __call__(self, rows: Rows) -> Tensor: ...
 
 
 class FastPassError(Exception):
@@ -55,7 +51,7 @@ class Model:
     def __init__(self, network: PreTrainedModel) -> None:
         self.network, self.device = network, network.device
         self.cache, self.architecture = KeysAndValues(), Architecture(network)
-        self.fast_pass: FastPass | None = None
+        self.fast_pass: Callable[[Rows], Tensor] | None = None
         self._rereads = False  # Its code can add only one token at a time to a state.
         self.warnings: list[str] = []  # for the scheduler to pass on
         self._mixers = Mixers(

@@ -212,7 +212,9 @@ class Scheduler:
         first, self._rows = sequences[0], self._most_rows
         fix = "use a lower --max_context or a smaller model"
         cause = f"out of memory at {len(first.sequence.tokens)} tokens: {fix}"
-        first.close(RunError(cause if is_memory else f"the model failed: {error!r}"))
+        if not is_memory:
+            cause = str(error) if isinstance(error, RunError) else f"the model failed: {error!r}"
+        first.close(RunError(cause))
 
     def _restore(self, queued: QueuedSequence) -> None:
         prefix, path = queued.static_prefix, queued.path

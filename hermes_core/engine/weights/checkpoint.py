@@ -17,10 +17,11 @@ from transformers import (
 from transformers.quantizers.auto import AutoHfQuantizer
 
 from hermes_core.engine.hardware import Placement, bytes_free
+from hermes_core.engine.quant.nf4 import import_bitsandbytes
 from hermes_core.engine.quant.quantise import replaceable_layers
 from hermes_core.engine.runtime.model import Architecture
 from hermes_core.engine.weights import gguf, hub
-from hermes_core.errors import UsageError
+from hermes_core.errors import UsageError, first_line
 
 _BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
 _ELSEWHERE = "run it on a server and use --base_url"
@@ -32,7 +33,6 @@ class Checkpoint:
     def __init__(self, folder: Path, trust_remote_code: bool, gguf: Path | None = None) -> None:
         self.folder, self.trust_remote_code, self.gguf = folder, trust_remote_code, gguf
         self._config = self.config()
-        self._quantisation = getattr(self._config, "quantization_config", None)
         kind = type(self._config)
         has_images = (
             kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and kind not in MODEL_FOR_CAUSAL_LM_MAPPING
@@ -51,7 +51,7 @@ class Checkpoint:
         try:
             return AutoConfig.from_pretrained(self.folder, trust_remote_code=self.trust_remote_code)
         except (OSError, ValueError) as error:
-            raise UsageError(f"cannot load {self.folder}: {str(error).splitlines()[0]}") from error
+            raise UsageError(f"cannot load {self.folder}: {first_line(error)}") from error
 
     def skeleton(self, dtype: torch.dtype) -> Any:
         """The network with no weights."""
@@ -93,15 +93,9 @@ class Checkpoint:
         total, layers = 0, self._config.get_text_config().per_layer_config
         for kind, layer in zip(self.architecture.kinds, layers, strict=False):
             if kind not in ("conv", "linear_attention") and hasattr(layer, "num_attention_heads"):
-                heads = getattr(layer, "num_key_value_heads", None) or layer.num_attention_heads
-                total += (
-                    2
-                    * heads
-                    * (
-                        getattr(layer, "head_dim", None)
-                        or layer.hidden_size // layer.num_attention_heads
-                    )
-                )
+                heads = layer.num_attention_heads
+                channels = getattr(layer, "head_dim", None) or layer.hidden_size // heads
+                total += 2 * channels * (getattr(layer, "num_key_value_heads", None) or heads)
         return max(total, 1)
 
     def bytes_needed(self, placement: Placement, context: int = 0) -> float:
@@ -116,33 +110,52 @@ class Checkpoint:
 
     def adapt(self, placement: Placement) -> Placement:
         """Weights that are quantised already run as they are."""
-        if self._quantisation:
-            method = self._quantisation.get("quant_method", "bitsandbytes")
+        if method := self._saved_as():
             return replace(placement, quant="none", saved_as=method)
         left_whole = 1 - self._quantisable / self.shape.num_parameters()
         return placement if placement.quant == "none" else replace(placement, left_whole=left_whole)
 
     def refuse_if_unfit(self, placement: Placement) -> None:
-        name = placement.model_name
-        if self._quantisation:
-            try:
-                quantiser = AutoHfQuantizer.from_config(self._quantisation, pre_quantized=True)
-                quantiser.validate_environment(device_map={"": placement.device})
-            except Exception as error:  # Each method complains in its own way.
-                raise UsageError(
-                    f"{name} is quantised with {placement.saved_as}, which cannot run here "
-                    f"({str(error).strip().splitlines()[0]}): "
-                    f"name the unquantised model, or {_ELSEWHERE}"
-                ) from error
+        """Stop for whatever is known to fail, before any weights are fetched or read."""
+        name, device = placement.model_name, placement.device
+        if placement.saved_as:
+            self._refuse_unusable_method(placement)
         else:
-            refuse_without_memory(
-                self.bytes_needed(placement), placement.device, f"{placement} needs"
-            )
+            fix = f"{placement.smaller}, or {_ELSEWHERE}"
+            refuse_without_memory(self.bytes_needed(placement), device, f"{placement} needs", fix)
+        if self.folder == Path(name).expanduser() and (file := hub.missing_weights(self.folder)):
+            raise UsageError(f"{name} is short of weights: it has no {file}")
+
+    def _saved_as(self) -> str | None:
+        """The method with which the weights were quantised, if they were."""
+        saved = getattr(self._config, "quantization_config", None) or {}
+        if "quant_method" in saved:
+            return str(saved["quant_method"])
+        if saved.keys() & {"load_in_4bit", "load_in_8bit"}:
+            return "bitsandbytes"
+        if getattr(self._config, "quantization", None):
+            return "MLX"
+        return "an unknown method" if saved else None
+
+    def _refuse_unusable_method(self, placement: Placement) -> None:
+        cause = (
+            f"{placement.model_name} is quantised with {placement.saved_as}, which cannot run here"
+        )
+        fix = f"name the unquantised model, or {_ELSEWHERE}"
+        if placement.saved_as == "MLX":
+            raise UsageError(f"{cause}: {fix}")
+        try:
+            if placement.saved_as == "bitsandbytes":
+                import_bitsandbytes()
+            saved = self._config.quantization_config
+            quantiser = AutoHfQuantizer.from_config(saved, pre_quantized=True)
+            quantiser.validate_environment(device_map={"": placement.device})
+        except Exception as error:  # Each method complains in its own way.
+            raise UsageError(f"{cause} ({first_line(error)}): {fix}") from error
 
 
-def refuse_without_memory(needed: float, device: torch.device, what: str) -> None:
+def refuse_without_memory(needed: float, device: torch.device, what: str, fix: str) -> None:
     if needed > (free := bytes_free(device)):
         raise UsageError(
-            f"{what} {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free: free memory, "
-            f"use --load_in_4bit or a smaller --model_path, or {_ELSEWHERE}"
+            f"{what} {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free: free memory, use {fix}"
         )

@@ -4,10 +4,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GgufConfig
+from transformers import AutoConfig, AutoTokenizer
 
-from hermes_core.errors import UsageError, require_extra
+from hermes_core.errors import UsageError, first_line, require_extra
 from hermes_core.files.disk_cache import WEIGHTS
 
 
@@ -24,22 +23,10 @@ def described(file: Path) -> Path:
                     loaded = part.from_pretrained(scratch, gguf_file=str(file.absolute()))
                     loaded.save_pretrained(Path(scratch, "folder"))
             except Exception as error:  # A damaged file can fail anywhere in the reader.
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                cause = first_line(error).rstrip(".")
                 raise UsageError(
                     f"cannot load {file.name} ({cause}): "
                     "run it on llama-server or Ollama, and use --base_url"
                 ) from error
             Path(scratch, "folder").replace(folder)
     return folder
-
-
-def unpacked(file: Path, folder: Path, config: Any) -> dict[str, torch.Tensor]:
-    network = AutoModelForCausalLM.from_pretrained(
-        folder,
-        config=config,
-        gguf_file=str(file.absolute()),
-        quantization_config=GgufConfig(dequantize=True),
-        dtype=torch.bfloat16,
-    )
-    tied = network.all_tied_weights_keys
-    return {name: tensor for name, tensor in network.state_dict().items() if name not in tied}

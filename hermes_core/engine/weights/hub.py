@@ -18,13 +18,15 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
 )
 
-from hermes_core.errors import RunError, UsageError
+from hermes_core.errors import RunError, UsageError, first_line
 
-VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
 _TEMPLATE, _TOKENIZER_CONFIG = "chat_template.jinja", "tokenizer_config.json"
 # The last two come last, so that a folder which has them is whole.
 _SMALL_FILES = (
-    *VOCABULARIES,
+    "tokenizer.json",
+    "tokenizer.model",
+    "vocab.json",
+    "vocab.txt",
     "merges.txt",
     "added_tokens.json",
     "special_tokens_map.json",
@@ -33,7 +35,8 @@ _SMALL_FILES = (
     _TEMPLATE,
     _TOKENIZER_CONFIG,
 )
-_OTHER_SMALL_FILE = re.compile(r"[^/]+\.(py|model|tiktoken)|tekken\.json")
+_VOCABULARY = re.compile(r"(tokenizer|vocab|tekken)\.(json|txt)|[^/]+\.(model|tiktoken)")
+_LFS_POINTER = b"version https://git-lfs"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
@@ -59,6 +62,10 @@ def model_folder(name: str) -> Path:
     if (folder := Path(name).expanduser()).exists():
         if not (folder / "config.json").is_file():
             raise UsageError(f"{name} is not a model folder: it has no config.json")
+        if pointer := next(filter(_is_lfs_pointer, _needed_files(folder)), None):
+            raise UsageError(
+                f"{pointer} only points to its content: install Git LFS, and run git lfs pull"
+            )
         return folder
     if not (config := _cached(name, "config.json") or _download(name, "config.json")):
         raise UsageError(f"there is no model or folder {name} with a config.json; check its name")
@@ -68,13 +75,13 @@ def model_folder(name: str) -> Path:
             _fetch_small_files(name, folder)
         except RunError:
             # With no hub in reach, a model that another program fetched must still run.
-            if not (_has_tokenizer(folder) and _has_weights(folder)):
+            if not _has_tokenizer(folder) or missing_weights(folder):
                 raise
     return folder
 
 
 def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> None:
-    if folder == Path(name).expanduser() or _has_weights(folder):
+    if folder == Path(name).expanduser() or not missing_weights(folder):
         return
     commit = folder.name  # A snapshot's folder is named for it.
     _fetch_small_files(name, folder)  # Another program may have fetched only the tokenizer.
@@ -92,6 +99,19 @@ def fetch_weights(name: str, folder: Path, announce: Callable[[str], None]) -> N
     raise UsageError(f"{name} has no weights: neither {' nor '.join(_WEIGHTS)}")
 
 
+def missing_weights(folder: Path) -> str | None:
+    """A file of weights that the folder should have, and does not."""
+    missing = [
+        [file for file in _weight_files(folder, kind) if not (folder / file).exists()]
+        for kind in _WEIGHTS
+    ]
+    return missing[0][0] if all(missing) else None
+
+
+def has_vocabulary(folder: Path) -> bool:
+    return any(_VOCABULARY.fullmatch(file.name) for file in folder.iterdir())
+
+
 def revision(name: str, folder: Path) -> object:
     """Tells one version of a model from another, even before its weights are fetched."""
     if folder != Path(name).expanduser():
@@ -105,9 +125,20 @@ def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
     return sorted((str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
 
 
+def _needed_files(folder: Path) -> list[Path]:
+    """Those that a repository may keep in Git LFS. Of two kinds of weights, the first is read."""
+    weights = list(folder.glob("model*.safetensors")) or list(folder.glob("pytorch_model*.bin"))
+    return [*weights, *folder.glob("tokenizer.json")]
+
+
+def _is_lfs_pointer(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_LFS_POINTER)) == _LFS_POINTER
+    return False
+
+
 def _has_tokenizer(folder: Path) -> bool:
-    has_vocabulary = any((folder / file).exists() for file in VOCABULARIES)
-    return has_vocabulary and (folder / _TOKENIZER_CONFIG).exists()
+    return has_vocabulary(folder) and (folder / _TOKENIZER_CONFIG).exists()
 
 
 def _is_template_known(folder: Path) -> bool:
@@ -122,12 +153,6 @@ def _absence_mark(folder: Path, file: str) -> Path:
     return folder.parents[1] / ".no_exist" / folder.name / file
 
 
-def _has_weights(folder: Path) -> bool:
-    return any(
-        all((folder / file).exists() for file in _weight_files(folder, kind)) for kind in _WEIGHTS
-    )
-
-
 def _weight_files(folder: Path, kind: str) -> list[str]:
     if not (index := folder / f"{kind}.index.json").exists():
         return [kind]
@@ -138,7 +163,8 @@ def _fetch_small_files(name: str, folder: Path) -> None:
     listed: list[str] = []
     with suppress(Exception):  # Only a model with code or a tokenizer of its own needs the listing.
         listed = [file.rfilename for file in model_info(name).siblings or ()]
-    for file in [*filter(_OTHER_SMALL_FILE.fullmatch, listed), *_SMALL_FILES]:
+    own = [file for file in listed if re.fullmatch(rf"[^/]+\.py|{_VOCABULARY.pattern}", file)]
+    for file in [*own, *_SMALL_FILES]:
         mark = _absence_mark(folder, file)
         if not mark.exists() and not _download(name, file, folder.name):
             with suppress(OSError):  # The hub's client leaves this out for some mirrors.
@@ -188,5 +214,4 @@ def _hub_errors(name: str, file: str) -> Iterator[None]:
                 "token (hf auth login) and your mirror or proxy may read this model"
             ) from error
         if status != HTTPStatus.NOT_FOUND:
-            cause = str(error).strip().partition("\n")[0]
-            raise RunError(f"cannot download {file} of {name}: {cause}") from error
+            raise RunError(f"cannot download {file} of {name}: {first_line(error)}") from error

@@ -10,18 +10,12 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from transformers import PreTrainedModel
 
-from hermes_core.engine.hardware import Placement, is_out_of_memory
-from hermes_core.engine.quant import kernels, quantise
+from hermes_core.engine.hardware import Placement, device_fault, is_out_of_memory
+from hermes_core.engine.quant import kernels, nf4, quantise
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import fetch_weights, fingerprint
-from hermes_core.engine.weights.precisions import (
-    Int4Weights,
-    Int8Weights,
-    Nf4Weights,
-    Weights,
-    import_bitsandbytes,
-)
-from hermes_core.errors import RunError, UsageError
+from hermes_core.engine.weights.precisions import Int4Weights, Int8Weights, Nf4Weights, Weights
+from hermes_core.errors import RunError, UsageError, first_line
 from hermes_core.events import Listener, Notice
 from hermes_core.files.disk_cache import WEIGHTS
 
@@ -53,13 +47,10 @@ class Loader:
 
     def load(self, emit: Listener) -> PreTrainedModel:
         placement = self.placement
-        _try_device(placement.device)
+        try_placement(placement)
         self.checkpoint.refuse_if_unfit(placement)
         if not self.checkpoint.gguf:
             fetch_weights(placement.model_name, self.checkpoint.folder, lambda t: emit(Notice(t)))
-        if placement.quant == "nf4" or placement.saved_as == "bitsandbytes":
-            import_bitsandbytes()
-        transformers.logging.disable_progress_bar()
         try:
             if placement.quant == "none":
                 network = Weights(placement, self.checkpoint, self.encode).pretrained()
@@ -68,14 +59,11 @@ class Loader:
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
-            may_shrink = placement.quant in ("none", "int8") and not placement.saved_as
-            fix = "--load_in_4bit" if may_shrink else "a smaller --model_path"
             raise RunError(
-                f"out of memory loading {placement}: use {fix}, or free memory"
+                f"out of memory loading {placement}: use {placement.smaller}, or free memory"
             ) from error
         except (OSError, ValueError, ImportError, SafetensorError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise UsageError(f"cannot load {placement.model_name}: {cause}") from error
+            raise UsageError(f"cannot load {placement.model_name}: {first_line(error)}") from error
         _keep_only_the_text_part(network)
         if placement.device.type == "cpu" and placement.dtype == torch.bfloat16:
             kernels.pack_bfloat16_layers(network)
@@ -101,15 +89,17 @@ class Loader:
 
 def _keep_only_the_text_part(network: PreTrainedModel) -> None:
     parts = dict(network.base_model.named_children())
-    for name in parts.keys() - {"language_model"} if "language_model" in parts else ():
-        setattr(network.base_model, name, None)
+    if "language_model" in parts:
+        for name in parts.keys() - {"language_model"}:
+            setattr(network.base_model, name, None)
 
 
-def _try_device(device: torch.device) -> None:
-    try:
-        torch.ones(1, device=device).sum().item()
-    except RuntimeError as error:
+def try_placement(placement: Placement) -> None:
+    """Compute something small on the device and in the precision. Raises RunError if that fails."""
+    if fault := device_fault(placement.device):
         raise RunError(
-            f"torch {torch.__version__} cannot compute on this GPU ({str(error).splitlines()[0]}): "
+            f"torch {torch.__version__} cannot compute on this GPU ({fault}): "
             "install a build that supports it, or set CUDA_VISIBLE_DEVICES=''"
-        ) from error
+        )
+    if placement.quant == "nf4" or placement.saved_as == "bitsandbytes":
+        nf4.try_nf4(placement.device, placement.dtype)

@@ -1,38 +1,75 @@
 """Each precision's way from a checkpoint to a file of quantised tensors, and back to a network."""
 
 import logging
-import sys
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import torch
+import transformers
 from safetensors import safe_open
 from safetensors.torch import load_file
-from transformers import BitsAndBytesConfig, PreTrainedModel
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig, GgufConfig, PreTrainedModel
 
-from hermes_core.engine.hardware import Placement
+from hermes_core.engine.hardware import Placement, is_out_of_memory
 from hermes_core.engine.quant import int8, kernels, quantise
 from hermes_core.engine.quant.int4 import Int4Linear
-from hermes_core.engine.weights import gguf
 from hermes_core.engine.weights.checkpoint import Checkpoint, refuse_without_memory
+from hermes_core.errors import first_line
 
 Tensors = dict[str, torch.Tensor]
 _UNPACKING_BYTES = 3.5  # for each weight of a GGUF file: itself, in bfloat16, and quantised again
 
 
-def import_bitsandbytes() -> None:
-    """On some CPUs, its import would ask the hub for a kernel through the package `kernels`."""
-    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
-    hub_client, sys.modules["kernels"] = sys.modules.get("kernels"), ModuleType("kernels")
+def load_whole(kind: Any, source: Path | None, **options: Any) -> PreTrainedModel:
+    """`from_pretrained`, but it raises ValueError where that would fill in random numbers."""
+    with _quietly() as reports:
+        try:
+            network, found = kind.from_pretrained(
+                source, output_loading_info=True, ignore_mismatched_sizes=True, **options
+            )
+        except RuntimeError as error:
+            # A failure while quantising is named only in the report, with a traceback each.
+            causes = re.findall(r"[\w.]+Error: .+", "".join(r.getMessage() for r in reports))
+            cause = RuntimeError(causes[0]) if causes else error
+            if is_out_of_memory(cause):
+                raise MemoryError from error
+            raise ValueError(first_line(cause)) from error
+        if missing := sorted(found["missing_keys"]):
+            unknown = sorted(found["unexpected_keys"])
+            instead = f"; it has others, such as {unknown[0]}" if unknown else ""
+            raise ValueError(
+                f"it lacks {len(missing)} of its weights, such as {missing[0]}{instead}"
+            )
+        if mismatched := sorted(found["mismatched_keys"]):
+            raise _wrong_shape(*mismatched[0])
+    return cast(PreTrainedModel, network)
+
+
+@contextmanager
+def _quietly() -> Iterator[list[logging.LogRecord]]:
+    """No progress bar, and transformers' reports are held back unless the block succeeds."""
+    logger, reports = logging.getLogger("transformers.modeling_utils"), list[logging.LogRecord]()
+    had_bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()  # This turns off those of downloads too.
+    logger.addFilter(reports.append)  # type: ignore[arg-type]  # None drops the record.
     try:
-        import_module("bitsandbytes")
+        yield reports
     finally:
-        del sys.modules["kernels"]
-        sys.modules |= {"kernels": hub_client} if hub_client else {}
+        logger.removeFilter(reports.append)  # type: ignore[arg-type]
+        if had_bars:
+            transformers.logging.enable_progress_bar()
+    for report in reports:
+        logger.handle(report)
+
+
+def _wrong_shape(name: str, found: torch.Size, expected: torch.Size) -> ValueError:
+    return ValueError(
+        f"its weight {name} has the shape {list(found)}, but config.json says {list(expected)}"
+    )
 
 
 @dataclass(frozen=True)
@@ -52,26 +89,19 @@ class Weights:
         } | options
         if checkpoint.gguf:
             needed = _UNPACKING_BYTES * checkpoint.shape.num_parameters()
-            refuse_without_memory(
-                needed, torch.device("cpu"), f"unpacking {checkpoint.gguf.name} needs"
-            )
-            tensors = gguf.unpacked(checkpoint.gguf, source, checkpoint.config())
+            what, fix = f"unpacking {checkpoint.gguf.name} needs", "a smaller file, or a server"
+            refuse_without_memory(needed, torch.device("cpu"), what, fix)
+            tensors = _unpacked(checkpoint.gguf, source, checkpoint.config())
             return self._from_tensors(tensors, checkpoint.config(), **options)
-        network: PreTrainedModel = checkpoint.auto_class.from_pretrained(
-            source, trust_remote_code=checkpoint.trust_remote_code, **options
-        )
-        return network
+        trust = checkpoint.trust_remote_code
+        return load_whole(checkpoint.auto_class, source, trust_remote_code=trust, **options)
 
     def _from_tensors(self, tensors: Tensors, config: Any, **options: Any) -> PreTrainedModel:
         kind: Any = type(self.checkpoint.shape)
         own = config if isinstance(config, kind.config_class) else config.get_text_config()
-        own.update(
-            {"quantization_config": method} if (method := options.pop("saved_as", None)) else {}
-        )
-        network: PreTrainedModel = kind.from_pretrained(
-            None, config=own, state_dict=tensors, **options
-        )
-        return network
+        if method := options.pop("saved_as", None):
+            own.update({"quantization_config": method})
+        return load_whole(kind, None, config=own, state_dict=tensors, **options)
 
 
 class Int4Weights(Weights):
@@ -116,8 +146,13 @@ class Int8Weights(Weights):
 class Nf4Weights(Weights):
     def quantised(self) -> Tensors:
         network = self.pretrained(quantization_config=self._method())
-        tied = network.all_tied_weights_keys
-        return {name: t.cpu() for name, t in network.state_dict().items() if name not in tied}
+        # transformers checks no shapes when it quantises.
+        expected = dict(self.checkpoint.shape.named_parameters())
+        for name, weight in network.named_parameters():
+            shape = (getattr(weight, "quant_state", None) or weight).shape
+            if name in expected and shape != expected[name].shape:
+                raise _wrong_shape(name, shape, expected[name].shape)
+        return _untied_state(network)
 
     def network(self, source: Path | Tensors) -> PreTrainedModel:
         return self._from_tensors(
@@ -135,6 +170,25 @@ class Nf4Weights(Weights):
             bnb_4bit_compute_dtype=self.placement.dtype,
             bnb_4bit_use_double_quant=True,
         )
+
+
+def _unpacked(file: Path, folder: Path, config: Any) -> Tensors:
+    """The weights of a GGUF file, in bfloat16."""
+    return _untied_state(
+        load_whole(
+            AutoModelForCausalLM,
+            folder,
+            config=config,
+            gguf_file=str(file.absolute()),
+            quantization_config=GgufConfig(dequantize=True),
+            dtype=torch.bfloat16,
+        )
+    )
+
+
+def _untied_state(network: PreTrainedModel) -> Tensors:
+    tied = network.all_tied_weights_keys
+    return {name: t.cpu() for name, t in network.state_dict().items() if name not in tied}
 
 
 def _int8_layers(network: PreTrainedModel) -> dict[str, Any]:

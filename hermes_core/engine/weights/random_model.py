@@ -7,8 +7,7 @@ from accelerate import init_empty_weights
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedModel
 
 from hermes_core.engine.hardware import Placement
-from hermes_core.engine.quant import int8, quantise
-from hermes_core.engine.weights.precisions import import_bitsandbytes
+from hermes_core.engine.quant import int8, nf4, quantise
 
 # Width, the width between a layer's two halves, layers, heads, heads with keys, and vocabulary.
 SHAPES = {
@@ -58,9 +57,4 @@ def _quantised(linear: torch.nn.Linear, placement: Placement, rounder: int8.Inpu
         layer = int8.Int8Linear(linear, tensors["codes"], rounder)
         layer.load_state_dict(tensors, strict=False, assign=True)
         return layer
-    import_bitsandbytes()
-    from bitsandbytes.nn.modules import LinearNF4, Params4bit
-
-    nf4 = LinearNF4(linear.in_features, linear.out_features, False, placement.dtype, device="meta")
-    nf4.weight = Params4bit(linear.weight.data, False, quant_type="nf4", module=nf4)
-    return nf4.to(placement.device)
+    return nf4.nf4_layer(linear, placement.device, placement.dtype)
