@@ -16,6 +16,11 @@ import prompter
 if not shutil.which("nvidia-smi"):  # Triton reads this when it is first imported.
     os.environ["TRITON_INTERPRET"] = "1"
 
+if (
+    "PYTEST_XDIST_WORKER" in os.environ
+):  # Workers that each used every core would starve each other.
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 ROOT = Path(__file__).parent.parent
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
