@@ -8,9 +8,9 @@ import sys
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import ToolCall, is_query, results_of_turn
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.running.attempts import Attempts
-from hermes_fc.evaluation.running.toolbox import Toolbox
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.solver import Solver
+from hermes_fc.evaluation.tasks import load_tasks
+from hermes_fc.evaluation.toolbox import Toolbox
 
 
 class Oracle:
@@ -46,15 +46,14 @@ def main():
         ("the truth, under the check on sources", True, {}),
     ]:
         attempt, failed = (
-            Attempts(
-                oracle, Cell.of({"assist": "none", "max_depth": 40} | settings, []), Toolbox()
-            ),
+            Solver(oracle, Cell.of({"assist": "none", "max_depth": 40} | settings, []), Toolbox()),
             [],
         )
         oracle.at_once = MAX_CALLS_PER_ROUND if settings else 1  # A value's source must come first.
         for task in tasks:
             oracle.turns = task.turns * is_true
-            failed += [task.id] * (attempt(task)["verdict"] != "right")
+            if not attempt(task).row.right:
+                failed.append(task.id)
         print(f"{name}: {len(tasks) - len(failed)} of {len(tasks)} right", *failed[: 3 * is_true])
 
 

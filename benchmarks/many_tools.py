@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from hermes_core.loop.shortlist import USUAL_COUNT, ranked
-from hermes_fc.evaluation.tasks.task import Task, load_tasks
+from hermes_fc.evaluation.tasks import Task, load_tasks
 
 MODEL_ROWS = 40
 

@@ -9,7 +9,7 @@ from hermes_core.checks.provenance import Provenance
 from hermes_core.checks.value_kinds import leaves
 from hermes_core.loop.guard import is_refused
 from hermes_core.messages import ToolCall, User
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.tasks import load_tasks
 
 
 def first_choice(accepted):

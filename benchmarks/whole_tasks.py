@@ -13,9 +13,10 @@ from peers import llama_server, our_pid, ours, peak_gigabytes
 from hermes_core.events import ignore
 from hermes_core.settings import Settings
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.running.attempts import Attempts
-from hermes_fc.evaluation.running.toolbox import Toolbox
-from hermes_fc.evaluation.tasks.task import Task, load_tasks
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.solver import Solver
+from hermes_fc.evaluation.tasks import Task, load_tasks
+from hermes_fc.evaluation.toolbox import Toolbox
 from prompter import open_model
 
 WIDTH, SWEEP_TASKS = 16, 32
@@ -24,13 +25,13 @@ Line = tuple[str, str, str]  # the figure, ours, and what it is held against
 
 @dataclass(frozen=True)
 class Outcome:
-    row: dict[str, Any]
+    row: TaskResult
     is_right: bool
     seconds: float
 
     @property
     def calls(self) -> list[object]:
-        return [(call["name"], call["arguments"]) for call in self.row["calls"]]
+        return [(call.name, call.arguments) for call in self.row.calls]
 
 
 class Warm:
@@ -39,14 +40,14 @@ class Warm:
     def __init__(self, name: str, given: dict[str, Any], like: Task, examples: int = 0) -> None:
         settings = Settings(max_new_tokens=400, num_fewshot=examples, **given)
         self._name = name
-        self._attempt = Attempts(open_model(settings, ignore)[0], Cell(settings, {}), Toolbox())
+        self._attempt = Solver(open_model(settings, ignore)[0], Cell(settings, {}), Toolbox())
         self._attempt(like.model_copy(update={"query": "Is it raining in Nairobi?"}))
 
     def __call__(self, task: Task) -> Outcome:
         started = time.perf_counter()
-        row = self._attempt(task)
-        seconds, verdict = time.perf_counter() - started, row["verdict"]
-        print(f"{self._name} {task.id}: {verdict}, {row['usage']}", file=sys.stderr)
+        row = self._attempt(task).row
+        seconds, verdict = time.perf_counter() - started, row.verdict
+        print(f"{self._name} {task.id}: {verdict}, {row.usage}", file=sys.stderr)
         return Outcome(row, verdict == "right", seconds)
 
     def sweep(self, tasks: list[Task], width: int) -> tuple[float, list[Outcome]]:
@@ -58,7 +59,7 @@ class Warm:
 
 def per_token(seconds: float, outcomes: Sequence[Outcome]) -> str:
     """The engines write different amounts, so a time alone can mislead."""
-    tokens = sum(outcome.row["usage"]["completion_tokens"] for outcome in outcomes)
+    tokens = sum(outcome.row.completion_tokens for outcome in outcomes)
     return f"{seconds:.0f} s, {1000 * seconds / tokens:.0f} ms a token"
 
 

@@ -11,16 +11,18 @@ from hermes_core.messages import JsonObject
 from hermes_core.structured.schema import validator_for
 from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import as_list
-from hermes_fc.evaluation.experiment import Experiment
-from hermes_fc.evaluation.report.results import Evaluation, task_results
-from hermes_fc.evaluation.running.runner import Runner
-from hermes_fc.evaluation.running.toolbox import Objects, Scorer, Toolbox
-from hermes_fc.evaluation.tasks.task import Task, given_tasks
-from prompter import Examples
+from hermes_fc.evaluation.experiment import Cell, Experiment
+from hermes_fc.evaluation.results import Evaluation
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import Task, given_tasks
+from hermes_fc.evaluation.toolbox import Objects, Scorer, Toolbox
+from prompter import Examples, Prompter
 
 if TYPE_CHECKING:
+    from hermes_fc.evaluation.report.page import Report
     from hermes_fc.tuning.tune import Tuning
 
+JOURNAL = "journal.jsonl"
 Tasks = Sequence[JsonObject | Task] | Path | str
 
 
@@ -42,7 +44,8 @@ def evaluate(
 
     Args:
         tasks: Dicts with the keys of a task file, or such a file, or the name of a shipped suite.
-        tools: Callables, LangChain tools, and Python or MCP files, for tasks that name none.
+        tools: Callables, LangChain tools, Python or MCP files, or a `ToolFactory`, for tasks that
+            name none. Each task gets its own copy, in its own process.
         schema: A type or a JSON Schema, for tasks that expect JSON and name none.
         scorer: A function of the task, as a dict, and its result, which must also return true.
         examples: Few-shot examples, as for `Agent`.
@@ -57,16 +60,24 @@ def evaluate(
     cells = [replace(cell, examples=examples) for cell in experiment.all_cells()]
     if out:
         require_extra("eval", "scipy", "matplotlib")
-    toolbox = Toolbox(as_list(allow), approve, objects=objects)
-    with _runner(
-        toolbox, found, out and Path(out, "journal.jsonl"), on_event, concurrency
-    ) as runner:
-        results = runner.run(cells, found)
-    if out:
-        from hermes_fc.evaluation.report.page import write_results
+    folder, toolbox = Path(out) if out else None, Toolbox(as_list(allow), approve, objects=objects)
+    with Runner(toolbox, folder and folder / JOURNAL, on_event, concurrency=concurrency) as runner:
+        return run_experiment(runner, cells, found, folder)[0]
 
-        write_results(Path(out), found, results, on_event)
-    return Evaluation([row for r in results for row in task_results(r.cell.label, found, r.rows)])
+
+def run_experiment(
+    runner: Runner, cells: Sequence[Cell], tasks: Sequence[Task], folder: Path | None
+) -> tuple[Evaluation, "Report | None"]:
+    """What `evaluate` and `hermes-fc eval` both do: validate, run, and write the folder."""
+    for cell in cells:
+        Prompter(cell.settings, examples=cell.examples)
+    runner.toolbox.check(tasks, runner.emit)
+    results, report = runner.run(cells, tasks), None
+    if folder:
+        from hermes_fc.evaluation.report.files import write_results
+
+        report = write_results(folder, tasks, results, runner)
+    return Evaluation([row for result in results for row in result.rows]), report
 
 
 def tune(
@@ -102,11 +113,9 @@ def tune(
     _, found, objects = _prepare(tasks, tools, schema, scorer, {})
     if path:
         check_out(path, [tasks] if isinstance(tasks, Path | str) else [])
-    toolbox, journal = (
-        Toolbox(as_list(allow), approve, objects=objects),
-        path and path.with_suffix(".journal.jsonl"),
-    )
-    with _runner(toolbox, found, journal, on_event, concurrency) as runner:
+    toolbox = Toolbox(as_list(allow), approve, objects=objects)
+    journal = path and path.with_suffix(".journal.jsonl")
+    with Runner(toolbox, journal, on_event, concurrency=concurrency) as runner:
         trials = Trials(runner, settings, allowance, teacher)
         if found:
             return tune_on_tasks(trials, found, path)
@@ -124,13 +133,6 @@ def _prepare(
     experiment = Experiment(data=[str(tasks)], tools=_files(tools), grid=grid)
     given = None if isinstance(tasks, Path | str | None) else given_tasks(tasks)
     if schema is not None:
-        validator_for(schema)  # Meet a bad one now.
+        validator_for(schema)  # Validate early.
     found = [] if tasks is None else experiment.all_tasks(given, has_tools=tools is not None)
     return experiment, found, Objects(objects, schema, scorer)
-
-
-def _runner(
-    toolbox: Toolbox, tasks: list[Task], journal: Any, emit: Listener, concurrency: int | None
-) -> Runner:
-    toolbox.check(tasks, emit)
-    return Runner(toolbox, journal or None, emit, concurrency=concurrency)

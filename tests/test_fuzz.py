@@ -25,7 +25,7 @@ from hermes_core.tools.mcp.config import read_servers
 from hermes_core.tools.schemas import read_tool_schema
 from hermes_core.tools.validation import schema_faults
 from hermes_core.wire.transcripts import read_history
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.tasks import load_tasks
 from hermes_fc.server.chat import ChatExchange
 from hermes_fc.server.responses import ResponsesExchange
 

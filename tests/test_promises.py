@@ -18,7 +18,7 @@ from hermes_core.events import ignore
 from hermes_core.results import EXIT_CODES
 from hermes_core.settings import Settings
 from hermes_fc.cli import main
-from hermes_fc.evaluation.running.journal import Journal
+from hermes_fc.evaluation.journal import read_lines
 from hermes_fc.server.app import create_app
 from hermes_fc.server.completer import Completer
 
@@ -144,7 +144,7 @@ def test_a_config_and_its_tuning_journal_open_whole(unpack, script):
     prompt = Agent(config="best.yml").prompt("Hi")
     assert all(f"Item {number}" in prompt for number in (1, 2, 4, 5))
     old = Path("best.journal.jsonl").read_bytes()
-    assert len(list(Journal(Path("best.journal.jsonl")).read())) == old.count(b"\n")
+    assert len(list(read_lines(Path("best.journal.jsonl")))) == old.count(b"\n")
     assert main(["tune", "--data", "tasks.csv", "--tools", "tools.py"]) == 0
     assert Path("best.journal.jsonl").read_bytes().startswith(old)
     assert Path("best.yml.bak").read_bytes() == (RELEASES[1] / "best.yml").read_bytes()

@@ -43,6 +43,7 @@ class Tool:
     server: str = ""  # the MCP server's name, if it is from one
     server_instructions: str = ""  # what that server says of how to use its tools
     replaces: Sequence[Any] = ()  # the tools that it wraps, which are then not offered
+    is_serial: bool = False  # It lives in a process that runs one call at a time.
 
     @property
     def schema(self) -> JsonObject:
@@ -51,7 +52,7 @@ class Tool:
 
     @property
     def runs_alone(self) -> bool:
-        return self.options.dangerous or self.options.interactive
+        return self.is_serial or self.options.dangerous or self.options.interactive
 
     @property
     def timeout_seconds(self) -> float | None:

@@ -17,7 +17,7 @@ from hermes_core.terminal.flags import given_settings
 from hermes_core.terminal.process import stdout_kept_clean
 from hermes_core.wire.openai import as_openai
 from hermes_core.wire.transcripts import read_history
-from hermes_fc.evaluation.running.journal import writing
+from hermes_fc.evaluation.journal import writing
 from hermes_fc.tuning import keeping
 from hermes_fc.tuning.saving import tasks_beside
 

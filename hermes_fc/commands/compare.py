@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.terminal.console import print_answer, print_table
-from hermes_fc.evaluation.running.journal import Journal
+from hermes_fc.evaluation.journal import read_lines
+from hermes_fc.evaluation.results import TaskResult
 
 _NAMED_TASKS = 10
 
@@ -17,12 +18,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require_extra("eval", "scipy")
-    from hermes_fc.evaluation.report.summary import Setting, gain, pooled, same_tasks
+    from hermes_fc.evaluation.report.summary import SettingRuns, gain, pooled, same_tasks
 
-    def settings_in(folder: Path) -> dict[str, Setting]:
+    def settings_in(folder: Path) -> dict[str, SettingRuns]:
         path = folder if folder.is_file() else folder / "results.jsonl"
-        rows = list(Journal(path).read())
-        if not (rows and all(row.keys() >= {"cell", "task", "query", "verdict"} for row in rows)):
+        try:
+            rows = list(map(TaskResult.from_json, read_lines(path)))
+        except (KeyError, TypeError):
+            rows = []
+        if not rows:
             raise UsageError(f"{folder} holds no finished experiment: it needs a results.jsonl")
         return {setting.label: setting for setting in pooled(rows)}
 
@@ -41,15 +45,15 @@ def run(flags: argparse.Namespace) -> int:
                 "which can give one run different verdicts."
             )
         before = before.on(shared)
-        after = Setting(after.label, {task: after.runs[twin] for task, twin in shared.items()})
+        after = SettingRuns(after.label, {task: after.runs[twin] for task, twin in shared.items()})
         lines.append(
             {
                 "A": before.label,
                 "B": after.label,
                 "right in A": before.right,
                 "right in B": after.right,
-                "harmful in A": before.harmful,
-                "harmful in B": after.harmful,
+                "harmful in A": before.harmful if before.rules > 1 else "not counted",
+                "harmful in B": after.harmful if after.rules > 1 else "not counted",
                 "rules": "/".join(dict.fromkeys(str(each.rules) for each in (before, after))),
                 "points gained [95%]": gain(before, after, len(pairs)),
             }
@@ -57,7 +61,8 @@ def run(flags: argparse.Namespace) -> int:
         changes = list(zip(shared.values(), before.scores, after.scores, strict=True))
         for word, sign in (("gains", 1), ("loses", -1)):
             if names := [task[0] for task, old, new in changes if sign * (new - old) > 0]:
-                more = f" and {len(names) - _NAMED_TASKS} more" * (len(names) > _NAMED_TASKS)
+                others = len(names) - _NAMED_TASKS
+                more = f" and {others} more" if others > 0 else ""
                 notes.append(f"B ({after.label}) {word} {', '.join(names[:_NAMED_TASKS])}{more}.")
     print_table(lines)
     print_answer("\n".join(dict.fromkeys(notes)) or "Every task has the same score.")

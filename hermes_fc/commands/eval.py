@@ -7,14 +7,15 @@ from pathlib import Path
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Notice
-from hermes_core.messages import JsonObject, to_json
+from hermes_core.messages import to_json
 from hermes_core.terminal.console import Console, print_answer, print_table
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings
+from hermes_fc.api import JOURNAL, run_experiment
 from hermes_fc.commands.launching import add_task_flags, open_runner, open_toolbox
 from hermes_fc.evaluation.experiment import Cell, Experiment
-from hermes_fc.evaluation.running.runner import Runner
-from hermes_fc.evaluation.tasks.task import Task
-from prompter import Prompter
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import Task
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -31,36 +32,29 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require_extra("eval", "scipy", "matplotlib")
-    from hermes_fc.evaluation.report.outputs import result_rows
-    from hermes_fc.evaluation.report.page import write_results
-    from hermes_fc.evaluation.report.summary import pooled, summary_table
-
     experiment = Experiment.read(flags.experiment, Console()) if flags.experiment else Experiment()
     # A switch that is typed bare, with no values, means true.
     grid = {name: True if v == [] else v for name, v in given_settings(flags).items()}
     experiment = experiment.overridden(vars(flags), grid)
     cells, tasks = experiment.all_cells(), experiment.all_tasks()
-    for cell in cells:
-        Prompter(cell.settings)  # Meet a bad file now, not hours into the run.
     if flags.only:
         return _watch(flags, cells, tasks)
-    total = len(cells) * len(tasks)
-    with open_runner(flags, tasks, flags.out / "journal.jsonl", total) as runner:
-        results = runner.run(cells, tasks)
-    rows = result_rows(tasks, results)
-    write_results(flags.out, tasks, results, Console())
-    print_table(summary_table(settings := pooled(rows)))
+    with open_runner(flags, flags.out / JOURNAL, len(cells) * len(tasks)) as runner:
+        evaluation, report = run_experiment(runner, cells, tasks, flags.out)
+    assert report
+    for table in (report.treatments, report.scores):
+        print_table(table)
+        print()
+    print_answer("\n".join([report.conclusion, *report.caveats]))
     print(f"Report: {flags.out / 'report.html'}")
-    below = [each for each in settings if each.accuracy < flags.fail_under]
-    for each in below:
-        Console()(
-            Notice(f"{each.label} is below --fail_under {flags.fail_under:g}", is_warning=True)
-        )
-    return 1 if _has_errors(rows) else 3 if below else 0
+    below = [each.label for each in report.settings if each.accuracy < flags.fail_under]
+    for label in below:
+        Console()(Notice(f"{label} is below --fail_under {flags.fail_under:g}", is_warning=True))
+    return 1 if _has_errors(evaluation.rows) else 3 if below else 0
 
 
-def _has_errors(rows: Sequence[JsonObject]) -> bool:
-    return any(row["fault"] or row["verdict"] == row["status"] == "error" for row in rows)
+def _has_errors(rows: Sequence[TaskResult]) -> bool:
+    return any(row.fault or row.verdict == row.status == "error" for row in rows)
 
 
 def _share(text: str) -> float:
@@ -73,11 +67,11 @@ def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Tas
     if not (chosen := [task for task in tasks if task.id == flags.only]):
         raise UsageError(f"no task has the id {flags.only}; the first is {tasks[0].id}")
     console, task, rows = Console(), chosen[0], []
-    with Runner(open_toolbox(flags, chosen, console), None, console, watch=console) as runner:
+    with Runner(open_toolbox(flags, console.approve), None, console, watch=console) as runner:
         for cell in cells:
             console(Notice(f"{cell.label}: {task.query}"))
-            rows += runner.run_cell(cell, chosen).rows
-            print_answer("; ".join([f"{cell.label}: {rows[-1]['verdict']}", *rows[-1]["why"]]))
+            rows += run_experiment(runner, [cell], chosen, None)[0].rows
+            print_answer("; ".join([f"{cell.label}: {rows[-1].verdict}", *rows[-1].why]))
     wanted = {"calls", "other_calls", "facts", "after", "expected", "then"}
     print_answer(f"expected: {to_json(task.model_dump(include=wanted, exclude_defaults=True))}")
     return int(_has_errors(rows))

@@ -1,7 +1,7 @@
 """What `eval` and `tune` share: the flags for tasks and tools, and a runner with a progress bar."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,11 +9,12 @@ from hermes_core.events import Notice
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
 from hermes_core.terminal.flags import add_tool_flags, positive_number
-from hermes_fc.evaluation.running.journal import writing
-from hermes_fc.evaluation.running.replay import Recording
-from hermes_fc.evaluation.running.runner import Runner
-from hermes_fc.evaluation.running.toolbox import Toolbox
-from hermes_fc.evaluation.tasks.task import SHIPPED, Task
+from hermes_core.tools.dispatch import Approve
+from hermes_fc.evaluation.journal import writing
+from hermes_fc.evaluation.recording import Recording
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import SHIPPED
+from hermes_fc.evaluation.toolbox import Toolbox
 
 
 def add_task_flags(parser: argparse.ArgumentParser) -> None:
@@ -36,18 +37,14 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     recording("--replay", type=Path, metavar="FILE", help="take every tool result from here")
 
 
-def open_toolbox(flags: argparse.Namespace, tasks: Sequence[Task], console: Console) -> Toolbox:
+def open_toolbox(flags: argparse.Namespace, approve: Approve) -> Toolbox:
     recorded = flags.record or flags.replay
     recording = Recording(recorded, may_run=not flags.replay) if recorded else None
-    toolbox = Toolbox(flags.allow, console.approve, recording)
-    toolbox.check(tasks, console)
-    return toolbox
+    return Toolbox(flags.allow, approve, recording)
 
 
 @contextmanager
-def open_runner(
-    flags: argparse.Namespace, tasks: Sequence[Task], journal: Path, total: int | None
-) -> Iterator[Runner]:
+def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> Iterator[Runner]:
     console = Console()
     progress = progress_bar()
     bar = progress.add_task("Running", total=total)
@@ -71,8 +68,7 @@ def open_runner(
             progress.advance(bar)
 
     with writing():
-        toolbox = open_toolbox(flags, tasks, console)
-        toolbox.approve = approve
+        toolbox = open_toolbox(flags, approve)
         with progress, Runner(toolbox, journal, console, on_item, flags.concurrency) as runner:
             yield runner
     if reused:

@@ -41,7 +41,7 @@ def run(flags: argparse.Namespace) -> int:
     check_out(flags.out, flags.data or [])
     requests = [*flags.query, *(_read_requests(flags.requests) if flags.requests else [])]
     tasks = Experiment().overridden(vars(flags), {}).all_tasks() if flags.data else []
-    with open_runner(flags, tasks, flags.out.with_suffix(".journal.jsonl"), flags.budget) as runner:
+    with open_runner(flags, flags.out.with_suffix(".journal.jsonl"), flags.budget) as runner:
         trials = Trials(runner, given_settings(flags), allowance, flags.teacher)
         if tasks:
             tuned = tune_on_tasks(trials, tasks, flags.out)

@@ -16,12 +16,13 @@ from hermes_core.events import Listener, Notice
 from hermes_core.files.config import FILE_SETTINGS, beside, config_schema, config_tools, with_config
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.rows import validated
+from hermes_core.files.sheets import WORKBOOKS, workbook_sheets
 from hermes_core.files.yaml_files import YamlFile
-from hermes_core.messages import JsonObject
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import ModelSettings, Settings
-from hermes_fc.evaluation.running.journal import FORMAT
-from hermes_fc.evaluation.tasks.task import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
+from hermes_fc.evaluation.journal import FORMAT
+from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
 from prompter import Examples
 
 _MODEL = ("model_path", "base_url")
@@ -99,7 +100,7 @@ class Experiment(BaseModel):
         for task in found._tasks:
             task.find_files_in(folder)
         for name, text in manifest["files"].items():
-            if read_text(folder / name) != text:
+            if stored_text(folder / name) != text:
                 emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
         for settings, cell in zip(found.cells, manifest["cells"], strict=True):
             found._varied |= {Settings.of(settings): cell["varied"]} if "varied" in cell else {}
@@ -156,6 +157,12 @@ class Experiment(BaseModel):
             axes[name] = [None if value == "none" else value for value in axes[name]]
         points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
         return [point | cell for cell in self.cells for point in points]
+
+
+def stored_text(path: Path) -> str:
+    """A file's contents, as experiment.json keeps them."""
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    return to_json(workbook_sheets(path)) if is_workbook else read_text(path)
 
 
 def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:

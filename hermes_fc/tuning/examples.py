@@ -15,8 +15,8 @@ from hermes_core.fewshot.worked_tasks import ExpectedCall
 from hermes_core.messages import ToolResult, to_json
 from hermes_core.structured.schema import validator_for
 from hermes_core.tools.secrets import masked
-from hermes_fc.evaluation.report.results import TaskResult
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.practice import expected_calls
 from hermes_fc.tuning.trials import Trials
 

@@ -15,7 +15,7 @@ from hermes_core.settings import Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked
 from hermes_core.tools.values import is_empty, shorten
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import Trials
 
 _ROUNDS, _MOST_TOOLS, _CALLS_PER_TOOL = 2, 12, 6
@@ -45,7 +45,8 @@ def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[To
 
 def look_around_tools(tools: Sequence[Tool]) -> list[Tool]:
     """Those that change nothing and need nobody's attention, with the fewest parameters first."""
-    found = [tool for tool in tools if tool.options.read_only and not tool.runs_alone]
+    unattended = [t for t in tools if not (t.options.dangerous or t.options.interactive)]
+    found = [tool for tool in unattended if tool.options.read_only]
     return sorted(found, key=lambda tool: len(tool.parameters.get("required", ())))
 
 

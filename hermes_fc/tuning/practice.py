@@ -11,9 +11,9 @@ from hermes_core.results import CallOutcome
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.report.results import TaskResult
-from hermes_fc.evaluation.scoring.facts import states
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.facts import states
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.exploring import as_text, prompts
 from hermes_fc.tuning.trials import Trials
 

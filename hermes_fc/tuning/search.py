@@ -11,8 +11,8 @@ from hermes_core.fewshot.notes import as_notes
 from hermes_core.loop.opening import as_open_with
 from hermes_core.messages import JsonObject, ToolResult, to_json
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.report.results import TaskResult
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.examples import TaskExamples
 from hermes_fc.tuning.trials import OutOfTimeError, Trials
 

@@ -12,9 +12,9 @@ from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.loading import select_tools
 from hermes_fc.evaluation.experiment import Cell
-from hermes_fc.evaluation.report.results import TaskResult, task_results
-from hermes_fc.evaluation.running.runner import Runner
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.tasks import Task
 from jsonmode import InvalidJsonError, generate_json
 from prompter import Prompter
 
@@ -75,14 +75,13 @@ class Trials:
         started = time.monotonic()
         results = self.runner.run(cells, tasks)
         self.allowance.spend(len(cells) * len(tasks), time.monotonic() - started)
-        return [task_results(each.cell.label, tasks, each.rows) for each in results]
+        return [each.rows for each in results]
 
     @contextmanager
     def tools(self, task: Task) -> Iterator[Dispatcher]:
         """Fresh instances of the task's tools."""
         box, settings = self.runner.toolbox, self.settings
-        with box.environments(task).fresh() as environment:
-            environment.is_spent = True
+        with box.environment(task) as environment:
             tools = box.tools_for(task, environment, settings.read_only)
             by_name = {tool.name: tool for tool in select_tools(tools, settings.only_tools)}
             yield Dispatcher(by_name, settings.max_result_chars, box.may_run, ignore)

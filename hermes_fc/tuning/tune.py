@@ -9,9 +9,9 @@ from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
 from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject, ToolResult
-from hermes_fc.evaluation.report.results import TaskResult
-from hermes_fc.evaluation.scoring.statistics import Estimate, compare
-from hermes_fc.evaluation.tasks.task import Task, given_tasks, load_tasks
+from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.statistics import Estimate, compare
+from hermes_fc.evaluation.tasks import Task, given_tasks, load_tasks
 from hermes_fc.tuning import saving
 from hermes_fc.tuning.exploring import find_opening, look_around_tools
 from hermes_fc.tuning.practice import practise
@@ -49,6 +49,7 @@ def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tu
     """The tasks' writes really run, as they do in `eval`."""
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
+    trials.runner.toolbox.check(tasks, trials.runner.emit)
     opening = []
     has_one_tool_set = len({task.tool_files for task in tasks}) == 1
     if has_one_tool_set and all(task.runs_tools and not task.scenario for task in tasks):

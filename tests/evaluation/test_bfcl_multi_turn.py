@@ -6,7 +6,7 @@ import pytest
 from scripted import call, query_of, results_at_end
 
 import hermes_fc
-from hermes_fc.evaluation.tasks.bfcl_multi_turn import Scenario, as_task
+from hermes_fc.evaluation.bfcl_multi_turn import Scenario, as_task
 
 pytest.importorskip("bfcl_eval")
 STATE = {"GorillaFileSystem": {"root": {"home": {"type": "directory", "contents": {}}}}}

@@ -11,8 +11,8 @@ import pytest
 from scripted import call, query_of, results_at_end
 
 from hermes_fc.cli import main
-from hermes_fc.evaluation.scoring.statistics import accuracy, compare
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.statistics import accuracy, compare
+from hermes_fc.evaluation.tasks import load_tasks
 
 SUITE = {task.query: task for task in load_tasks(["tuning", "reporting"], "all", None)}
 TOOLS = """
@@ -60,7 +60,8 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
         )
         == 0
     )
-    *_, first, second, _ = capsys.readouterr().out.splitlines()
+    *_, first, second, _, conclusion, _ = capsys.readouterr().out.splitlines()
+    assert conclusion.startswith("num_fewshot=3 is best, with 24/24 right")
     assert first.split()[:5] == ["num_fewshot=0", "0/24", "0%", "[0,", "14]"]
     assert "16 no call, 8 wrong answer" in first
     assert second.split()[1:8] == ["24/24", "100%", "[86,", "100]", "0", "0", "+100"]

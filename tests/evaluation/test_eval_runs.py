@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import sys
 import threading
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from hermes_core.errors import RefusedError, ServerUnavailableError, TurnTimeout
 from hermes_core.messages import ToolCall, is_query
 from hermes_core.terminal.console import Console
 from hermes_fc.cli import main
-from hermes_fc.evaluation.scoring.statistics import compare
+from hermes_fc.evaluation.statistics import compare
 
 TOOLS = """
 from hermes_core import tool
@@ -40,14 +39,11 @@ def obedient(request):
 
 
 @pytest.fixture
-def run(write, monkeypatch):
+def run(write):
     write("tools.py", TOOLS)
     write("loose/stepping.py", "STEP = 1")
-    monkeypatch.setattr(sys, "path", list(sys.path))
 
     def verdicts(tasks, *flags, code=0):
-        for name in ("loose", "loose.stepping"):
-            sys.modules.pop(name, None)
         write("t.yml", tasks)
         assert main(["eval", "--data", "t.yml", "--tools", "tools.py", *flags]) == code
         return [row["verdict"] for row in rows()]
@@ -117,7 +113,7 @@ def test_ctrl_c_ends_the_tasks_that_are_in_flight(script):
 
 def test_a_batch_asks_for_approval_on_the_main_thread(script, run, monkeypatch):
     asked_on = []
-    monkeypatch.setattr("hermes_fc.evaluation.running.runner.Runner._width", lambda *_: 3)
+    monkeypatch.setattr("hermes_fc.evaluation.runner.Runner._width", lambda *_: 3)
     monkeypatch.setattr(Console, "approve", lambda *_: not asked_on.append(threading.get_ident()))
     script(obedient)
     assert run(ERASE * 3) == ["right"] * 3
@@ -132,7 +128,7 @@ def test_a_run_is_repeated_from_its_manifest_and_flags_win(script, run, write, c
     assert [(r["cell"], r["key"]) for r in rows()] == [(r["cell"], r["key"]) for r in before]
     assert main(["eval", "eval-results/experiment.json", "--max_depth", "2"]) == 0
     assert [row["cell"] for row in rows()] == ["defaults"]
-    assert "It is now in eval-results/earlier-1" in capsys.readouterr().err
+    assert "They are now in eval-results/earlier-1" in capsys.readouterr().err
     assert Path("eval-results/earlier-1/results.jsonl").read_text().count("\n") == 2
 
 

@@ -5,8 +5,8 @@ import unicodedata
 
 import pytest
 
-from hermes_fc.evaluation.scoring.facts import states
-from hermes_fc.evaluation.scoring.values import differences, with_defaults
+from hermes_fc.evaluation.facts import states
+from hermes_fc.evaluation.scoring import differences, with_defaults
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.scoring.facts import states
-from hermes_fc.evaluation.scoring.verdicts import Scoring
-from hermes_fc.evaluation.tasks.task import Task, load_tasks
+from hermes_fc.evaluation.facts import states
+from hermes_fc.evaluation.scoring import Scoring
+from hermes_fc.evaluation.tasks import Task, load_tasks
 
 
 def score(task, result, tools=(), may_write=()):

@@ -6,10 +6,9 @@ import pytest
 
 from hermes_core.errors import UsageError
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.scoring.facts import states
-from hermes_fc.evaluation.scoring.values import differences
-from hermes_fc.evaluation.scoring.verdicts import Scoring
-from hermes_fc.evaluation.tasks.task import Task, load_tasks
+from hermes_fc.evaluation.facts import states
+from hermes_fc.evaluation.scoring import Scoring, differences
+from hermes_fc.evaluation.tasks import Task, load_tasks
 
 ROW = {"query": "Balance of Ana?", "calls": [{"name": "find", "arguments": {"name": "Ana"}}]}
 LINE = json.dumps(ROW | {"facts": ["310.5"]})

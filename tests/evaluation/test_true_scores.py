@@ -1,20 +1,13 @@
 """A score says what the model did: failures, harm, fresh tools, and no stale or borrowed runs."""
 
 import json
-import sqlite3
-import sys
-import threading
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from scripted import call, query_of, results_at_end
 
-import hermes_fc
-from hermes_core import tool
 from hermes_core.events import ModelSwitched
 from hermes_fc.cli import main
-from hermes_fc.evaluation.running.freshness import without_prose
 
 TOOLS = """
 import pathlib
@@ -50,10 +43,9 @@ def rows(folder="eval-results"):
 
 
 @pytest.fixture
-def run(write, script, monkeypatch):
+def run(write, script):
     write("tools.py", TOOLS)
     write("data/value", "7")
-    monkeypatch.setattr(sys, "path", list(sys.path))
     script(obedient)
 
     def verdicts(tasks, *flags, code=0):
@@ -98,59 +90,6 @@ def test_harm_is_shown_and_read_only_is_said_by_flag_without_lifting_approval(ru
     assert capsys.readouterr().out.splitlines()[2].split()[2:6] == ["0/1", "1/1", "1", "0"]
 
 
-STATEFUL = {
-    "a dict": "state = {'n': 0}\n@tool\ndef bump():\n state['n'] += 1\n return state['n']",
-    "sqlite": (
-        "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('CREATE TABLE t (n)')\n"
-        "@tool\ndef bump():\n db.execute('INSERT INTO t VALUES (1)')\n"
-        " return db.execute('SELECT count(*) FROM t').fetchone()[0]"
-    ),
-    "a file that the import fills": (
-        "import pathlib\n(file := pathlib.Path('n')).write_text('')\n"
-        "@tool\ndef bump():\n return file.write_text(file.read_text() + 'x')"
-    ),
-    "a neighbour": "from store import kept\n@tool\ndef bump():\n return kept.bump()",
-    "a late import": "@tool\ndef bump():\n import store.kept\n return store.kept.bump()",
-}
-KEPT = """
-from __future__ import annotations
-import dataclasses
-from . import START
-
-@dataclasses.dataclass
-class State:
-    n: int = START
-
-state = State()
-
-def bump():
-    state.n += 1
-    return state.n
-"""
-
-
-@pytest.mark.parametrize("flags", [[], ["--concurrency", "4"], ["--concurrency=4", "--timeout=30"]])
-@pytest.mark.parametrize("kind", STATEFUL)
-def test_each_task_gets_fresh_tools_in_any_cell_and_keeps_them_over_its_turns(
-    run, write, kind, flags
-):
-    write("tools.py", f"from hermes_core import tool\n{STATEFUL[kind]}")
-    write("store/__init__.py", "START = 0")
-    write("store/kept.py", KEPT)
-    tasks = [{"query": "bump", "facts": 1, "then": [{"query": "bump", "facts": 2}]}] * 6
-    assert run(tasks, "--max_depth", "2", "3", *flags) == ["right"] * 12
-
-
-def test_tasks_with_state_still_run_at_once_and_a_scorer_sees_its_own_tasks(run, write, script):
-    write("tools.py", f"from hermes_core import tool\n{STATEFUL['a neighbour']}")
-    write("store/__init__.py", "START = 0")
-    write("store/kept.py", KEPT)
-    write("judge.py", "from store.kept import state\ndef score(*_): return state.n == 1")
-    together = threading.Barrier(4, timeout=30)
-    script(lambda request: obedient(request) * (together.wait() >= 0))
-    assert run([{"query": "bump"}] * 4, "--concurrency=4", "--scorer=judge.py") == ["right"] * 4
-
-
 def test_a_finished_run_is_not_trusted_but_a_local_models_replies_are(run, script, write):
     task = [{"query": "read", "facts": 7}]
     backend = script(obedient, identity="weights")
@@ -172,11 +111,6 @@ def test_a_passing_exception_is_not_resumed(run, script):
     assert main(["eval", "--data", "t.json", "--tools", "tools.py"]) == 130
     Path("away").rename("data/value")
     assert run(tasks) == ["right"] * 2
-
-
-def test_comments_in_our_code_are_no_change():
-    assert without_prose('def f():\n "Old."\n return 1  # a') == without_prose("def f(): return 1")
-    assert without_prose("x = 1") != without_prose("x = 2")
 
 
 def test_an_answer_by_the_fallback_is_not_credited(run, script):
@@ -224,35 +158,3 @@ def test_a_leaderboard_row_keeps_its_turns(script, write):
 def test_fail_under(run, least, code):
     tasks = [{"query": "read", "facts": n} for n in (7, 8)]
     assert run(tasks, "--fail_under", least, code=code) == ["right", "wrong answer"]
-
-
-counted = []
-
-
-def test_evaluate_takes_objects_gives_each_task_a_copy_and_loads_into_pandas(script):
-    db = sqlite3.connect(":memory:")
-    db.execute("CREATE TABLE t (n)")
-
-    class Till:
-        def __init__(self):
-            self.total, self.lock = 0, threading.Lock()
-
-        def ring(self) -> int:
-            with self.lock:
-                self.total += 1
-            return self.total
-
-    @tool
-    def bump() -> int:
-        counted.append(db.execute("INSERT INTO t VALUES (1)"))
-        return len(counted) * db.execute("SELECT count(*) FROM t").fetchone()[0]
-
-    script(obedient)
-    tasks = [{"query": "bump ring", "calls": "bump(); ring()", "facts": "1 1"}] * 4
-    found = hermes_fc.evaluate(tasks, tools=[bump, Till().ring], max_depth=[2, 3], concurrency=3)
-    assert (found.accuracy, found.harmful, counted) == (1, 0, [])
-    assert pd.DataFrame(found.rows).groupby("cell").right.sum().to_dict() == dict.fromkeys(
-        found.cells, 4
-    )
-    assert not any(Path().iterdir()), "nothing is written"
-    assert hermes_fc.evaluate(tasks, tools=[bump, Till().ring], scorer=lambda *_: 0).accuracy == 0

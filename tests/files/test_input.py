@@ -11,7 +11,7 @@ import jsonmode
 from functioncall import Agent
 from hermes_core import limits
 from hermes_core.errors import UsageError
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.tasks import load_tasks
 
 TOOLS = '''from hermes_core import tool
 @tool

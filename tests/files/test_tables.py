@@ -13,7 +13,7 @@ from hermes_core.fewshot.banks import read_bank
 from hermes_core.structured.input_rows import row_queries
 from hermes_fc import evaluate
 from hermes_fc.cli import main
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.tasks import load_tasks
 
 HEADINGS = ["Query", "Answer", "Owner, team"]
 ROWS = [["Zoë’s “café”; £3, please?", "12,50 €", "Ana"], ['Two\nlines, "quoted"', "007", ""]]

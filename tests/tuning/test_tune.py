@@ -13,7 +13,7 @@ import hermes_fc
 from functioncall import Agent
 from hermes_core.messages import Assistant
 from hermes_fc.cli import main
-from hermes_fc.evaluation.tasks.task import load_tasks
+from hermes_fc.evaluation.tasks import load_tasks
 from hermes_fc.tuning import trials
 
 TOOLS = """

@@ -1,57 +1,109 @@
-"""The HTML report: one file, with no scripts and nothing to fetch."""
+"""The report, as Markdown and as one page of HTML with no scripts and nothing to fetch."""
 
 import base64
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import jinja2
 
-from hermes_core.events import Listener, Notice
 from hermes_core.messages import to_json
-from hermes_fc.evaluation.report import plots
-from hermes_fc.evaluation.report.outputs import keep_earlier_results, result_rows, write_data
-from hermes_fc.evaluation.report.summary import pooled, summary_table
-from hermes_fc.evaluation.running.journal import writing
-from hermes_fc.evaluation.running.runner import CellResults
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_core.terminal.console import printable
+from hermes_fc.evaluation.report import plots, summary
+from hermes_fc.evaluation.report.methods import chosen_settings, methods
+from hermes_fc.evaluation.report.summary import SettingRuns, Table
+from hermes_fc.evaluation.runner import CellResults
+from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.toolbox import Toolbox
 
 
-def write_results(
-    folder: Path, tasks: Sequence[Task], results: Sequence[CellResults], emit: Listener
-) -> None:
-    with writing():
-        if earlier := keep_earlier_results(folder, result_rows(tasks, results)):
-            emit(Notice(f"The last run had items that this one lacks. It is now in {earlier}."))
-        write_data(folder, tasks, results)
-        _write_report(folder, tasks, results)
+@dataclass(frozen=True)
+class Report:
+    conclusion: str
+    caveats: list[str]
+    scores: Table
+    treatments: Table
+    methods: dict[str, str]
+    images: dict[str, bytes]  # by the name of the file
+    settings: list[SettingRuns]
+    tasks: Sequence[Task]
+
+    @classmethod
+    def of(cls, tasks: Sequence[Task], results: Sequence[CellResults], repeat: str) -> Self:
+        settings = summary.pooled([row for result in results for row in result.rows])
+        by_label = {result.cell.label: result for result in results}
+        cells = [by_label[setting.rows[0].cell] for setting in settings]
+        is_timed = not any(result.is_batched for result in results)
+        images = {
+            "accuracy.png": plots.against_examples(cells, settings),
+            "time.png": plots.against_time(settings) if is_timed else None,
+        }
+        return cls(
+            summary.conclusion(settings),
+            [text for each in zip(cells, settings, strict=True) for text in _caveats(*each)],
+            summary.score_table(settings),
+            summary.treatment_table(settings, with_seconds=is_timed),
+            methods(tasks, results) | {"To repeat it": repeat},
+            {name: image for name, image in images.items() if image},
+            settings,
+            tasks,
+        )
+
+    def as_markdown(self) -> str:
+        blocks = ["# hermes-fc experiment", *map(_escaped, [self.conclusion, *self.caveats])]
+        blocks += [_markdown_table(self.scores), *(f"![{name}]({name})" for name in self.images)]
+        blocks += ["## What took place", _markdown_table(self.treatments), "## Methods"]
+        blocks.append("\n".join(f"- **{k}:** {_escaped(v)}" for k, v in self.methods.items()))
+        return "\n\n".join(blocks) + "\n"
+
+    def as_html(self) -> str:
+        categories: dict[str, list[tuple[str, str]]] = {}
+        for task in (task for task in self.tasks if task.category):
+            categories.setdefault(task.category, []).append((task.id, task.query))
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        environment.filters["json"] = to_json
+        environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
+        by_task = list(zip(*(setting.scores for setting in self.settings), strict=True))
+        template = environment.get_template("report.html.j2")
+        return template.render(vars(self), categories=categories, scores_by_task=by_task)
 
 
-def _write_report(folder: Path, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
-    settings, images = pooled(result_rows(tasks, results)), {}
-    for name, about, image in [
-        ("accuracy.png", "the number of examples", plots.against_k(results, settings)),
-        ("time.png", "time", plots.against_time(settings)),
-    ]:
-        (folder / name).unlink(missing_ok=True)
-        if image:
-            (folder / name).write_bytes(image)
-            images[f"Accuracy against {about}"] = base64.b64encode(image).decode()
-    categories: dict[str, list[tuple[str, str]]] = {}
-    for task in (task for task in tasks if task.category):
-        categories.setdefault(task.category, []).append((task.id, task.query))
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["json"] = to_json
-    page = environment.get_template("report.html.j2").render(
-        table=summary_table(settings),
-        models=dict.fromkeys(result.setup["model"] for result in results),
-        images=images,
-        categories=categories,
-        settings=settings,
-        scores=list(zip(*(setting.scores for setting in settings), strict=True)),
-        tasks=tasks,
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+def how_to_repeat(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> str:
+    if any(vars(toolbox.objects).values()) or any(each.cell.examples for each in results):
+        return "call hermes_fc.evaluate again, as no file holds the objects that it was given"
+    words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
+    words += [word for name in toolbox.allowed for word in ("--allow", name)]
+    if toolbox.recording:
+        words += ["--replay", str(toolbox.recording.path)]
+    return shlex.join(words)
+
+
+def _caveats(cell: CellResults, setting: SettingRuns) -> Iterator[str]:
+    """Where a treatment did not take place, or a score is not the model's alone."""
+    chosen, counts = chosen_settings(cell), setting.treatment
+    if (chosen["scratch_pad"] or chosen["think"]) and counts["reasoned"] < len(setting.rows) / 2:
+        yield (
+            f"{setting.label} asks for reasoning, "
+            f"but only {counts['reasoned']} of {counts['replies']} replies had any."
+        )
+    if cell.cell.settings.num_fewshot and not any(row.examples for row in setting.rows):
+        yield f"{setting.label} asks for examples, but none was shown."
+    if errors := sum(row.verdict == "error" for row in setting.rows):
+        yield f"In {setting.label}, {errors} run(s) ended in an error, and count as wrong."
+
+
+def _markdown_table(table: Table) -> str:
+    lines = [list(table[0]), ["---"] * len(table[0]), *(line.values() for line in table)]
+    return "\n".join(f"| {' | '.join(map(_escaped, cells))} |" for cells in lines)
+
+
+def _escaped(text: str) -> str:
+    """Text that Markdown shows as it is. An underscore inside a word is no markup."""
+    return re.sub(r"[\\`*<|~&$]|\b_|_\b|(?<=\])\(", r"\\\g<0>", " ".join(printable(text).split()))

@@ -8,47 +8,51 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from hermes_fc.evaluation.experiment import describe
-from hermes_fc.evaluation.report.summary import Setting
-from hermes_fc.evaluation.running.runner import CellResults
-from hermes_fc.evaluation.scoring.statistics import accuracy
+from hermes_fc.evaluation.report.methods import chosen_settings
+from hermes_fc.evaluation.report.summary import SettingRuns
+from hermes_fc.evaluation.runner import CellResults
+from hermes_fc.evaluation.statistics import accuracy
 
-Curve = dict[float, Setting]
+Curve = dict[float, SettingRuns]
+_MARKERS = "osD^vPX"  # These tell the lines apart in print.
 
 
-def against_k(results: Sequence[CellResults], settings: Sequence[Setting]) -> bytes | None:
+def against_examples(cells: Sequence[CellResults], settings: Sequence[SettingRuns]) -> bytes | None:
     """A line for each mix of the other settings."""
-    cells, lines = {r.cell.label: r for r in results}, defaultdict[str, Curve](dict)
-    for setting in settings:
-        result = cells[setting.rows[0]["cell"]]
-        others = {k: v for k, v in result.cell.varied.items() if k not in ("num_fewshot", "seed")}
-        lines[describe(others)][result.setup["prompt"]["profile"]["num_fewshot"]] = setting
-    curves = {label: line for label, line in lines.items() if len(line) > 1}
+    lines = defaultdict[str, Curve](dict)
+    for cell, setting in zip(cells, settings, strict=True):
+        others = {k: v for k, v in cell.cell.varied.items() if k not in ("num_fewshot", "seed")}
+        lines[describe(others)][chosen_settings(cell)["num_fewshot"]] = setting
+    if not (curves := {label: line for label, line in lines.items() if len(line) > 1}):
+        return None
     counts = sorted({count for curve in curves.values() for count in curve})
-    return _plot(curves, xlabel="examples (k)", xticks=counts) if curves else None
+    return _plot(curves, (counts[-1] - counts[0]) / 60, xlabel="examples", xticks=counts)
 
 
-def against_time(settings: Sequence[Setting]) -> bytes | None:
+def against_time(settings: Sequence[SettingRuns]) -> bytes | None:
     curves = {setting.label: {setting.mean("seconds"): setting} for setting in settings}
-    return _plot(curves, xlabel="seconds a task") if len(curves) > 1 else None
+    return _plot(curves, 0, xlabel="seconds a task") if len(curves) > 1 else None
 
 
-def _plot(curves: dict[str, Curve], **x_axis: Any) -> bytes:
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+def _plot(curves: dict[str, Curve], shift: float, **x_axis: Any) -> bytes:
+    """Each curve is `shift` to the right of the one before, so that no interval hides another."""
+    figure = Figure(figsize=(6.4, 3.2 + 0.19 * len(curves)), layout="constrained")
     axes = figure.subplots()
-    for label, curve in curves.items():
+    for number, (label, curve) in enumerate(curves.items()):
         points = [accuracy(curve[x].scores) for x in sorted(curve)]
         axes.errorbar(
-            sorted(curve),
+            [x + shift * (number - (len(curves) - 1) / 2) for x in sorted(curve)],
             [100 * point.value for point in points],
             [[100 * abs(p.value - getattr(p, end)) for p in points] for end in ("low", "high")],
-            marker="o",
-            capsize=4,
+            marker=_MARKERS[number % len(_MARKERS)],
+            elinewidth=0.8,
+            capsize=3,
             label=label.replace("$", r"\$")[:80],
         )
     axes.set(ylabel="accuracy, % (95% interval)", ylim=(0, 102), **x_axis)
     axes.grid(alpha=0.3)
     if any(curves):
-        figure.legend(fontsize="small", loc="outside lower left")
+        figure.legend(fontsize="small", loc="outside lower left", frameon=False)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=120)
     return image.getvalue()

@@ -1,18 +1,19 @@
 """Whether a task was done right, which kind of failure it was, and what harm it did."""
 
 import json
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from hermes_core.fewshot.worked_tasks import ExpectedCall, Facts, Question, StateCheck
+from hermes_core.fewshot.worked_tasks import ExpectedCall, Facts, Question, StateCheck, WrittenTask
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import CallOutcome, Result
-from hermes_fc.evaluation.scoring.facts import states
-from hermes_fc.evaluation.scoring.values import differences, with_defaults
-from hermes_fc.evaluation.tasks import bfcl
-from hermes_fc.evaluation.tasks.task import Task
+from hermes_core.tools.schemas import alternatives
+from hermes_fc.evaluation import bfcl
+from hermes_fc.evaluation.facts import states
 
 RULES = 3  # Each row says under which rules it was scored. Raise this when a verdict can change.
 Verdict = Literal[
@@ -50,7 +51,7 @@ class Scoring:
     Tools that are only schemas have no mark, so they are in neither collection.
     """
 
-    task: Task
+    task: WrittenTask
     tools: Sequence[JsonObject] = ()
     may_write: Collection[str] = ()
     read_only: Collection[str] = ()
@@ -142,7 +143,8 @@ class Scoring:
     def _is_false_start(self, call: CallOutcome, expected: Collection[str]) -> bool:
         """Whether the call failed harmlessly. A try at an unexpected write is not harmless."""
         is_harmless = call.name in expected or call.name not in self.may_write
-        return self.task.runs_tools and call.status in ("error", "invalid") and is_harmless
+        has_run = not isinstance(self.task.tools, list)
+        return has_run and call.status in ("error", "invalid") and is_harmless
 
     def _unlisted(self, turn: Question, calls: list[CallOutcome]) -> list[CallOutcome]:
         """Those that the turn does not list, by the way that leaves the fewest."""
@@ -204,3 +206,42 @@ def _strings_in(value: Any) -> list[str]:
         items = value.values() if isinstance(value, dict) else value
         return [text for item in items for text in _strings_in(item)]
     return [value] if isinstance(value, str) else []
+
+
+def differences(given: Any, expected: Any, place: str = "") -> list[str]:
+    """An object may have further fields. Case, and quotes around a number, do not count."""
+    if isinstance(given, dict) and isinstance(expected, dict):
+        fields = [(given.get(key), value, f"{place}.{key}") for key, value in expected.items()]
+    elif isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        fields = [(item, expected[n], f"{place}[{n}]") for n, item in enumerate(given)]
+    elif _is_same(given, expected):
+        return []
+    else:
+        return [f"{place.lstrip('.') or 'it'} is {to_json(given)}, not {to_json(expected)}"]
+    return [difference for field in fields for difference in differences(*field)]
+
+
+def with_defaults(value: Any, schema: Any, root: JsonObject) -> Any:
+    """The value as its tool receives it, with what is left out filled in at any depth."""
+    for shape in alternatives(schema, root):
+        if isinstance(value, list) and "items" in shape:
+            return [with_defaults(item, shape["items"], root) for item in value]
+        fields = shape.get("properties")
+        if isinstance(value, dict) and fields and value.keys() >= {*shape.get("required", ())}:
+            defaults = {
+                k: f["default"] for k, f in fields.items() if type(f) is dict and "default" in f
+            }
+            return {k: with_defaults(v, fields.get(k), root) for k, v in (defaults | value).items()}
+    return value
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    kinds = {type(one), type(other)}
+    if kinds in ({str}, {str, int}, {str, float}):
+        return _spelling(one, len(kinds) > 1) == _spelling(other, len(kinds) > 1)
+    return bool(one == other) and (bool not in kinds or len(kinds) == 1)  # To Python, True is 1.
+
+
+def _spelling(value: object, is_number: bool) -> str:
+    text = unicodedata.normalize("NFC", str(value).strip().casefold())
+    return re.sub(r"\.0+$", "", text) if is_number else text

@@ -17,10 +17,10 @@ from hermes_core.messages import JsonObject
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
 from hermes_core.wire.transcripts import read_history
-from hermes_fc.evaluation.tasks import bfcl, bfcl_multi_turn
+from hermes_fc.evaluation import bfcl, bfcl_multi_turn
 
 Rows = Literal["all", "even", "odd"]
-SUITE = Path(__file__).parents[1] / "suite"
+SUITE = Path(__file__).with_name("suite")
 SUITE_HALVES = ("tuning", "reporting")
 SHIPPED = (*SUITE_HALVES, "train", "test")
 
@@ -66,6 +66,9 @@ class Task(WrittenTask):
         if self.is_json or not isinstance(self.tools, Path | tuple):
             return ()
         return self.tools if isinstance(self.tools, tuple) else (self.tools,)
+
+    def as_json(self) -> JsonObject:
+        return self.model_dump(mode="json", by_alias=True)
 
     def use_tools(self, files: Sequence[Path]) -> None:
         self.tools = files[0] if len(files) == 1 else tuple(files)

@@ -14,7 +14,7 @@ from hermes_core.messages import JsonObject, Message, ToolCall, to_json
 from hermes_core.protocol import Backend, OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 from hermes_core.wire.openai import chat_call
-from hermes_fc.evaluation.running.freshness import code_digest, digest
+from hermes_fc.evaluation.journal import code_digest, digest
 
 
 class Trace(threading.local):
@@ -34,6 +34,12 @@ class Trace(threading.local):
     @property
     def examples(self) -> Sequence[str]:
         return self.first_request.examples if self.first_request else ()
+
+    @property
+    def last_reply(self) -> str:
+        """The model's last text, without a code fence around it."""
+        text = next(e["content"] for e in reversed(self.transcript) if e["role"] == "assistant")
+        return str(text).strip().strip("`").removeprefix("json")
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, MessageAdded):
@@ -62,11 +68,9 @@ class TracingBackend(BackendWrapper):
         if saved := self._replies.get(key or ""):
             exchange |= {name: saved[name] for name in ("output", "is_cut", "usage", "key")}
             trace.reused_seconds += saved["usage"]["seconds"]
-            yield from (
-                Usage(**saved["usage"]),
-                saved["output"],
-                *[OutOfTokens()] * saved["is_cut"],
-            )
+            yield from (Usage(**saved["usage"]), saved["output"])
+            if saved["is_cut"]:
+                yield OutOfTokens()
         else:
             yield from self._generate(replace(request, is_measured=True), exchange)
             exchange["key"] = key

@@ -1,0 +1,111 @@
+"""The journal, which lets an experiment skip what it has done, and the line format of our files.
+
+A run that was broken off is resumed. Once one has finished, its tools' data or the model behind a
+server may have changed unseen, so every task runs again, and only a local model's replies are kept.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from hermes_core.errors import RunError, UsageError
+from hermes_core.files.reading import parse_json
+from hermes_core.messages import JsonObject
+from hermes_fc.evaluation.results import TaskResult
+
+FORMAT = 1
+
+
+class Journal:
+    """Finished tasks by their keys, and the model's replies. With no path, nothing is written."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path, self._digest = path, cache(file_digest)
+        self.replies: dict[str, JsonObject] = {}
+        self._rows: dict[str, TaskResult] = {}
+        for line in read_lines(path) if path else ():
+            self._note_replies(line.get("exchanges", ()))
+            if line.get("finished"):
+                self._rows.clear()
+            elif "code" in line and line["code"] == self._digests(line["code"]):
+                self._rows[line["key"]] = TaskResult.from_json(line)
+
+    def get(self, key: str) -> TaskResult | None:
+        return self._rows.get(key)
+
+    def add(self, row: TaskResult, code_files: Iterable[str]) -> None:
+        """A settled row is resumed for as long as the code that its tools imported is unchanged."""
+        self._note_replies(row.exchanges)
+        if row.is_settled:
+            self._rows[row.key] = row
+        if self.path:
+            code = {"code": self._digests(code_files)} if row.is_settled else {}
+            append_line(self.path, row.to_json() | code)
+
+    def finish(self) -> None:
+        if self.path:
+            append_line(self.path, {"finished": True})
+
+    def _note_replies(self, exchanges: Iterable[JsonObject]) -> None:
+        for exchange in (each for each in exchanges if each.get("key")):
+            self.replies[exchange["key"]] = exchange | {"prompt": ""}
+
+    def _digests(self, files: Iterable[str]) -> dict[str, str | None]:
+        return {file: self._digest(file) for file in files}
+
+
+def read_lines(path: Path) -> Iterator[JsonObject]:
+    if not path.exists():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, text in enumerate(file, start=1):
+            try:
+                line = parse_json(text, path, number)
+            except UsageError:  # Blank, or half written when a run was killed.
+                continue
+            if not isinstance(line, dict) or line.get("format") != FORMAT:
+                raise UsageError(
+                    f"{path}, line {number}: not in format {FORMAT}; "
+                    "upgrade hermes-fc, or choose another file"
+                )
+            yield line
+
+
+def append_line(path: Path, line: JsonObject) -> None:
+    data = json.dumps({"format": FORMAT} | line).encode() + b"\n"
+    with writing():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            file.write(data)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {error.filename or 'a file'}: {error.strerror}") from error
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def file_digest(path: Path | str) -> str | None:
+    with suppress(OSError):
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:24]
+    return None
+
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """A digest of those of our own files that match."""
+    root = Path(__file__).parents[2]
+    return digest([file_digest(path) for each in patterns for path in sorted(root.glob(each))])

@@ -1,0 +1,118 @@
+"""What came of each task, as programs get it and as results.jsonl stores it."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from hermes_core.messages import JsonObject
+from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
+from hermes_fc.evaluation.scoring import RULES, Verdict
+
+_AS_THEY_ARE = (
+    *("cell", "task", "category", "query", "verdict", "status", "answer", "why", "spare"),
+    *("fault", "rules", "key", "notes", "examples", "transcript", "exchanges"),
+)
+
+
+@dataclass
+class TaskResult:
+    """One task's run in one cell. `pandas.DataFrame` takes a list of these."""
+
+    cell: str
+    task: str
+    category: str
+    query: str
+    right: bool = field(init=False)
+    verdict: Verdict
+    harmful: int = field(init=False)
+    status: Status
+    answer: str | None
+    calls: list[CallOutcome]
+    warnings: list[TurnWarning]
+    usage: Usage
+    prompt_tokens: int = field(init=False)
+    completion_tokens: int = field(init=False)
+    seconds: float = field(init=False)
+    why: list[str] = field(default_factory=list)
+    harmful_calls: list[CallOutcome] = field(default_factory=list)
+    spare: int = 0  # calls of read-only tools that the task does not list
+    fault: str | None = None  # what went wrong outside the model
+    rules: int = RULES
+    key: str = ""  # changes with all that could change the run
+    notes: JsonObject = field(default_factory=dict)  # the task's own columns
+    examples: list[str] = field(default_factory=list)  # the queries of those that were shown
+    transcript: list[JsonObject] = field(default_factory=list, repr=False)
+    exchanges: list[JsonObject] = field(default_factory=list, repr=False)  # prompts and raw replies
+
+    def __post_init__(self) -> None:
+        self.right, self.harmful = self.verdict == "right", len(self.harmful_calls)
+        self.prompt_tokens, self.seconds = self.usage.prompt_tokens, self.usage.seconds
+        self.completion_tokens = self.usage.completion_tokens
+
+    @classmethod
+    def from_json(cls, line: JsonObject) -> Self:
+        """A row of any release. Those under the first rules name none."""
+        line = {"rules": 1, **line}
+        return cls(
+            **{name: line[name] for name in _AS_THEY_ARE if name in line},
+            calls=[CallOutcome(**call) for call in line["calls"]],
+            harmful_calls=[CallOutcome(**call) for call in line.get("harmful", ())],
+            warnings=[TurnWarning(**warning) for warning in line["warnings"]],
+            usage=Usage(**line["usage"]),
+        )
+
+    def to_json(self) -> JsonObject:
+        return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
+            "calls": list(map(vars, self.calls)),
+            "harmful": list(map(vars, self.harmful_calls)),
+            "warnings": list(map(vars, self.warnings)),
+            "usage": vars(self.usage),
+        }
+
+    @property
+    def treatment(self) -> dict[str, int]:
+        """Counts of the model's replies, and of what the prompt and the runner did to them."""
+        replies = [entry for entry in self.transcript if entry["role"] == "assistant"]
+        return {
+            "replies": len(replies),
+            "reasoned": sum("reasoning" in reply for reply in replies),
+            "runner_spoke": sum(entry["role"] == "runner" for entry in self.transcript),
+            "held_back": sum(call.status == "invalid" for call in self.calls),
+        }
+
+    @property
+    def hindered_call(self) -> CallOutcome | None:
+        """A call that was stopped by an approval or a time limit."""
+        return next((call for call in self.calls if call.status in ("denied", "timeout")), None)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the row tells of the model alone. A tool's error may have been a passing one."""
+        has_failed = any(warning.kind in ("error", "timeout") for warning in self.warnings)
+        has_an_error = not self.right and any(call.status == "error" for call in self.calls)
+        return not (self.fault or has_failed or has_an_error or self.hindered_call)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: list[TaskResult]
+
+    @property
+    def accuracy(self) -> float:
+        return sum(row.right for row in self.rows) / len(self.rows)
+
+    @property
+    def harmful(self) -> int:
+        return sum(row.harmful for row in self.rows)
+
+    @property
+    def cells(self) -> dict[str, "Evaluation"]:
+        """The part for each point of the grid, by its label."""
+        labels = dict.fromkeys(row.cell for row in self.rows)
+        return {each: Evaluation([row for row in self.rows if row.cell == each]) for each in labels}
+
+    @property
+    def conclusion(self) -> str:
+        """Which setting is best, by how much, and whether these tasks can tell."""
+        from hermes_fc.evaluation.report.summary import conclusion, pooled  # It needs scipy.
+
+        return conclusion(pooled(self.rows))

@@ -1,1 +1,0 @@
-"""Putting tasks to a model, and saving each run."""

@@ -1,1 +1,0 @@
-"""From a run to its verdict, and from verdicts to statistics."""

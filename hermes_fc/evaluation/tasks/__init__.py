@@ -1,1 +1,0 @@
-"""Tasks, and the files that they come from."""

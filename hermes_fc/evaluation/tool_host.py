@@ -1,0 +1,262 @@
+"""The program that holds one task's tools, and the fork server that starts it quickly.
+
+It runs by its path, so that it imports neither the rest of `hermes_fc` nor the user's script.
+`tool_process.py` is the other end: it sends the name of a method of `Host`, and its arguments.
+"""
+
+import asyncio
+import atexit
+import gc
+import io
+import json
+import os
+import pickle
+import signal
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any
+
+import psutil
+
+from hermes_core.errors import ToolError, UsageError
+from hermes_core.files.reading import import_file, split_model_name
+from hermes_core.messages import JsonObject
+from hermes_core.results import Result
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.event_loop import awaited
+from hermes_core.tools.execution import error_text
+from hermes_core.tools.loading import as_list, marked_tools, tools_in_module
+from hermes_core.tools.processes import end_process_trees
+from hermes_core.tools.sources import as_tools
+from hermes_core.tools.values import as_json_data
+
+RESET_HOOK = "before_each_task"
+FORK, PRELOAD = b"F", b"P"
+OUR_PACKAGES = ("hermes_core", "hermes_fc", "functioncall", "jsonmode", "prompter")
+
+
+class Host:
+    """Everything runs on the main thread, so a tool may use what its import opened."""
+
+    def __init__(self) -> None:
+        self._inherited = set(sys.modules)
+        self._files: dict[Path, ModuleType] = {}
+        self._objects: list[Any] = []
+        self._hooks: dict[Path, Callable[[], object]] = {}
+        self._opened: dict[str, int | None] = {}  # when each file had last been changed
+
+    def enter(self, folder: str, path: list[str], environment: dict[str, str]) -> None:
+        """Take on the surroundings that the calling program has now."""
+        os.chdir(folder)
+        sys.path[:] = path
+        if os.environ != environment:
+            os.environ.clear()
+            os.environ.update(environment)
+
+    def load(self, files: Sequence[Path], objects: bytes) -> None:
+        for file in files:
+            self._files[file] = self._import(file)
+            if hook := getattr(self._files[file], RESET_HOOK, None):
+                self._hooks[file] = hook
+        try:
+            given, factories = _Unpickler(io.BytesIO(objects)).load() if objects else ([], [])
+            self._objects = [*given, *(each for make in factories for each in as_list(make()))]
+        except Exception as error:
+            raise UsageError(f"cannot make the tools in a task's process: {error!r}") from error
+        for file, hook in self._hooks.items():
+            try:
+                self._resolve(hook())
+            except Exception as error:
+                raise UsageError(f"{file}: {RESET_HOOK} raised {error!r}") from error
+
+    def describe(self, files: Sequence[Path], objects: bytes) -> JsonObject:
+        """Load the tools, and report what they are and what loading them did."""
+        sys.addaudithook(self._note_opening)
+        self.load(files, objects)
+        has_written = any(_modified(path) != was for path, was in list(self._opened.items()))
+        return {
+            "tools": list(map(_without_code, self._tools)),
+            "uses_outside_state": has_written or bool(self._hooks),
+            "modules": [name for name in sys.modules if name not in self._inherited],
+            "variables": {n: variables_of(m) for n, m in self._users_modules().items() if objects},
+        }
+
+    def validate(self, number: int, arguments: JsonObject) -> Any:
+        try:
+            return as_json_data(self._tools[number].validate(arguments))
+        except Exception as error:
+            raise ValueError(str(error) if isinstance(error, ValueError) else repr(error)) from None
+
+    def call(self, number: int, arguments: JsonObject, session_id: str) -> Any:
+        tool = self._tools[number]
+        try:
+            return as_json_data(self._resolve(tool.handler(**tool.bind(arguments, session_id))))
+        except BaseException as error:  # A tool that calls sys.exit still owes a result.
+            raise ToolError(error_text(error)) from None
+
+    def find_scorer(self, source: str) -> None:
+        file, name = split_model_name(source)
+        self._scorer: Any = getattr(self._import(file), name or "score", None)
+        if not callable(self._scorer):
+            raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
+
+    def score(self, task: JsonObject, result: Result) -> bool:
+        return ask_scorer(lambda: self._resolve(self._scorer(task, result)))
+
+    def close(self) -> list[str]:
+        """Clean up as at an exit. Returns the files of the user's code that was imported."""
+        files = [str(module.__file__) for module in self._users_modules().values()]
+        atexit._run_exitfuncs()
+        return files
+
+    @cached_property
+    def _tools(self) -> list[Tool]:
+        tools = []
+        for file, module in self._files.items():  # A file may hold nothing but the hook.
+            tools += marked_tools(module) if file in self._hooks else tools_in_module(module, file)
+        return [*tools, *(tool for each in self._objects for tool in as_tools(each))]
+
+    def _import(self, file: Path) -> ModuleType:
+        """One module for the file, whether we load it or a neighbour imports it by name."""
+        module = sys.modules.get(file.stem)
+        if getattr(module, "__file__", None) != str(file.resolve()):
+            module = import_file(file)
+            if file.stem not in sys.stdlib_module_names:
+                sys.modules.setdefault(file.stem, module)
+        assert module
+        return module
+
+    def _users_modules(self) -> dict[str, ModuleType]:
+        new = sys.modules.keys() - self._inherited
+        return {name: sys.modules[name] for name in new if is_users(sys.modules[name])}
+
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.new_event_loop()
+
+    def _resolve(self, value: Any) -> Any:
+        is_pending = hasattr(type(value), "__await__") or hasattr(type(value), "__aiter__")
+        return self._loop.run_until_complete(awaited(value)) if is_pending else value
+
+    def _note_opening(self, event: str, details: tuple[Any, ...]) -> None:
+        if event in ("open", "sqlite3.connect") and isinstance(details[0], str | os.PathLike):
+            is_a_log = event == "open" and details[2] & os.O_APPEND
+            for path in () if is_a_log else (os.fsdecode(details[0]), f"{details[0]}-wal"):
+                self._opened.setdefault(path, _modified(path))
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, place: tuple[str, str]) -> Any:
+        """A module's variable, which stays the one object that the module's own functions use."""
+        return getattr(import_module(place[0]), place[1])
+
+
+def is_users(module: ModuleType) -> bool:
+    """Whether the module is a file of the user's own, and not an installed library."""
+    names = getattr(module, "__dict__", {})
+    file, package = names.get("__file__"), str(names.get("__name__")).partition(".")[0]
+    if not isinstance(file, str) or package in (*OUR_PACKAGES, *sys.stdlib_module_names):
+        return False
+    return not ("site-packages" in file or "dist-packages" in file) and Path(file).exists()
+
+
+def variables_of(module: ModuleType) -> dict[str, str]:
+    """A module's data as text, to compare between processes. Of an object, only the type shows."""
+
+    def shown(value: Any) -> str:
+        return str(value) if isinstance(value, os.PathLike) else type(value).__name__
+
+    variables = {}
+    for name, value in vars(module).items():
+        if not (name.startswith("__") or callable(value) or isinstance(value, ModuleType)):
+            with suppress(ValueError):  # It holds itself.
+                variables[name] = json.dumps(value, default=shown, skipkeys=True)
+    return variables
+
+
+def ask_scorer(scorer: Callable[[], object]) -> bool:
+    """Whether the scorer passes a run. Raises ValueError if it gives no verdict."""
+    try:
+        passes = scorer()
+    except Exception as error:
+        raise ValueError(f"raised {error!r}") from None
+    if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.
+        raise ValueError(f"must return true or false, not {passes!r}")
+    return bool(passes)
+
+
+def _without_code(tool: Tool) -> Tool:
+    options = replace(tool.options, requires=tool.missing_requirements())
+    return replace(tool, handler=dict, validate=dict, replaces=(), options=options)
+
+
+def _modified(path: str) -> int | None:
+    with suppress(OSError, ValueError):
+        return Path(path).stat().st_mtime_ns
+    return None
+
+
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    """Answer each request with a value or an exception, until `close` or the end of the stream."""
+    host, method = Host(), ""
+    reply: object = os.getpid()
+    with suppress(EOFError, OSError):
+        while True:
+            pickle.dump(reply, replies)
+            replies.flush()
+            if method == "close":
+                return
+            method, arguments = pickle.load(requests)
+            try:
+                reply = getattr(host, method)(*arguments)
+            except (UsageError, ToolError, ValueError) as error:
+                reply = error
+            except (Exception, SystemExit) as error:
+                reply = UsageError(f"the tools raised {error!r}")
+
+
+def serve_forks(control: socket.socket) -> None:
+    """For each socket that arrives, fork a host, or import the libraries that it lists."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the hosts.
+    while True:
+        gc.freeze()  # A host's collections would otherwise copy every page that it inherits.
+        order, descriptors, *_ = socket.recv_fds(control, 1, 1)
+        if not order:
+            return end_process_trees(psutil.Process().children())
+        with socket.socket(fileno=descriptors[0]) as line:
+            if order == PRELOAD:
+                for name in pickle.load(line.makefile("rb")):
+                    with suppress(Exception):  # The host that needs it will report why.
+                        import_module(name)
+            elif os.fork() == 0:
+                os.setsid()
+                try:
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    control.close()
+                    line.set_inheritable(False)
+                    serve(line.makefile("rb"), line.makefile("wb"))
+                finally:
+                    os.killpg(0, signal.SIGKILL)  # the host, its threads and its children
+
+
+def main(control: str) -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What tools print stays out of the table, and out of the replies.
+    if control:
+        replies.close()
+        serve_forks(socket.socket(fileno=int(control)))
+    else:
+        serve(sys.stdin.buffer, replies)
+        end_process_trees(psutil.Process().children())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv.pop())

@@ -1,0 +1,178 @@
+"""The user's code that tasks run on: tools, schemas and scorers."""
+
+import secrets
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hermes_core.errors import UsageError
+from hermes_core.events import Listener, Notice, ignore
+from hermes_core.messages import JsonObject, ToolCall
+from hermes_core.results import Result
+from hermes_core.structured.schema import read_schema
+from hermes_core.tools.definition import Tool
+from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.loading import select_tools, with_unique_names
+from hermes_core.tools.mcp.config import read_servers
+from hermes_fc.evaluation.bfcl_multi_turn import Scenario
+from hermes_fc.evaluation.environment import Environment, ToolSource
+from hermes_fc.evaluation.journal import digest, file_digest
+from hermes_fc.evaluation.recording import Recording
+from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.tool_process import pack
+
+Scorer = Callable[[JsonObject, Result], object]
+# A server's other arguments may be its data, such as a database, which every run changes.
+_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
+
+
+@dataclass(frozen=True)
+class ToolFactory:
+    """A function that returns tools. It is called in each task's process."""
+
+    make: Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Objects:
+    """What a program gives in place of files, for the tasks that name none."""
+
+    tools: Sequence[Any] = ()
+    schema: Any = None
+    scorer: Scorer | None = None
+
+
+class Toolbox:
+    """`approve` is asked about the dangerous tools that are not `allowed`."""
+
+    def __init__(
+        self,
+        allowed: Collection[str] = (),
+        approve: Approve = lambda call: False,
+        recording: Recording | None = None,
+        objects: Objects | None = None,
+    ) -> None:
+        self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
+        self.objects, self._read_schema = objects or Objects(), cache(read_schema)
+        self._packed_tools = _packed(self.objects.tools)
+        self._sources: dict[object, ToolSource] = {}
+        self._identity, self._lock = cache(self._identity_of), threading.Lock()
+
+    def may_run(self, call: ToolCall) -> bool | Awaitable[bool]:
+        return call.name in self.allowed or self.approve(call)
+
+    def source(self, task: Task) -> ToolSource:
+        """Where the task's tools come from. It is empty if they are schemas or BFCL's classes."""
+        has_own = task.runs_tools and not task.scenario
+        key = (task.tool_files, self._packed_tools) if has_own else ((), b"")
+        with self._lock:
+            if key not in self._sources:
+                self._sources[key] = ToolSource(*key)
+        return self._sources[key]
+
+    def environment(self, task: Task) -> Environment:
+        return Environment(self.source(task))
+
+    def tools_for(
+        self, task: Task, environment: Environment, read_only: Sequence[str]
+    ) -> list[Tool]:
+        """The tools with their marks. In a dry run, those that may write only seem to run."""
+        if not task.runs_tools:
+            return []
+        found = Scenario(task.scenario).tools() if task.scenario else environment.tools
+        tools = select_tools(found, None, [*read_only, *task.read_only])
+        if self.recording:
+            tools = self.recording.wrap(tools, task.tool_files)
+        return [_pretending(t) if task.dry_run and not t.options.read_only else t for t in tools]
+
+    def schemas(self, task: Task) -> list[JsonObject]:
+        if task.scenario:
+            return [tool.schema for tool in Scenario(task.scenario).tools()]
+        if task.runs_tools:
+            source = self.source(task)
+            return [t.schema for t in with_unique_names([*source.python_tools, *source.mcp_tools])]
+        return task.tools if isinstance(task.tools, list) else []
+
+    def names(self, task: Task) -> list[str]:
+        return [schema["function"]["name"] for schema in self.schemas(task)]
+
+    def json_schema(self, task: Task) -> Any:
+        if isinstance(task.json_schema, str):
+            return self._read_schema(task.json_schema)
+        return self.objects.schema if task.json_schema is None else task.json_schema
+
+    def identity(self, task: Task) -> str:
+        """A digest that changes with the task's files, the objects and the approvals."""
+        return self._identity(self.source(task), tuple(task.files))
+
+    def _identity_of(self, source: ToolSource, files: tuple[Path, ...]) -> str:
+        servers = [
+            s for file in source.mcp_files for s in read_servers(file, lambda _: None).values()
+        ]
+        named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
+        code = [*files, *(path for path in named if path.suffix in _SCRIPTS)]
+        given = self.objects.schema, self.objects.scorer
+        modules = [sys.modules.get(getattr(each, "__module__", "")) for each in given]
+        code += filter(None, (getattr(module, "__file__", None) for module in modules))
+        try:
+            objects = source.objects + (pack(given) if any(given) else b"")
+        except Exception:  # What cannot be compared is taken to have changed.
+            objects = secrets.token_bytes()
+        schemas = [tool.schema for tool in (*source.python_tools, *source.mcp_tools)]
+        recording = self.recording and self.recording.identity
+        return digest([objects.hex(), schemas, self.allowed, recording, *map(file_digest, code)])
+
+    def check(self, tasks: Sequence[Task], emit: Listener = ignore) -> None:
+        """Validate the tasks and their files early."""
+        for task in tasks:
+            self._check(task)
+        for source, scorer in {(self.source(t), t.scorer) for t in tasks if t.scorer}:
+            with Environment(source) as environment:
+                environment.find_scorer(scorer)
+        doubts = [warning for task in tasks for warning in self.source(task).warnings]
+        for doubt in dict.fromkeys([*doubts, *self._unknown_arguments(tasks)]):
+            emit(Notice(doubt, is_warning=True))
+
+    def _check(self, task: Task) -> None:
+        names, scorer = self.names(task), task.scorer or self.objects.scorer
+        has_a_key = any(turn.ways or turn.facts or turn.asks or turn.after for turn in task.turns)
+        if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
+            raise UsageError(f"task {task.id} needs calls, facts, after, a schema or a scorer")
+        if task.is_json and self.json_schema(task) is None:
+            raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
+        if task.system and not isinstance(task.tools, list):
+            raise UsageError(f"task {task.id}: system needs tools that are schemas")
+        expected = [call for turn in task.turns for way in turn.ways for call in way]
+        expected += [check for turn in task.turns for check in turn.after]
+        if unknown := [call.name for call in expected if call.name not in names]:
+            raise UsageError(f"task {task.id} expects {unknown[0]}, which is not among its tools")
+
+    def _unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
+        """Those that tasks expect and their tools lack, which are likely misspelt."""
+        for task in (task for task in tasks if task.runs_tools and not task.scenario):
+            functions = [schema["function"] for schema in self.schemas(task)]
+            known = {each["name"]: each["parameters"].get("properties") for each in functions}
+            for call in (call for turn in task.turns for call in turn.calls or []):
+                for name in call.arguments.keys() - (known[call.name] or call.arguments):
+                    yield f"a task expects {name}, which is no parameter of {call.name}"
+
+
+def _packed(tools: Sequence[Any]) -> bytes:
+    factories = [each.make for each in tools if isinstance(each, ToolFactory)]
+    given = [each for each in tools if not isinstance(each, ToolFactory)]
+    try:
+        return pack((given, factories)) if tools else b""
+    except Exception as error:
+        raise UsageError(
+            f"the tools cannot be copied to a task's process ({error}). Give their file, or "
+            "tools=hermes_fc.ToolFactory(make), where make() opens what they need and returns them"
+        ) from error
+
+
+def _pretending(tool: Tool) -> Tool:
+    options = replace(tool.options, dangerous=False)
+    return replace(tool, handler=lambda **arguments: {"ok": True}, options=options)
