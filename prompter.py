@@ -45,7 +45,7 @@ _JSON_MODE: JsonObject = {
 
 
 class Prompter:
-    """Reads and checks the prompt files once. With no backend, that is all it is good for.
+    """Builds requests from the prompt files. With no backend, it only validates them.
 
     A flag wins over a chosen profile, that over the model's template, and that over a matched one.
     `examples` and `sections` take the place of files. `run` makes the calls of examples.
@@ -93,37 +93,23 @@ class Prompter:
         self._parts = YamlFile(PROMPTS / "parts.yml", dict[str, str]).value
         source = profile.fewshot_file or PROMPTS / "examples.yml"
         self._entries = read_bank(source if examples is None else examples, self._warn)
-        is_plain_text = any(isinstance(e, Example) and e.example is not None for e in self._entries)
-        if is_plain_text and settings.fewshot_style == "turns":
-            raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
         for_any = (e for e in self._entries if isinstance(e, Example) and not e.only_with)
         if json_mode and backend and any(example.rounds for example in for_any):
             self._warn("these examples call tools, and JSON mode has none")
         are_own = bool(settings.fewshot_file) or examples is not None
-        style = profile.fewshot_style or (
-            "notes" if are_own and any(map(suits_notes, self._entries)) else "turns"
-        )
-        if json_mode and style == "notes":  # It has no calls to take notes of.
-            style = "turns"
-        profile = profile.model_copy(update={"fewshot_style": style})
-        self._examples_in_system = is_plain_text or profile.fewshot_style != "turns"
-        if settings.num_fewshot is None and are_own:
-            profile = profile.model_copy(update={"num_fewshot": len(self._entries)})
-        if (count := profile.num_fewshot) > len(self._entries):
-            there = len(self._entries)
-            raise UsageError(f"--num_fewshot is {count}, but there are only {there} examples")
+        profile = self._with_example_defaults(profile, are_own=are_own, json_mode=json_mode)
+        self._examples_in_system = self._has_plain_text() or profile.fewshot_style != "turns"
         if profile.scratch_pad or self._mentions("<scratch_pad>") or self._mentions("<think>"):
             profile = profile.with_dialect(may_reason=True)
         lists_tools = knows_tools and not self._mentions("{tools}")
-        if (
-            template and learned and knows_tools and not lists_tools
-        ):  # A prompt with {tools} asks for Hermes calls.
+        # A prompt with {tools} asks for Hermes calls.
+        if template and learned and knows_tools and not lists_tools:
             learned = ProbedTemplate(template, think=learned.think, only_hermes=True)
         is_role_chosen = chosen and "result_role" in profile.dialect.model_fields_set
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
-        self._bank = Bank(self._entries if count else [], run, self._warn)
+        self._bank = Bank(self._entries if profile.num_fewshot else [], run, self._warn)
 
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
         if backend:
@@ -188,8 +174,27 @@ class Prompter:
             "examples": [e.model_dump(mode="json", exclude_defaults=True) for e in self._entries],
         }
 
+    def _with_example_defaults(
+        self, profile: Profile, *, are_own: bool, json_mode: bool
+    ) -> Profile:
+        """Settle how many examples are shown, and in which style. A user's own are all shown."""
+        if self._has_plain_text() and self._settings.fewshot_style == "turns":
+            raise UsageError(f"{profile.fewshot_file} holds plain text: use --fewshot_style system")
+        suit_notes = are_own and any(map(suits_notes, self._entries))
+        style = profile.fewshot_style or ("notes" if suit_notes else "turns")
+        if json_mode and style == "notes":  # It has no calls to take notes of.
+            style = "turns"
+        there = len(self._entries)
+        count = there if are_own and self._settings.num_fewshot is None else profile.num_fewshot
+        if count > there:
+            raise UsageError(f"--num_fewshot is {count}, but there are only {there} examples")
+        return profile.model_copy(update={"fewshot_style": style, "num_fewshot": count})
+
+    def _has_plain_text(self) -> bool:
+        return any(isinstance(e, Example) and e.example is not None for e in self._entries)
+
     def _refuse_if_hopeless(self, examples: Sequence[Example]) -> None:
-        """A whole training set would take minutes just to count in tokens."""
+        """Refuse examples that plainly cannot fit, without spending minutes counting tokens."""
         context = self._settings.max_context
         sizes = accumulate(len(self._as_text(example)) for example in examples)
         if any(size > MOST_CHARS_A_TOKEN * context for size in sizes):

@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 
 from hermes_core.backends.local import LocalBackend
 from hermes_core.backends.remote.api import Endpoint
-from hermes_core.backends.remote.backend import RemoteBackend
-from hermes_core.backends.remote.fallback import WithFallback
+from hermes_core.backends.remote.backend import RemoteBackend, WithFallback
 from hermes_core.backends.resident.client import ResidentEngine
 from hermes_core.backends.resident.control import CAN_KEEP_ALIVE, address_for, addresses, connect
 from hermes_core.errors import UsageError
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def open_backend(settings: ModelSettings, template: Path | None, emit: Listener) -> Backend:
-    """No weights are loaded yet."""
+    """The local or remote backend, with no weights loaded yet."""
     if settings.base_url:
         return _open_remote(settings, settings.base_url, emit)
     keep_seconds = _keep_seconds(settings)
@@ -47,7 +46,7 @@ def _keep_seconds(settings: ModelSettings) -> float | None:
 
 @cache
 def import_engine() -> type["Engine"]:
-    """Importing torch makes a million lasting objects. Searching them for garbage takes seconds."""
+    """Import the engine with garbage collection paused, as it would take seconds on torch."""
     # By default a waiting thread spins 30 times as long, and on a busy machine starves its partner.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")

@@ -78,7 +78,7 @@ def open_for_bench(settings: ModelSettings, random: str | None, emit: Listener) 
 
 
 def run_ours(scheduler: Scheduler, prompts: Texts, length: int) -> Run:
-    """With no text cached, with no grammar, drafts or stop token."""
+    """Generate with our engine from an empty cache, with no grammar, drafts or stop token."""
     scheduler.slots = Slots(scheduler.slots.capacity)
     return _measured(scheduler.model, partial(_ours, scheduler, prompts, length))
 

@@ -101,7 +101,7 @@ class Tokenizer:
 
     @cached_property
     def vocabulary(self) -> LLTokenizer:
-        """For the grammar, to which a token such as <tool_call> or <code> is the text it spells."""
+        """The grammar's vocabulary, in which a token such as <tool_call> counts as plain text."""
         width = max(self._config.vocab_size, len(self._tokenizer))
         stock = LLTokenizer(
             self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
@@ -129,7 +129,7 @@ class Tokenizer:
 
 
 def _template_in(folder: Path) -> Any:
-    """That on which an adapter was trained, where the trainer saved it."""
+    """The chat template in an adapter's folder, if its trainer saved one."""
     files = {
         "default": "chat_template.jinja",
         "tool_use": "additional_chat_templates/tool_use.jinja",

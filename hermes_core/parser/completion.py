@@ -40,7 +40,7 @@ Verdict = Literal["calls", "answer", "malformed", "narrated"]
 
 @dataclass(frozen=True)
 class Completion:
-    """`faults` says, for each tagged call that could not be read, why not."""
+    """A parsed reply. `faults` has the reason for each tagged call that could not be read."""
 
     verdict: Verdict
     calls: list[ToolCall]
@@ -75,18 +75,20 @@ def read_reply(text: str, read_block: ReadBlock | None = None) -> Reply:
             block, position = (read_block or read_json_calls)(text, opener.end())
             calls += block
             has_call_tag = True
-            broken_blocks += any(call.fault for call in block)
+            if any(call.fault for call in block):
+                broken_blocks += 1
         else:
             thought, position, is_closed = _read_reasoning(text, opener)
             reasoning.append(thought.strip())
-            broken_blocks += not is_closed
+            if not is_closed:
+                broken_blocks += 1
     visible = ("".join(content) + _without_half_a_tag(text[position:])).strip()
     message = Assistant(visible, tuple(calls), "\n".join(filter(None, reasoning)))
     return Reply(message, not calls and _holds_untagged_call(visible), has_call_tag and not calls)
 
 
 def _without_half_a_tag(text: str) -> str:
-    """The grammar ends a reply in which the model sets out to invent a result."""
+    """Drop a last, unfinished <tool_response>, at which the grammar ended the reply."""
     start = text.rfind("<tool_")
     return text[:start] if start >= 0 and RESPONSE_OPEN.startswith(text[start:]) else text
 

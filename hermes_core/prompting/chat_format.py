@@ -23,7 +23,10 @@ from hermes_core.tools.schemas import without_noise
 
 
 class ChatFormat:
-    """`learned` is None for a remote model. With `lists_tools`, the template shows the tools."""
+    """A model's format.
+
+    `learned` is None for a remote model. With `lists_tools`, the template shows the tools.
+    """
 
     def __init__(
         self,

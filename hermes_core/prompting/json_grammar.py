@@ -21,7 +21,7 @@ _SHAPE = {
     *("enum", "const", "prefixItems", "minProperties", "maxProperties"),
     *("anyOf", "allOf", "$ref", "$defs", "definitions"),
 }
-# In JSON mode these end a text that a small model would not. A call's text must not be cut.
+# JSON mode enforces these, to stop a runaway text. In a call they would cut the model's value.
 _LENGTHS = {"minLength", "maxLength"}
 _MAY_ADD_KEYS = {"anyOf", "oneOf", "$ref", "minProperties", "if", "dependentSchemas"}
 _MOST_KEYS = 64  # the bits in a rule's parameter
@@ -113,7 +113,10 @@ class JsonRules:
         required_keys: Collection[str],
         marks: tuple[str, str, str],
     ) -> str:
-        """`marks` open, part and close them. The rules' parameter has a bit for each key."""
+        """A rule for an object's members in any order, with one bit for each key that is written.
+
+        `marks` are the opening, the separator and the closing.
+        """
         members, required = [], ["true"]
         opening, between, closing = (to_json(mark) if mark else "" for mark in marks)
         for bit, (key, member) in enumerate(rules.items()):
@@ -132,7 +135,9 @@ class JsonRules:
             f"{name}_member::_: {' | '.join(members)}",
             f"{name}_rest::_: {between} {name}_member::_ %if {has_room} | {closing} %if {is_whole}",
         ]
-        return f"{opening} {name}_member::0x0" + f" | {opening} {closing}" * (len(required) == 1)
+        rule = f"{opening} {name}_member::0x0"
+        may_be_empty = len(required) == 1
+        return f"{rule} | {opening} {closing}" if may_be_empty else rule
 
     def _leaf(self, node: JsonObject) -> str:
         from llguidance import LLMatcher

@@ -136,7 +136,7 @@ class ProbedTemplate:
         return name in listed + called, syntax if name in listed else None
 
     def _result_role(self) -> Literal["tool", "user", None]:
-        """None where the template passes on any role, and so says nothing of this one."""
+        """The role of the turn that holds results, or None if the template takes any role."""
         if (self.knows_tools and not self.syntax) or not self._has_tool_role:
             return "user"
         if not self.syntax:

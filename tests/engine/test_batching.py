@@ -15,9 +15,8 @@ from hermes_core.engine.runtime.chunks import Chunk, Rows
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
-from hermes_core.engine.runtime.sampling import choose
 from hermes_core.engine.runtime.scheduler import PASS_ROWS, QueuedSequence, Scheduler
-from hermes_core.engine.runtime.sequence import Sequence
+from hermes_core.engine.runtime.sequence import Sequence, choose
 from hermes_core.engine.runtime.slots import Path, Slots
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import ignore

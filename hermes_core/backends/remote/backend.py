@@ -8,9 +8,11 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 from hermes_core.backends.remote.api import Api, Endpoint
 from hermes_core.backends.remote.unsupported import UnsupportedParameters
+from hermes_core.backends.wrapper import BackendWrapper
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import (
     RefusedError,
@@ -20,9 +22,9 @@ from hermes_core.errors import (
     UsageError,
     require_extra,
 )
-from hermes_core.events import Listener
+from hermes_core.events import Listener, ModelSwitched
 from hermes_core.messages import Assistant, Message, System, User, to_json
-from hermes_core.protocol import ChatTemplate, Piece, Request
+from hermes_core.protocol import Backend, ChatTemplate, Piece, Request
 from hermes_core.results import Usage
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
@@ -57,7 +59,7 @@ class RemoteBackend:
         return len(self.render(request).encode()) // BYTES_PER_TOKEN
 
     def load(self) -> None:
-        """The server has done that."""
+        """There is nothing to load: the server holds the model."""
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
         has_no_seed = self._api_mode in ("responses", "anthropic")
@@ -95,7 +97,7 @@ class RemoteBackend:
             raise self._explained(error) from None
 
     def _check_it_was_read(self, request: Request, tokens: int) -> None:
-        """A server may drop the oldest messages without a word, and with them the query.
+        """Refuse the reply if the server silently cut the prompt, which may drop the query.
 
         Prompts only grow, so one that extends an earlier prompt must count for more tokens. No
         tokenizer makes fewer than one of every two words.
@@ -136,6 +138,28 @@ class RemoteBackend:
             return RefusedError(text)
         is_our_request = status is not None and 400 <= status < 500 and status not in (408, 429)
         return RunError(text) if is_our_request else ServerUnavailableError(text)
+
+
+class WithFallback(BackendWrapper):
+    """Switches to a second backend, for the rest of the turn, if the first is unavailable.
+
+    Only the model call is made again, so no tool runs twice.
+    """
+
+    def __init__(self, first: Backend, second: Backend) -> None:
+        super().__init__(first)
+        self._second, self.description = second, f"{first.description}, then {second.description}"
+        self._switched_turns: WeakSet[Cancel] = WeakSet()  # Each turn has a Cancel of its own.
+
+    def generate(self, request: Request) -> Generator[Piece, None, None]:
+        if request.cancel not in self._switched_turns:
+            try:
+                yield from self._backend.generate(request)
+                return
+            except ServerUnavailableError as error:
+                self._switched_turns.add(request.cancel)
+                yield ModelSwitched(self._second.description, str(error))
+        yield from self._second.generate(request)
 
 
 def _open_api(endpoint: Endpoint, api_mode: str, unsupported: UnsupportedParameters) -> Api:

@@ -65,7 +65,7 @@ class Responses:
 
 def _ending(response: Response, refusal: str, most_tokens: int) -> Iterator[Piece]:
     reason = getattr(response.incomplete_details, "reason", None) or response.status or "completed"
-    # llama-server calls a reply that it cut complete.
+    # llama-server reports "completed" even for a reply that it cut.
     is_at_limit = (getattr(response.usage, "output_tokens", 0) or 0) >= most_tokens
     yield from ending("length" if reason == "completed" and is_at_limit else reason, refusal)
     if usage := response.usage:

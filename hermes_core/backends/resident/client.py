@@ -94,7 +94,7 @@ def _answers(
 
 
 def _wait(address: Path, connection: Connection, cancel: Cancel) -> None:
-    """A process that is only busy still answers a new connection."""
+    """Tells a frozen process from a busy one, which still answers a new connection."""
     heard = time.monotonic()
     while not connection.poll(POLL_SECONDS):
         cancel.check()

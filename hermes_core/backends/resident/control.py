@@ -30,7 +30,7 @@ _SILENCE_SECONDS = 15  # A process that says nothing for this long is stuck.
 
 
 def address_for(settings: ModelSettings, template: Path | None) -> Path:
-    """Other code, libraries, settings or weights get another address, and so another process."""
+    """The process's socket. Other code, libraries, settings or weights get another."""
     files = list(_PACKAGE.rglob("*.py"))
     for name in filter(None, [settings.model_path, settings.adapter]):
         path = Path(name).expanduser().absolute()
@@ -46,7 +46,7 @@ def address_for(settings: ModelSettings, template: Path | None) -> Path:
 
 
 def addresses() -> list[Path]:
-    """Of the processes that share this HERMES_FC_HOME, some of which may have gone."""
+    """The sockets of the processes that share this HERMES_FC_HOME. Some may be stale."""
     if not CAN_KEEP_ALIVE or not _is_private(_folder()):
         return []
     return list(_folder().glob(f"{_digest(cache_dir())}-*"))
@@ -80,7 +80,7 @@ def connect_or_start(address: Path) -> Connection:
 
 
 def stop(address: Path) -> bool:
-    """Returns whether a process was there. It holds nothing that could be lost."""
+    """Stop the process at this address, and return whether there was one."""
     found = [
         process
         for process in psutil.process_iter(["cmdline"])

@@ -47,10 +47,10 @@ class SlotTable:
 
 
 def tiles_for(rows: Rows, lines: dict[Path, int]) -> list[int]:
-    """At most two for each row."""
+    """The pass's tiles, flattened. A row lies in at most two."""
     tiles, row = list[int](), 0
     for group in rows.groups:
-        first, shared = row, group.shared * (len(group.chunks) > 1)
+        first, shared = row, group.shared if len(group.chunks) > 1 else 0
         for chunk in group.chunks:
             count, line, start = len(chunk.tokens), lines[chunk.path], chunk.start
             for done in range(0, count, TILE_ROWS):

@@ -1,1 +1,1 @@
-"""Quantised layers for CPUs."""
+"""Quantised layers: int8 and int4 for CPUs, and NF4 for cards."""

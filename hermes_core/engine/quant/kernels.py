@@ -54,7 +54,7 @@ def attention_with_weights(
 
 
 def largest_int8_weight() -> int:
-    """Without VNNI, two products are added in 16 bits, which larger weights would overflow."""
+    """The largest safe weight: without VNNI, two products are added in 16 bits."""
     return 127 if _cpu_has("vnni") else 63
 
 
@@ -77,7 +77,7 @@ def pack_int8(codes: Tensor) -> Tensor:
 
 
 def int8_layout() -> int:
-    """Differs between machines on which `pack_int8` does."""
+    """A fingerprint of `pack_int8`'s layout, which differs between CPUs."""
     codes = torch.arange(256 * 256).remainder(251).to(torch.int8).view(256, 256)
     return zlib.crc32(pack_int8(codes).numpy()[: codes.numel()].data)
 

@@ -73,7 +73,8 @@ class _GroupAttention:
         self.rows = sum(len(chunk.tokens) for chunk in group.chunks)
         is_split = device.type == "cpu" and has_attention_weights()
         shared = group.shared if len(group.chunks) > 1 else _first_run(group.chunks[0])
-        shared *= is_split and shared >= _LEAST_SHARED
+        if not is_split or shared < _LEAST_SHARED:
+            shared = 0
         self._prefix = _Keys(group.chunks, slice(shared), device) if shared else None
         together = _calls(group.chunks, shared, _PAIRS_A_CALL[device.type], is_shared=not is_split)
         self._rests = [_Keys(chunks, slice(shared, None), device) for chunks in together]
@@ -102,7 +103,7 @@ def _first_run(chunk: Chunk) -> int:
 def _calls(
     chunks: Sequence[Chunk], start: int, most: int, *, is_shared: bool
 ) -> Iterator[list[Chunk]]:
-    """Each row attends over every key of its call, so only short sequences share one."""
+    """Split chunks into attention calls. A row meets every key of its call, so few share one."""
     together, rows, keys = list[Chunk](), 0, 0
     for chunk in chunks:
         own_rows, own_keys = len(chunk.tokens), len(chunk.path) - start
@@ -160,7 +161,7 @@ class _Keys:
     def weighed(
         self, query: Tensor, stores: list[Tensor], scale: float, window: int | None
     ) -> tuple[Tensor, Tensor]:
-        """With the logarithm of the weight that these keys got."""
+        """Like `attend`, plus the log-sum-exp of the scores, by which parts are merged."""
         inputs = self._inputs(query, stores, window)
         is_long = query.dtype == torch.bfloat16 and inputs[1].shape[2] >= _LEAST_FOR_PRODUCTS
         attended, weight = (_by_products if is_long else attention_with_weights)(*inputs, scale)

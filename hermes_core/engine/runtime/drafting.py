@@ -13,7 +13,7 @@ _RECENT_PLACES, _PRIOR_TOKENS = 48, 8.0
 
 
 class Drafter:
-    """`opening` is how the reply is likely to start, which the context is a poor guide to."""
+    """Drafts by n-gram look-up. The first draft is `opening`, the likely start of the reply."""
 
     def __init__(self, stop_tokens: Collection[int], opening: Sequence[int]) -> None:
         self._opening = opening

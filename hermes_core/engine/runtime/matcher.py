@@ -14,7 +14,7 @@ _SPLITS_TRIED = 8
 
 
 class Matcher:
-    """With no grammar, everything is allowed and nothing is forced."""
+    """A reply's place in its grammar. With none, everything is allowed and nothing is forced."""
 
     def __init__(self, vocabulary: LLTokenizer | None = None, grammar: str | None = None) -> None:
         self._matcher: LLMatcher | None = None
@@ -60,12 +60,15 @@ class Matcher:
             # With forced tokens ahead, the mask has only llguidance's own split of them.
             for token in filter(own.allows, likely if own._matcher.compute_ff_tokens() else ()):
                 bits[token // 8] |= 1 << token % 8
-            ends += [(row, own._vocabulary.eos_token)] * own._matcher.is_accepting()
+            if own._matcher.is_accepting():
+                ends.append((row, own._vocabulary.eos_token))
         packed = torch.frombuffer(bytearray().join(bitmasks), dtype=torch.uint8).to(logits.device)
         shifts = torch.arange(8, dtype=torch.uint8, device=logits.device)
         allowed = ((packed[:, None] >> shifts) & 1).view(len(logits), -1)[:, : logits.shape[1]]
         masked = logits.masked_fill(allowed == 0, -torch.inf)
-        if ends:  # A model that is denied a remark after its call would otherwise repeat the call.
+        # Where the grammar may end, the end token gets the score of the best blocked token.
+        # Otherwise a model that wants to add a remark after its call repeats the call instead.
+        if ends:
             rows, tokens = map(list, zip(*ends, strict=True))
             best_denied = logits[rows].masked_fill(allowed[rows] == 1, -torch.inf).amax(-1)
             masked[rows, tokens] = masked[rows, tokens].maximum(best_denied)

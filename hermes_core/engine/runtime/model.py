@@ -25,7 +25,7 @@ class FastPassError(Exception):
 
 
 class Architecture:
-    """What decides how a model runs. A network with no weights tells as much."""
+    """Whether a model can be batched, and whether it has a state. No weights are needed."""
 
     def __init__(self, network: PreTrainedModel) -> None:
         config: Any = network.config.get_text_config()
@@ -52,7 +52,7 @@ class Model:
         self.network, self.device = network, network.device
         self.cache, self.architecture = KeysAndValues(), Architecture(network)
         self.fast_pass: Callable[[Rows], Tensor] | None = None
-        self._rereads = False  # Its code can add only one token at a time to a state.
+        self._rereads = False  # True if the model can add only one token at a time to its state.
         self.warnings: list[str] = []  # for the scheduler to pass on
         self._mixers = Mixers(
             network, self.architecture.kinds if self.architecture.takes_batches else ()

@@ -75,7 +75,7 @@ def as_tensors(state: Cache) -> dict[str, Tensor]:
 
 
 def fill(state: Cache, tensors: dict[str, Tensor], device: torch.device) -> None:
-    """From what `as_tensors` gave."""
+    """Restore a state from the result of `as_tensors`."""
     for name, tensor in tensors.items():
         kind, number, index = name.split()
         if kind in ("conv", "recurrent"):

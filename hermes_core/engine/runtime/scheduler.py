@@ -135,7 +135,9 @@ class Scheduler:
             if self._snapshots and start < queued.shared:  # Others will need the state just there.
                 end = min(end, queued.shared)
             asked = 1 + len(sequence.draft) if end > known else 0
-            tokens = sequence.tokens[start:end] + sequence.draft * bool(asked)
+            tokens = sequence.tokens[start:end]
+            if asked:
+                tokens += sequence.draft
             self._unwritten += (new := self.slots.extend(path, tokens))
             chunks[queued] = Chunk(tokens, path, len(new), asked)
             rows -= len(tokens) if asked or not self._snapshots else rows

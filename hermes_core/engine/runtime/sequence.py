@@ -1,4 +1,7 @@
-"""One reply being generated. Forced and drafted tokens need no pass of their own."""
+"""One reply being generated, and the choice of its tokens.
+
+Forced and drafted tokens need no pass of their own.
+"""
 
 from collections import deque
 from collections.abc import Collection
@@ -6,16 +9,18 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from random import Random
 
+import torch
 from torch import Tensor
 
 from hermes_core.engine.runtime.drafting import Drafter
 from hermes_core.engine.runtime.matcher import Matcher
-from hermes_core.engine.runtime.sampling import choose
 from hermes_core.protocol import Sampling
 
 # A model that has gone round one short cycle for this long does not leave it.
 REPEAT_TOKENS = 200
 _LONGEST_CYCLE = 40
+_LIKELIEST = 256  # These mostly hold the nucleus, which spares a sort of the whole vocabulary.
+_ROWS_AT_ONCE, _LEAST_TEMPERATURE = 64, 1e-6
 
 
 class TokenCallback:
@@ -56,7 +61,7 @@ class Sequence:
         return has_stopped or self.matcher.is_finished
 
     def propose(self, draft_cost: float) -> None:
-        """Before a pass, which must give logits before each drafted token and after the last."""
+        """Draft tokens for the next pass, which must give logits before each and after the last."""
         self.confirmed = len(self.tokens)
         if self.drafter and not self.draft:
             room = self.sampling.max_new_tokens - self.written - 1
@@ -64,7 +69,7 @@ class Sequence:
 
     def draw(self, ahead: int = 0, *, is_second: bool = False) -> float:
         """The random number for a coming token. It is the same with and without drafts."""
-        place = 2 * (self.written + ahead) + is_second
+        place = 2 * (self.written + ahead) + (1 if is_second else 0)
         while len(self._draws) <= place:
             self._draws.append(self._random.random())
         return self._draws[place]
@@ -84,11 +89,11 @@ class Sequence:
             else:
                 self.draft = draft[place:]
                 return place
-            is_drafted = place < min(len(draft), len(choices)) and draft[place] == token
-            place, self.confirmed = (
-                place + 1 if is_drafted else len(choices),
-                self.confirmed + is_drafted,
-            )
+            if place < min(len(draft), len(choices)) and draft[place] == token:
+                place += 1
+                self.confirmed += 1
+            else:  # The later choices rest on a draft that was wrong.
+                place = len(choices)
             self._write(token)
         return None
 
@@ -118,7 +123,7 @@ def _ends_in_a_cycle(tokens: list[int]) -> bool:
 def advance_all(
     sequences: list[Sequence], counts: list[int], logits: Tensor
 ) -> dict[Sequence, Exception]:
-    """Each has its count of the rows. Returns those that failed, which harms no other.
+    """Advance each sequence by its `counts` rows of logits. Returns those that failed.
 
     Rows are first chosen freely. The grammar mostly allows that, and the others are then masked.
     """
@@ -133,9 +138,8 @@ def advance_all(
         for sequence, (start, end) in list(waiting.items()):
             del waiting[sequence]
             try:
-                if (
-                    denied := sequence.advance(choices[start:end], is_masked=is_masked)
-                ) is not None:
+                denied = sequence.advance(choices[start:end], is_masked=is_masked)
+                if denied is not None:
                     waiting[sequence] = start + denied, end
             except Exception as error:
                 failed[sequence] = error
@@ -147,3 +151,28 @@ def advance_all(
             ):
                 choices[row] = token
     return failed
+
+
+def choose(logits: Tensor, samplings: list[Sampling], draws: list[float]) -> list[int]:
+    """A token for each row. Each has its own draw from 0 to 1, so a seed holds in any batch."""
+    chosen = logits.argmax(-1)
+    sampled = [row for row, sampling in enumerate(samplings) if sampling.temperature]
+    for start in range(0, len(sampled), _ROWS_AT_ONCE):
+        rows = sampled[start : start + _ROWS_AT_ONCE]
+        settings = [[samplings[row].temperature, samplings[row].top_p, draws[row]] for row in rows]
+        temperature, top_p, draw = torch.tensor(settings, device=logits.device).T[..., None]
+        chances = (logits[rows].float() / temperature.clamp_min(_LEAST_TEMPERATURE)).softmax(-1)
+        if any(samplings[row].top_p < 1 for row in rows):
+            chances = torch.where(top_p < 1, _nucleus(chances, top_p), chances)
+        totals = chances.cumsum(-1)
+        chosen[rows] = torch.searchsorted(totals, totals[:, -1:] * (1 - draw).clamp_min(1e-9))[:, 0]
+    tokens: list[int] = chosen.tolist()
+    return tokens
+
+
+def _nucleus(chances: Tensor, top_p: Tensor) -> Tensor:
+    ranked, tokens = chances.topk(min(_LIKELIEST, chances.shape[-1]))
+    if ((ranked.sum(-1, keepdim=True) < top_p) & (top_p < 1)).any():
+        ranked, tokens = chances.sort(descending=True)
+    ranked[:, 1:].masked_fill_(ranked.cumsum(-1)[:, :-1] >= top_p, 0)
+    return torch.zeros_like(chances).scatter_(-1, tokens, ranked)

@@ -21,7 +21,7 @@ _PLAIN_STARTS = ("true", "false", "gaussian", "eva", "orthogonal")
 
 class Adapter:
     def __init__(self, folder: Path, skeleton: nn.Module) -> None:
-        """Refuses one that does not fit, before any weights are fetched."""
+        """Read the adapter, and refuse it if it does not fit the model's skeleton."""
         self._config = YamlFile(folder / "adapter_config.json", dict[str, Any]).value
         try:
             tensors = load_file(folder / "adapter_model.safetensors")
@@ -32,9 +32,8 @@ class Adapter:
         others = [name for name in tensors if not _FACTOR.fullmatch(name)]
         others += filter(self._config.get, _VARIANTS)
         start = str(self._config.get("init_lora_weights", True))
-        others += (
-            [] if start.lower() in _PLAIN_STARTS else [f"changed the base weights, by {start}"]
-        )
+        if start.lower() not in _PLAIN_STARTS:
+            others.append(f"changed the base weights, by {start}")
         if others or "lora_alpha" not in self._config:
             has = f" (it has {others[0]})" if others else ""
             raise UsageError(f"{folder} is no plain LoRA{has}: merge it, and use --model_path")

@@ -1,5 +1,6 @@
 """What a model's configuration tells, before its weights are fetched."""
 
+import tempfile
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
+    AutoTokenizer,
 )
 from transformers.quantizers.auto import AutoHfQuantizer
 
@@ -20,15 +22,16 @@ from hermes_core.engine.hardware import Placement, bytes_free
 from hermes_core.engine.quant.nf4 import import_bitsandbytes
 from hermes_core.engine.quant.quantise import replaceable_layers
 from hermes_core.engine.runtime.model import Architecture
-from hermes_core.engine.weights import gguf, hub
-from hermes_core.errors import UsageError, first_line
+from hermes_core.engine.weights import hub
+from hermes_core.errors import UsageError, first_line, require_extra
+from hermes_core.files.disk_cache import WEIGHTS
 
 _BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
 _ELSEWHERE = "run it on a server and use --base_url"
 
 
 class Checkpoint:
-    """With a `gguf` file, the weights are in that, and `folder` only describes them."""
+    """A model on disk. If it is a `gguf` file, `folder` has only its config and tokenizer."""
 
     def __init__(self, folder: Path, trust_remote_code: bool, gguf: Path | None = None) -> None:
         self.folder, self.trust_remote_code, self.gguf = folder, trust_remote_code, gguf
@@ -41,13 +44,12 @@ class Checkpoint:
 
     @classmethod
     def named(cls, name: str, trust_remote_code: bool) -> Self:
-        file = hub.gguf_file(name)
-        return cls(
-            gguf.described(file) if file else hub.model_folder(name), trust_remote_code, file
-        )
+        if file := hub.gguf_file(name):
+            return cls(_gguf_description(file), trust_remote_code, file)
+        return cls(hub.model_folder(name), trust_remote_code)
 
     def config(self) -> Any:
-        """A new one each time, since a model changes the one that it is given."""
+        """A fresh copy of the configuration, since a model changes the one that it is given."""
         try:
             return AutoConfig.from_pretrained(self.folder, trust_remote_code=self.trust_remote_code)
         except (OSError, ValueError) as error:
@@ -62,7 +64,7 @@ class Checkpoint:
 
     @cached_property
     def shape(self) -> Any:
-        """A skeleton that is only looked at."""
+        """A shared skeleton, for reading sizes and names. Do not change it."""
         try:
             network = self.skeleton(torch.bfloat16)
         except (ValueError, ImportError) as error:
@@ -77,15 +79,15 @@ class Checkpoint:
 
     @property
     def max_context(self) -> int | None:
-        """LongRoPE changes how every position is encoded once a text passes the original length."""
+        """The most tokens that the model can read, if its configuration says."""
         text = self._config.get_text_config()
         rope = getattr(text, "rope_parameters", None) or {}
-        if rope.get("rope_type") == "longrope":
+        if rope.get("rope_type") == "longrope":  # Past this, it encodes every position anew.
             return int(rope["original_max_position_embeddings"])
         limit = getattr(text, "max_position_embeddings", None)
-        return limit and int(
-            limit * (rope.get("factor") or 1) if rope.get("rope_type") == "yarn" else limit
-        )
+        if limit and rope.get("rope_type") == "yarn":
+            return int(limit * (rope.get("factor") or 1))
+        return limit
 
     @property
     def values_per_token(self) -> int:
@@ -152,6 +154,28 @@ class Checkpoint:
             quantiser.validate_environment(device_map={"": placement.device})
         except Exception as error:  # Each method complains in its own way.
             raise UsageError(f"{cause} ({first_line(error)}): {fix}") from error
+
+
+def _gguf_description(file: Path) -> Path:
+    """A folder with a GGUF file's configuration, tokenizer and template, which are slow to read."""
+    require_extra("gguf", "gguf")
+    folder = WEIGHTS.path_for(str(file.resolve()), file.stat().st_mtime_ns).with_suffix("")
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=folder.parent, suffix=".partial") as scratch:
+            parts: list[Any] = [AutoConfig, AutoTokenizer]
+            try:
+                for part in parts:
+                    loaded = part.from_pretrained(scratch, gguf_file=str(file.absolute()))
+                    loaded.save_pretrained(Path(scratch, "folder"))
+            except Exception as error:  # A damaged file can fail anywhere in the reader.
+                cause = first_line(error).rstrip(".")
+                raise UsageError(
+                    f"cannot load {file.name} ({cause}): "
+                    "run it on llama-server or Ollama, and use --base_url"
+                ) from error
+            Path(scratch, "folder").replace(folder)
+    return folder
 
 
 def refuse_without_memory(needed: float, device: torch.device, what: str, fix: str) -> None:

@@ -9,7 +9,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedModel
 from hermes_core.engine.hardware import Placement
 from hermes_core.engine.quant import int8, nf4, quantise
 
-# Width, the width between a layer's two halves, layers, heads, heads with keys, and vocabulary.
+# Width, MLP width, layers, heads, key-value heads and vocabulary.
 SHAPES = {
     "tiny": (256, 512, 2, 4, 2, 8192),
     "1b": (2048, 8192, 16, 32, 8, 128_256),

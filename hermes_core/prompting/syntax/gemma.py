@@ -29,6 +29,7 @@ _TOKEN = re.compile(
     re.S,
 )
 _END = re.compile(rf"\s*(?:{CALL_CLOSE}|\Z)")
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 _RULES = {
     "string": "GEMMA_TEXT",
     "null": '"null" | "None"',
@@ -126,7 +127,7 @@ gemma_list: "[" (gemma_value ("," gemma_value)*)? "]"
         while (depth or not pieces) and (token := _TOKEN.match(text, position)):
             word = token["key"] if token["text"] is None else self.escape.from_bare(token["text"])
             pieces.append(token[0].strip() if word is None else to_json(word))
-            depth += (pieces[-1] in ("{", "[")) - (pieces[-1] in ("}", "]"))
+            depth += _NESTING.get(pieces[-1], 0)
             position = token.end()
         try:
             arguments, _ = read_literal(" ".join(pieces))

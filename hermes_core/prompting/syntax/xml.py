@@ -54,9 +54,14 @@ class XmlRules(JsonRules):
         if is_free_text or not types or ("string" in types and not choices):
             return "XML_TEXT"
         words = [each for each in choices if isinstance(each, str)]
-        words += ["True", "False"] * ("boolean" in types) + ["None"] * ("null" in types)
-        rest = [f"{self._rule(schema)} {to_json(_VALUE_END)}"] * ("string" not in types)
-        return " | ".join([*(to_json(word + _VALUE_END) for word in words), *rest])
+        if "boolean" in types:
+            words += ["True", "False"]
+        if "null" in types:
+            words.append("None")
+        rules = [to_json(word + _VALUE_END) for word in words]
+        if "string" not in types:
+            rules.append(f"{self._rule(schema)} {to_json(_VALUE_END)}")
+        return " | ".join(rules)
 
 
 class XmlCalls(HermesCalls):
