@@ -68,6 +68,7 @@ def test_later_runs_of_either_script_use_it_and_never_import_torch(tiny, sql, ca
     assert not processes()
 
 
+@pytest.mark.slow
 def test_one_that_dies_in_mid_reply_gives_an_error_and_is_replaced(tiny):
     backend = kept(tiny)
     text, _ = generate(backend)
@@ -81,6 +82,7 @@ def test_one_that_dies_in_mid_reply_gives_an_error_and_is_replaced(tiny):
     assert generate(backend)[0] == text
 
 
+@pytest.mark.slow
 def test_one_that_freezes_in_mid_reply_does_not_hold_its_caller(tiny, monkeypatch):
     backend = kept(tiny)
     long = replace(ECHO, sampling=Sampling(8000, temperature=1, seed=0))
@@ -92,6 +94,7 @@ def test_one_that_freezes_in_mid_reply_does_not_hold_its_caller(tiny, monkeypatc
         list(pieces)
 
 
+@pytest.mark.slow
 def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):
     def kill_once(event):
         if isinstance(event, Usage) and event.completion_tokens and not killed:
@@ -108,6 +111,7 @@ def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):
     assert queries == [(first.session_id, "Dialogue."), (first.session_id, "Again.")]
 
 
+@pytest.mark.slow
 def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):
     kept(tiny)
     (stuck,) = processes()
@@ -123,6 +127,7 @@ def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):
     wait_until_none_is_left()
 
 
+@pytest.mark.slow
 def test_an_error_comes_through_and_leaves_no_process(tmp_path):
     with pytest.raises(UsageError, match=r"has no config\.json"):
         kept(str(tmp_path))

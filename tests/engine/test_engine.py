@@ -29,6 +29,10 @@ from hermes_core.tools.validation import call_faults
 from prompter import Prompter
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def switch(lamp: Literal["hall", "porch"], on: bool) -> str:
     """Switch a lamp."""
     return "done"
@@ -62,7 +66,7 @@ def test_cached_restored_and_drafted_output_equal_plain_greedy_output(float32, m
 
 
 @pytest.mark.model
-@pytest.mark.parametrize("quant", ["none", "int4", None])
+@pytest.mark.parametrize("quant", [*slow("none", "int4"), None])
 def test_in_low_precision_a_batch_agrees_with_the_model_s_own_code(quant):
     ours = engine(SMALL_MODEL, quant).engine
     scheduler = ours.load(ignore)
@@ -75,7 +79,7 @@ def test_in_low_precision_a_batch_agrees_with_the_model_s_own_code(quant):
 @pytest.mark.parametrize(
     ("name", "quant"),
     [
-        pytest.param(SMALL_MODEL, "none", marks=pytest.mark.model),
+        pytest.param(SMALL_MODEL, "none", marks=[pytest.mark.model, pytest.mark.slow]),
         *[("tiny", quant) for quant in ("none", "int4", "nf4")],
     ],
 )
@@ -148,6 +152,7 @@ def test_a_damaged_entry_is_made_again(tiny, cache, damage):
 
 
 @pytest.mark.parametrize("capability", ["default", "avx2", None])
+@pytest.mark.slow
 def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
     code = """if True:
         import torch

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from inspect import getsource
 from types import SimpleNamespace
@@ -33,12 +33,16 @@ SMALL = {"num_hidden_layers": 1, "num_key_value_heads": 1}
 NARROW = SMALL | {"hidden_size": 16, "num_attention_heads": 1}  # The interpreter is slow.
 
 
+installed_packages = cache(fast_path.metadata.packages_distributions)
+
+
 @pytest.fixture(autouse=True)
 def interpreter(request, monkeypatch):
     if not request.node.get_closest_marker("cuda"):
         if not os.environ.get("TRITON_INTERPRET"):
             pytest.skip("the card runs the kernels")
         monkeypatch.setattr("hermes_core.engine.cuda.kernels._BUSY_ROWS", 16)  # It is slow.
+        monkeypatch.setattr(fast_path.metadata, "packages_distributions", installed_packages)
 
 
 def passes(model):
@@ -62,7 +66,11 @@ def passes(model):
     ("changes", "dtype"),
     [
         ({}, torch.float32),
-        ({"sliding_window": 11, "num_key_value_heads": 2, "head_dim": 24}, torch.float32),
+        pytest.param(
+            {"sliding_window": 11, "num_key_value_heads": 2, "head_dim": 24},
+            torch.float32,
+            marks=pytest.mark.slow,
+        ),
         ({"hidden_size": 96, "num_attention_heads": 3, "sliding_window": 70}, torch.float16),
     ],
 )
@@ -79,6 +87,7 @@ def test_the_kernel_agrees_with_plain_attention(device, changes, dtype):
 
 
 @on_each_device
+@pytest.mark.slow
 def test_a_table_that_must_grow_and_reuse_its_lines_changes_no_token(device, monkeypatch):
     monkeypatch.setattr(tiles, "_FIRST_LINES", 2)
     monkeypatch.setattr(tiles, "_FIRST_LENGTH", 5)

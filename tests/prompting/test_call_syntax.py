@@ -7,7 +7,6 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel
 from scripted import Scripted
-from tiny_llama import save_tiny_llama
 
 from functioncall import Agent
 from hermes_core.engine.runtime.matcher import Matcher
@@ -69,8 +68,8 @@ TOOLS = [as_tool(sow).schema, as_tool(sow_all).schema]
 
 
 @pytest.fixture(scope="module")
-def checkpoint(tmp_path_factory):
-    return Checkpoint(model_folder(save_tiny_llama(tmp_path_factory.mktemp("tiny"))), False)
+def checkpoint(tiny):
+    return Checkpoint(model_folder(tiny), False)
 
 
 @pytest.fixture

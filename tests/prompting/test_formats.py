@@ -9,7 +9,6 @@ from itertools import pairwise
 import pytest
 from conftest import SMALL_MODEL
 from scripted import Scripted, call
-from tiny_llama import save_tiny_llama
 
 from functioncall import Agent
 from hermes_core.engine.tokenizer import Tokenizer
@@ -65,8 +64,8 @@ def echo(text: str) -> str:
 
 
 @pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return Checkpoint(model_folder(save_tiny_llama(tmp_path_factory.mktemp("tiny"))), False)
+def tiny(tiny):
+    return Checkpoint(model_folder(tiny), False)
 
 
 @pytest.fixture

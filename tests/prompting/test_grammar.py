@@ -9,7 +9,6 @@ import torch
 from conftest import SMALL_MODEL
 from pydantic import BaseModel
 from scripted import call
-from tiny_llama import save_tiny_llama
 
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.sequence import Sequence, advance_all
@@ -46,9 +45,8 @@ PAD = "<scratch_pad>\nGoal: sow\n</scratch_pad>\n"
 @pytest.fixture(
     scope="module", params=["tag tokens", pytest.param("spelled out", marks=pytest.mark.model)]
 )
-def tokens(request, tmp_path_factory):
-    is_tiny = request.param == "tag tokens"
-    name = save_tiny_llama(tmp_path_factory.mktemp("tiny")) if is_tiny else SMALL_MODEL
+def tokens(request, tiny):
+    name = tiny if request.param == "tag tokens" else SMALL_MODEL
     return Tokenizer(Checkpoint(model_folder(name), False), template_file("chatml"))
 
 
@@ -197,10 +195,11 @@ def test_json_mode_keeps_required_keys_in_order_and_others_anywhere(tokens, keys
 
 
 @pytest.mark.parametrize("dialect", [Dialect(), ARRAY], ids=["hermes", "array"])
-def test_whatever_it_allows_parses_and_validates(tokens, dialect):
+@pytest.mark.parametrize("tries", [25, pytest.param(150, marks=pytest.mark.slow)])
+def test_whatever_it_allows_parses_and_validates(tokens, dialect, tries):
     rng, stop, calls = random.Random(0), tokens.stop_ids[0], 0
     pieces = [*TAGS, *"{}[]\",:`'\n a1\\<", "sow", "rest", "pea", "null", "<tool", "_call>", "}]"]
-    for _ in range(150):
+    for _ in range(tries):
         mode = rng.choice(["may_call", "must_call"])
         matcher, written = matcher_for(tokens, dialect=dialect, mode=mode), []
         while len(written) < 400 and not matcher.is_finished and stop not in written:
@@ -229,7 +228,7 @@ def test_whatever_it_allows_parses_and_validates(tokens, dialect):
             assert not any(call_faults(each, TOOLS) for each in parsed.calls), text
             assert parsed.calls or mode == "may_call", text
             calls += len(parsed.calls)
-    assert calls > 30
+    assert calls > tries // 5
 
 
 def decode(predict, matcher, tokens):

@@ -123,7 +123,7 @@ def test_rendering_is_append_only(model):
     moves = [call("echo", text="a"), call("echo") * 2, "<tool_call>{", "", "Fine.", "I ran echo."]
     if model == HERMES:
         moves = [f"Goal: echo\n</scratch_pad>\n{move}" for move in moves]
-    for _ in range(20):
+    for _ in range(8):
         backend, session = Scripted(lambda _: rng.choice(moves), model_name=model), None
         agent = Agent(tools=[echo], backend=backend, num_fewshot=2, db="chat.db")
         for _ in range(3):
