@@ -14,9 +14,9 @@ from hermes_core.errors import ToolError, UsageError
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.loading import ToolSet
+from hermes_core.tools.loading import ToolSet, with_unique_names
 from hermes_core.tools.mcp.config import is_mcp_file
-from hermes_fc.evaluation.tool_host import variables_of
+from hermes_fc.evaluation.tool_host import Place, variables_of
 from hermes_fc.evaluation.tool_process import ToolProcess, preload, wait_for
 
 _starting_servers = threading.Semaphore(4)  # More at once could overrun their time to start.
@@ -33,7 +33,7 @@ class ToolSource:
         self.python_files = [file for file in files if not is_mcp_file(file)]
         self.mcp_files = [file for file in files if is_mcp_file(file)]
         self.objects, self.has_python = objects, bool(self.python_files or objects)
-        self.python_tools: list[Tool] = []
+        self.python_tools: dict[Place, Tool] = {}
         self.warnings: list[str] = []
         self.uses_outside_state = False
         if self.has_python:
@@ -41,6 +41,10 @@ class ToolSource:
         servers = self.start_servers(self.warnings.append)
         self.mcp_tools = servers.tools
         servers.close()
+        self.schemas = [
+            tool.schema
+            for tool in with_unique_names([*self.python_tools.values(), *self.mcp_tools])
+        ]
 
     def start_servers(self, warn: Callable[[str], None] = lambda text: None) -> ToolSet:
         with _starting_servers:
@@ -53,7 +57,8 @@ class ToolSource:
     def _describe(self) -> None:
         with ToolProcess() as process:
             found = wait_for(process.ask("describe", self.python_files, self.objects))
-        self.python_tools, self.uses_outside_state = found["tools"], found["uses_outside_state"]
+        self.python_tools = dict(found["tools"])
+        self.uses_outside_state = found["uses_outside_state"]
         preload(found["modules"])
         for module in sorted(found["variables"].keys() & sys.modules.keys()):
             ours, theirs = variables_of(sys.modules[module]), found["variables"][module]
@@ -74,7 +79,7 @@ class Environment:
         self._loaded: Future[None] | None = None
         self.code_files: list[str] = []  # the user's modules that it imported, once it has ended
         self.tools = [
-            *(self._python_tool(*each) for each in enumerate(source.python_tools)),
+            *(self._python_tool(*each) for each in source.python_tools.items()),
             *map(self._mcp_tool, source.mcp_tools),
         ]
 
@@ -119,20 +124,20 @@ class Environment:
         assert self._process
         return self._process.ask(method, *arguments)
 
-    def _python_tool(self, number: int, tool: Tool) -> Tool:
+    def _python_tool(self, place: Place, tool: Tool) -> Tool:
         """A stand-in, whose keywords are the JSON form of those that the real tool gets."""
         written: dict[str, JsonObject] = {}  # the model's arguments, by the keywords that they gave
 
         def validate(arguments: JsonObject) -> JsonObject:
             keywords = arguments
             with suppress(ToolError):  # The process has ended, and the call will say so.
-                keywords = wait_for(self._ask("validate", number, arguments))
+                keywords = wait_for(self._ask("validate", place, arguments))
             written[to_json(keywords)] = arguments
             return keywords
 
         async def handler(**keywords: Any) -> Any:
             session_id = keywords.pop(tool.options.session_parameter or "", "")
-            reply = self._ask("call", number, written[to_json(keywords)], session_id)
+            reply = self._ask("call", place, written[to_json(keywords)], session_id)
             process = self._process
             try:
                 return await asyncio.wrap_future(reply)

@@ -17,7 +17,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -26,7 +26,7 @@ from typing import IO, Any
 import psutil
 
 from hermes_core.errors import ToolError, UsageError
-from hermes_core.files.reading import import_file, split_model_name
+from hermes_core.files.reading import import_file, read_text, split_model_name
 from hermes_core.messages import JsonObject
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
@@ -34,12 +34,13 @@ from hermes_core.tools.event_loop import awaited
 from hermes_core.tools.execution import error_text
 from hermes_core.tools.loading import as_list, marked_tools, tools_in_module
 from hermes_core.tools.processes import end_process_trees
-from hermes_core.tools.sources import as_tools
+from hermes_core.tools.sources import as_tool, as_tools
 from hermes_core.tools.values import as_json_data
 
 RESET_HOOK = "before_each_task"
 FORK, PRELOAD = b"F", b"P"
 OUR_PACKAGES = ("hermes_core", "hermes_fc", "functioncall", "jsonmode", "prompter")
+Place = str | int  # where a host finds a tool
 
 
 class Host:
@@ -50,6 +51,7 @@ class Host:
         self._files: dict[Path, ModuleType] = {}
         self._objects: list[Any] = []
         self._hooks: dict[Path, Callable[[], object]] = {}
+        self._tool = cache(self._tool_at)
         self._opened: dict[str, int | None] = {}  # when each file had last been changed
 
     def enter(self, folder: str, path: list[str], environment: dict[str, str]) -> None:
@@ -82,20 +84,20 @@ class Host:
         self.load(files, objects)
         has_written = any(_modified(path) != was for path, was in list(self._opened.items()))
         return {
-            "tools": list(map(_without_code, self._tools)),
+            "tools": [(self._place_of(n, t), _without_code(t)) for n, t in enumerate(self._tools)],
             "uses_outside_state": has_written or bool(self._hooks),
             "modules": [name for name in sys.modules if name not in self._inherited],
             "variables": {n: variables_of(m) for n, m in self._users_modules().items() if objects},
         }
 
-    def validate(self, number: int, arguments: JsonObject) -> Any:
+    def validate(self, place: Place, arguments: JsonObject) -> Any:
         try:
-            return as_json_data(self._tools[number].validate(arguments))
+            return as_json_data(self._tool(place).validate(arguments))
         except Exception as error:
             raise ValueError(str(error) if isinstance(error, ValueError) else repr(error)) from None
 
-    def call(self, number: int, arguments: JsonObject, session_id: str) -> Any:
-        tool = self._tools[number]
+    def call(self, place: Place, arguments: JsonObject, session_id: str) -> Any:
+        tool = self._tool(place)
         try:
             return as_json_data(self._resolve(tool.handler(**tool.bind(arguments, session_id))))
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
@@ -122,6 +124,23 @@ class Host:
         for file, module in self._files.items():  # A file may hold nothing but the hook.
             tools += marked_tools(module) if file in self._hooks else tools_in_module(module, file)
         return [*tools, *(tool for each in self._objects for tool in as_tools(each))]
+
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        found = {f"{f}:{k}": v for f, each in self._files.items() for k, v in vars(each).items()}
+        return found | {f"object {number}": each for number, each in enumerate(self._objects)}
+
+    def _place_of(self, number: int, tool: Tool) -> Place:
+        """The name of the function that alone makes the tool, or else the tool's number."""
+        for name, value in self._values.items():
+            with suppress(UsageError):  # It is only the handler of a tool that has a schema.
+                if value is tool.handler and as_tool(value).options == tool.options:
+                    return name
+        return number
+
+    def _tool_at(self, place: Place) -> Tool:
+        """Most tasks call few of their tools, and making them all would take most of their time."""
+        return self._tools[place] if isinstance(place, int) else as_tool(self._values[place])
 
     def _import(self, file: Path) -> ModuleType:
         """One module for the file, whether we load it or a neighbour imports it by name."""
@@ -225,6 +244,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 def serve_forks(control: socket.socket) -> None:
     """For each socket that arrives, fork a host, or import the libraries that it lists."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the hosts.
+    read_text(Path(__file__))  # These two load what every host would otherwise load itself.
+    as_json_data(as_tool(_modified).validate({"path": ""}))
     while True:
         gc.freeze()  # A host's collections would otherwise copy every page that it inherits.
         order, descriptors, *_ = socket.recv_fds(control, 1, 1)

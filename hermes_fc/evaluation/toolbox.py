@@ -16,7 +16,7 @@ from hermes_core.results import Result
 from hermes_core.structured.schema import read_schema
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve
-from hermes_core.tools.loading import select_tools, with_unique_names
+from hermes_core.tools.loading import select_tools
 from hermes_core.tools.mcp.config import read_servers
 from hermes_fc.evaluation.bfcl_multi_turn import Scenario
 from hermes_fc.evaluation.environment import Environment, ToolSource
@@ -93,8 +93,7 @@ class Toolbox:
         if task.scenario:
             return [tool.schema for tool in Scenario(task.scenario).tools()]
         if task.runs_tools:
-            source = self.source(task)
-            return [t.schema for t in with_unique_names([*source.python_tools, *source.mcp_tools])]
+            return self.source(task).schemas
         return task.tools if isinstance(task.tools, list) else []
 
     def names(self, task: Task) -> list[str]:
@@ -122,9 +121,9 @@ class Toolbox:
             objects = source.objects + (pack(given) if any(given) else b"")
         except Exception:  # What cannot be compared is taken to have changed.
             objects = secrets.token_bytes()
-        schemas = [tool.schema for tool in (*source.python_tools, *source.mcp_tools)]
         recording = self.recording and self.recording.identity
-        return digest([objects.hex(), schemas, self.allowed, recording, *map(file_digest, code)])
+        contents = list(map(file_digest, code))
+        return digest([objects.hex(), source.schemas, self.allowed, recording, contents])
 
     def check(self, tasks: Sequence[Task], emit: Listener = ignore) -> None:
         """Validate the tasks and their files early."""
