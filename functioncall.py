@@ -10,25 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from hermes_core.assist.advice import Advice, Coach, request_for_an_answer
-from hermes_core.assist.levels import allows, runner_message
-from hermes_core.assist.planning import request_for_a_plan
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.fewshot.examples import Example
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
+from hermes_core.guards.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
+from hermes_core.guards.writes import WriteGuard, confirmed_call, question_for_the_user
 from hermes_core.loop.awaiting import TurnThreads
-from hermes_core.loop.guard import ValueGuard
-from hermes_core.loop.judging import Judge
+from hermes_core.loop.judge import Judge
 from hermes_core.loop.more_tools import MoreTools
-from hermes_core.loop.plan import Plan
-from hermes_core.loop.repeats import LoopGuard
-from hermes_core.loop.retry import Dialogue, ask_with_retries
 from hermes_core.loop.shortlist import opening_request
+from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
-from hermes_core.messages import Assistant, JsonObject, Message, User, is_query, rounds_of_turn
+from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
 from hermes_core.protocol import Backend, Constraint, Request
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder, last_turn, read_session, tool_files
@@ -59,7 +55,7 @@ class Agent:
         tools: Callables, LangChain tools and files of tools. By default, the shipped ones.
         mcp: An `mcpServers` file, or its data. The servers run until `close`, or until we exit.
         allow: Names of dangerous tools that may run unasked.
-        approve: Asked about any other dangerous call. Without it, such calls are denied.
+        approve: Asked about any other dangerous call, and about a write that the guard doubts.
         before_call: Sees each valid call, and may return a reason to veto it.
         after_call: Sees each handler's result, and may return one to use instead.
         on_event: Hears of progress as it happens.
@@ -101,10 +97,11 @@ class Agent:
         self._dispatcher = Dispatcher(
             by_name,
             self._settings.max_result_chars,
-            lambda call: call.name in allowed or (approve(call) if approve else False),
+            approve or (lambda _: None),
             on_event,
             before_call,
             after_call,
+            allowed,
         )
         self._on_event, self._threads = on_event, TurnThreads()
         fields = {name: tool.result_fields for name, tool in by_name.items()}
@@ -134,9 +131,7 @@ class Agent:
         history = [*earlier, *closing_messages(earlier, assist), User(query)]
         more = MoreTools(self._schemas, base, self._prompter.format)
         if allows(assist, "more_tools") and (new := more.for_later_query(history)):
-            history.append(runner_message("more_tools", more.telling(new)))
-        if self._settings.plan and allows(assist, "plan") and base.tools:
-            history.append(runner_message("plan", request_for_a_plan(history)))
+            history.append(User(more.telling(new), by_runner=True, kind="more_tools"))
         return self.backend.render(replace(base, messages=[*base.messages, *history]))
 
     @property
@@ -196,51 +191,48 @@ class Agent:
                 known = [call.name for m in given if isinstance(m, Assistant) for call in m.calls]
             base = replace(base, later_tools=more.still_shown(known))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
-            turn = Turn(self.backend, base, settings, record, emit)
-            return turn.run(query, partial(self._loop, more, base))
+            may_write = [tool.name for tool in self.tools if not tool.options.read_only]
+            turn = Turn(self.backend, base, settings, record, emit, may_write)
+            return turn.run(query, partial(self._loop, more))
 
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)
         request_for = self._prompter.request
         return opening_request(request_for, first, self._schemas, self.backend, self._settings)
 
-    def _loop(self, more_tools: MoreTools, base: Request, turn: Turn) -> Ending:
-        chat, loops = self._prompter.format, LoopGuard(self._schemas)
-        guard = ValueGuard(turn.history)
+    def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
+        guard = WriteGuard(self._settings.guard, turn.in_view, turn.warn)
         dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
-        may_write = [name for name, tool in dispatcher.tools.items() if not tool.options.read_only]
-        coach = Coach(self._schemas, may_write, chat, base.result_fields)
-        judge = Judge(turn, may_write, chat.dialect.after_refusal, coach)
-        is_planned = self._settings.plan and turn.allows("plan") and bool(turn.tools)
-        dialogue: Dialogue = Plan(turn) if is_planned else turn
+        coach = Coach(self._schemas, turn.may_write, self._prompter.format)
+        judge = Judge(turn, coach, self._prompter.format.dialect.second_look)
         more_tools.begin(turn)
+        if confirmed := confirmed_call(turn.history):
+            turn.add(confirmed)
+            dispatcher.run(confirmed.calls, turn.session_id, turn.cancel, deliver=turn.add)
+
+        status: Status = "max_depth"
         turn.takes_calls = True
         for depth in range(self._settings.max_depth):
             advice = Advice()
-            if reminder := loops.reminder():
-                turn.tell("repeated", reminder)
-            elif depth and not more_tools.after_results(turn) and turn.allows("advice"):
+            if depth and not more_tools.after_results(turn):
                 advice = coach.after_round(turn.history)
-                turn.tell(
-                    "advice",
-                    "" if is_planned and advice.constraint.mode == "may_call" else advice.text,
-                )
-            reply, objection = ask_with_retries(dialogue, advice.constraint, judge, retries=1)
-            if objection or not reply.message.calls:
+            constraint = advice.constraint if turn.allows(advice.kind) else Constraint()
+            turn.tell(advice.kind, advice.text)
+            reply, objection = ask_with_retries(turn, constraint, judge, retries=1)
+            if not reply.message.calls:
                 return judge.ending("done", reply, objection)
             dispatcher.run(reply.message.calls, turn.session_id, turn.cancel, deliver=turn.add)
-            if guard.question:
-                turn.add(Assistant(guard.question, by_runner=True, kind="question"))
-                return "needs_input", guard.question
-            loops.note_round(rounds_of_turn(turn.history)[-1])
-            if loops.is_stuck:
+            if question := question_for_the_user(turn.results):
+                turn.add(question)
+                return "needs_input", question.content
+            if is_stuck(turn.history):
+                status = "loop"
                 break
+
         turn.takes_calls = False
         turn.tell("answer_now", request_for_an_answer(turn.history))
-        status: Status = "loop" if loops.is_stuck else "max_depth"
-        return judge.ending(
-            status, *ask_with_retries(turn, Constraint("no_call"), judge, retries=0)
-        )
+        reply, objection = ask_with_retries(turn, Constraint("no_call"), judge, retries=0)
+        return judge.ending(status, reply, objection)
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:

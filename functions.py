@@ -155,7 +155,7 @@ def code_interpreter(code_markdown: str) -> JsonObject:
     return sandbox.run_python(code_markdown)
 
 
-@tool(dangerous=True, timeout=60)
+@tool(dangerous=True, free_parameters=["command"], timeout=60)
 def terminal(command: Annotated[str, shell.COMMAND_HELP]) -> JsonObject:
     """Run a shell command and return its output."""
     return shell.run_shell(command)

@@ -10,9 +10,12 @@ from typing import Any, Literal, Self, TypeGuard, cast
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
-Source = Literal["user", "result", "system", "schema", "convention", "example_fact", "nowhere"]
+Source = Literal[
+    "user", "result", "system", "schema", "convention", "prose", "example_fact", "nowhere"
+]
 _UNREADABLE = "_unreadable"
 _ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code"}
+SECOND_LOOK = "second_look"  # the kind of a question to the model, and of its yes or no
 
 
 def to_json(value: Any) -> str:
@@ -43,12 +46,19 @@ class ToolCall:
     arguments: JsonObject
     id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}", compare=False)
     sources: dict[str, Source] = field(default_factory=dict, compare=False)  # by each value's path
+    doubt: str = field(default="", compare=False)  # why the guard asks for approval, if it does
 
     @classmethod
     def unreadable(cls, text: str, fault: str) -> Self:
         """Stands for a call that could not be read, so that it too is recorded and answered."""
         text = text.encode(errors="backslashreplace").decode()
         return cls(_UNREADABLE, {"text": text, "fault": fault})
+
+    @property
+    def untraced(self) -> list[str]:
+        """The paths of the values that the model may have invented."""
+        sources = self.sources.items()
+        return [path for path, source in sources if source in ("example_fact", "nowhere")]
 
     @property
     def fault(self) -> str | None:
@@ -92,6 +102,7 @@ class ToolResult:
     status: CallStatus = "ok"
     seconds: float = field(default=0.0, compare=False)
     note: str = ""  # what the model is told beside the content, such as that it is empty
+    rule: str = ""  # the guard's rule that held the call back, if one did
 
     @classmethod
     def returned(cls, call: ToolCall, content: Any, seconds: float = 0.0) -> Self:
@@ -102,6 +113,11 @@ class ToolResult:
             case dict() if _is_only_an_error(content):
                 return cls(call, to_json(content), "error", seconds)
         return cls(call, content, "ok", seconds)
+
+    @property
+    def came_to_nothing(self) -> bool:
+        """Whether the call failed, was held back or found nothing."""
+        return self.status in ("error", "invalid") or (self.status == "ok" and bool(self.note))
 
     @property
     def payload(self) -> Any:

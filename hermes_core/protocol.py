@@ -64,6 +64,9 @@ class Request:
 
     @property
     def callable_tools(self) -> list[JsonObject]:
+        """None, if the reply is to be a JSON value and nothing else."""
+        if self.constraint.mode == "no_call" and self.constraint.json_schema is not None:
+            return []
         return [*self.tools, *self.later_tools]
 
 

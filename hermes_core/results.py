@@ -44,10 +44,12 @@ class CallOutcome:
     arguments: JsonObject
     status: CallStatus
     result: Any
+    rule: str = ""  # the guard's rule that held the call back, if one did
 
     @classmethod
     def of(cls, result: ToolResult) -> Self:
-        return cls(result.call.name, result.call.arguments, result.status, result.content)
+        call = result.call
+        return cls(call.name, call.arguments, result.status, result.content, result.rule)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hermes_core.errors import UsageError, describe_validation
 
 Assist = Literal["none", "repair", "coach"]
+Guard = Literal["ask", "warn", "off"]
 Quant = Literal["nf4", "int4", "int8", "none"]
+RETIRED = {"plan"}  # Stored configs, sessions and experiments may still name these.
 
 
 def duration_in_seconds(text: str) -> float:
@@ -115,8 +117,8 @@ class Settings(ModelSettings):
     assist: Assist = Field(
         "coach", description="what the runner tells the model: nothing, retries, or advice too"
     )
-    plan: bool = Field(
-        False, description="have the model name its tools first, and hold it to them"
+    guard: Guard = Field(
+        "ask", description="for a write with a value that has no source: ask you, warn, or nothing"
     )
     extract: bool | None = Field(
         None, description="in JSON mode, null what the text lacks (default: keep it and warn)"
@@ -152,8 +154,9 @@ class Settings(ModelSettings):
 
     @staticmethod
     def overridden(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        """Stored settings under given ones. Those that no longer exist are passed over."""
         precision = {"quant", "load_in_4bit"}
-        dropped = precision if given.keys() & precision else ()
+        dropped = RETIRED | precision if given.keys() & precision else RETIRED
         return {name: value for name, value in stored.items() if name not in dropped} | given
 
     def for_model(self) -> ModelSettings:

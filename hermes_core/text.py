@@ -110,6 +110,7 @@ def in_digits(text: str) -> str:
     for word, count in _COUNTING_WORDS.items():
         text = re.sub(rf"(?i)\b{word}\b", str(count), text)
     text = re.sub(r"(?<=\d) (?=(?:thousand|[mb]illion)\b)", "", text)  # Keep it as one number.
+    text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # as in two-hour
     for language in _NUMBER_LANGUAGES:
         text = alpha2digit(text, language, threshold=0)
     return text

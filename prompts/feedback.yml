@@ -1,30 +1,11 @@
-# What the runner itself says to the model. Keep each key, and its {placeholders}.
-
-# The plan
-plan_first: >-
-  Which functions are needed for this? Reply with a JSON list of as few names as possible, in the
-  order of the calls, or [] if none is needed.
-plan_again: >-
-  My request was: {query}
-
-  If it is not complete yet, list the functions that you still need to call. Otherwise write [].
-plan_after_failure: >-
-  If another function can find the right value, list the functions to call now, in order. If not,
-  write [].
-step: Call {name} now.
-step_after_results: Call {name} now, with values from the results above.
-finish: "Now answer me in plain words, from the results above: {query}"
-finish_unaided: "Now answer me directly: {query}"
-ask_for_it: I forgot to give you the {name}. Reply with only a short question that asks me for it.
+# What the runner itself says. Keep each key, and its {placeholders}.
 
 # About a reply
-call_or_answer: >-
-  No tool ran: you only wrote about a call. If my request needs one, make it now. If not, just answer.
-nothing_changed: No function has made that change. Make it now, or tell me what is missing.
-copied_fact: "{value} is from an example, and says nothing about my request. Get a fresh result."
-call_for_real: "No tool ran: you only wrote about a call. Make the call now, as a real tool call."
-call_it_yourself: I cannot call {name}, but you can. If my request needs it, call it now.
-reply_is_empty: You have made no call and given no answer. Do one of the two now.
+empty: You have made no call and given no answer. Do one of the two now.
+narrated: >-
+  No tool ran: you wrote a call as plain text. If my request needs it, make it now as a real tool
+  call. If not, just answer.
+call_required: No tool ran. Make the call now, as a real tool call.
 answer_unaided: You chose to make no call. Answer it yourself in a sentence, or say that you can't.
 answer_now: Answer now in plain words from the results above, without calling a tool. Do not guess.
 report_failure: That failed. In one sentence, tell me what you could not get, and quote the error.
@@ -32,27 +13,31 @@ answer_at_once: Answer now in plain words, or say that you can't.
 repeated_round: >-
   You have made that call before, with the same result. Do not make it again. Answer in plain words,
   or make a different call.
-repeated_failure: The call of {name} has failed in the same way before. Do not repeat it.
-schema_reminder: "Its arguments must fit this schema: {schema}"
+repeated_failure: >-
+  The call of {name} has failed in the same way before. Do not repeat it. Its arguments must fit this
+  schema: {schema}
+
+# The coach. Each key is a rule, which an empty sentence switches off.
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
-copy_it_whole: "Call it again, with the {name} exactly as I wrote it: {value}."
-look_it_up: You do not know the {name} yet. Find it with {tools}, from what I told you.
+miscopied: "Call it again, with the {name} exactly as I wrote it: {value}."
+look_around: You do not know the right {name} yet. Find it with {tools}, from what I told you.
+look_or_ask: >-
+  If {tools} can find the right {name} from what I told you, make that call now. Otherwise tell me
+  what failed, or ask me for what is missing.
 use_the_error: >-
-  If the error gives the right {name}, use it. Otherwise first find it with another function. Reply
-  with only the call.
-call_again: Now call {tool} again, with the {name} from this result. Reply with only the call.
-call_again_if_needed: >-
-  {query} If the result lacks it, call {tool} with the id from this result. Otherwise answer in plain
-  words.
-use_my_id: "You can look that up. Call {tools} with {value}, for this: {query}"
-search_for_it: "You can look that up. Start with {tools}, for this: {query}"
-answer_it_yourself: "No function has that. If it is general knowledge, answer it yourself: {query}"
-fill_the_gap: "Go on: {query} Call {tools}, with the id from the results."
-take_the_one_that_fits: Call {tool} again, for the one that fits.
-ask_which: Several match. Name them, and ask me which one I mean.
-call_again_if_it_fits: >-
-  If this result gives the one right {name}, call {tool} again with it. Otherwise tell me, or ask me.
-make_the_call: Go on, and make that call now.
+  If the error or another function gives the right {name}, use it. Otherwise tell me what failed, or
+  ask me for what is missing.
+look_further: >-
+  {query} If this result gives the right {name}, call {tool} with it. If not, call {tools} to find it.
+back_to_goal: >-
+  {query} If the results lack it, call {tool} again, with the right {name} from this result.
+  Otherwise answer in plain words.
+declined: >-
+  {query} If a function can help, call it now. If it is general knowledge, answer it yourself. If I
+  left something out, ask me for it.
+stopped_short: "Go on: {query} Call {tools}, with values from the results."
+
+# Other things that the model is told
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."
 too_long: it is too long and was cut off, so keep lists and text short
 more_tools: "You may also call these functions: {tools}"
@@ -64,14 +49,18 @@ go_on_with_query: Give me what I asked for.
 no_answer: (This turn ended without an answer.)
 
 # To the user
-which_one: "{count} records match. Do you mean this one, for {tool}? {record}"
+confirm_call: "The model wants to run {call}. {doubt} Reply yes to run it."
+untraced_doubt: "Not from you or from any result: {values}."
+pick_doubt: "It picks one of {count} records: {record}."
 
 # As the result of a call
-from_nowhere: "{name} {value} is not in my request or in any result."
-from_example_fact: "{name} {value} is only from an example."
-look_or_ask: Look it up, or ask me for it.
-another_fits: "that is not the one that I described. This one fits my words:"
-one_of_several: "{name} {value} is one of several, and I have not said which."
+untraced: "{values} is not in my request or in any result. Look it up, or ask me for it."
+unconfirmed: it waits for my yes.
+already_run: it has just run, with the result above.
+after_failure: "Not run: an earlier call of this reply did not work."
+wrong_thread: >-
+  The tool used a SQLite connection of another thread. It must be opened with
+  check_same_thread=False.
 empty_result: Nothing was found.
 unknown_tool: "There is no tool {name}. Tools: {tools}."
 no_such_parameter: there is no parameter {name}

@@ -9,7 +9,7 @@ from hermes_core.files.reading import read_text, split_model_name
 from hermes_core.files.tables import is_table
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject
-from hermes_core.settings import Settings
+from hermes_core.settings import RETIRED, Settings
 
 FORMAT = 1
 FILE_SETTINGS = ("prompt", "fewshot_file", "profile", "chat_template", "model_path", "adapter")
@@ -68,7 +68,7 @@ def _read(path: Path) -> JsonObject:
     file = YamlFile(path, dict[str, Any])
     if file.value.get("format", FORMAT) != FORMAT:
         raise file.error(["format"], f"not in format {FORMAT}; upgrade hermes-fc")
-    if unknown := sorted(file.value.keys() - {*_OWN_KEYS, *Settings.model_fields}):
+    if unknown := sorted(file.value.keys() - {*_OWN_KEYS, *RETIRED, *Settings.model_fields}):
         raise file.error(unknown[:1], f"there is no setting {unknown[0]}")
     if not isinstance(examples := file.value.get("examples") or [], list):
         raise file.error(["examples"], "examples must be a list")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 from hermes_core.guards.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
@@ -42,6 +43,8 @@ class Evidence:
         """`units` are those that the value may be in, if its parameter or field names any."""
         if is_moment(value):
             return self._gives_moment(str(value))
+        if abroad := re.fullmatch(r"\+\d{1,3} ([\d -]{7,})", str(value)):  # a phone number
+            return any(self.holds(text) for text in (abroad[0], abroad[1], f"0{abroad[1]}"))
         if number := as_number(value):
             own_unit = unit_of(number.unit)
             units = [own_unit] if own_unit else units
@@ -70,6 +73,12 @@ class Evidence:
         return [day for day, _ in days_in(self._words)]
 
     @cached_property
+    def months(self) -> set[int]:
+        """Those that are named outside any date."""
+        words = re.findall(r"\w+", without_dates(self._words).lower())
+        return {month_names()[word] for word in words if word in month_names()}
+
+    @cached_property
     def times(self) -> set[int]:
         """In minutes since midnight. To a person, "at 3" may be 3:00 or 15:00."""
         times = {minutes for minutes, _ in times_in(self._words)}
@@ -83,7 +92,7 @@ class Evidence:
     @cached_property
     def durations(self) -> set[float]:
         """In seconds. A period with no number, as in "a week later", counts as one."""
-        words = re.findall(r"[^\W\d_]{3,}", self.text.lower())
+        words = re.findall(r"(?<!\d[ -])\b[^\W\d_]{3,}", self._words.lower())
         singles = [(Decimal(1), unit_of(word)) for word in words]
         spans = [(n, u) for n, u in [*self.measures, *singles] if u and u.dimension == "time"]
         return {float(count) * unit.size for count, unit in spans}
@@ -96,6 +105,8 @@ class Evidence:
         for stated, stated_unit in self.measures:
             alike = [u for u in units if stated_unit and u.dimension == stated_unit.dimension]
             if not alike and value == stated:
+                return True
+            if not stated_unit and unit_of("cent") in units and value == stated * 100:
                 return True
             if stated_unit and any(is_converted(value, u, stated, stated_unit) for u in alike):
                 return True
@@ -120,7 +131,7 @@ class Evidence:
         return self._spoken and any(self._means(day, today) for day in as_dates([wanted]))
 
     def _means(self, day: date, today: date) -> bool:
-        """As in "tomorrow", "on Friday", "next month", "the 24th", "in March" or "in 2027"."""
+        """As in "tomorrow", "on Friday", "next month", "3/5", "the 24th" or "in March"."""
         away = (day - today).days
         for words in calendar_words():
             weekdays = [name for name in words[_WEEKDAYS[day.weekday()]] if len(name) > 3]
@@ -129,12 +140,13 @@ class Evidence:
             for meaning, phrases in words["relative-type"].items():
                 if _covers(meaning, away) and any(map(self.holds, phrases)):
                     return True
-        if 0 <= away <= 62 and re.search(rf"\b{day.day}(?:st|nd|rd|th)\b", self._words):
+        if any(self.holds(f"{a}/{b}") for a, b in permutations((day.month, day.day))):
             return True
         undated = Evidence([without_dates(self._words)])
-        names = [name for name, month in month_names().items() if month == day.month]
-        is_last = (day + timedelta(1)).day == 1
-        if (day.day == 1 or is_last) and any(map(undated.holds, names)):
+        has_month = day.month in self.months
+        if re.search(rf"\b{day.day}(?:st|nd|rd|th)\b", undated.text):
+            return has_month or 0 <= away <= 62
+        if has_month and 1 in (day.day, (day + timedelta(1)).day):  # its first or last day
             return True
         return (day.month, day.day) in ((1, 1), (12, 31)) and undated.holds(str(day.year))
 

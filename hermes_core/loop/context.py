@@ -26,6 +26,7 @@ def tokens_needed(backend: Backend, request: Request, context: int) -> int:
 
 def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
     """As much of the history as fits, or else the least that it can be, and what was done."""
+    history, dropped = _latest_turns(history, fits)
     last_reply = max((i for i, m in enumerate(history) if isinstance(m, Assistant)), default=0)
     old = _long_results(history[:last_reply])
     count = _fewest(len(old), lambda n: fits(_shortened(history, old[:n], OLD_RESULT_CHARS)))
@@ -35,7 +36,8 @@ def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
     starts = [index for index, message in enumerate(history) if is_query(message)]
     if count := _fewest(len(starts) - 1, lambda n: fits(history[starts[n] :])):
         history = history[starts[count] :]
-        done.append(f"dropped {count} old turn(s)")
+    if dropped := dropped + count:
+        done.append(f"dropped {dropped} old turn(s)")
 
     latest = [index for index in _long_results(history) if _is_latest(history, index)]
     if latest and not fits(history):
@@ -45,6 +47,17 @@ def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
         history = _shortened(history, latest, max_chars)
         done.append("shortened the latest results")
     return history, ", ".join(done)
+
+
+def _latest_turns(history: list[Message], fits: Fits) -> tuple[list[Message], int]:
+    """Without the turns that cannot fit even if shortened, so that they cost no more time."""
+    starts, kept = [index for index, message in enumerate(history) if is_query(message)], 8
+    while kept < len(starts):
+        latest = history[starts[-kept] :]
+        if not fits(_shortened(latest, _long_results(latest), OLD_RESULT_CHARS)):
+            return latest, len(starts) - kept
+        kept *= 2
+    return history, 0
 
 
 def _fewest(most: int, is_enough: Callable[[int], bool]) -> int:

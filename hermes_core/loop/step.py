@@ -1,15 +1,28 @@
-"""One reply of the model, streamed and parsed. The loop, the server and the evaluator use it."""
+"""Getting one reply from the model, and asking again if it will not do."""
 
+from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from typing import Protocol
 
 from hermes_core.events import Listener, ModelSwitched
+from hermes_core.guards.answers import Objection
 from hermes_core.messages import ToolCall
-from hermes_core.protocol import Backend, OutOfTokens, Reply, Request
+from hermes_core.protocol import Backend, Constraint, OutOfTokens, Reply, Request
 from hermes_core.results import Usage
 
 
+class Dialogue(Protocol):
+    def ask(self, constraint: Constraint) -> Reply: ...
+
+    def allows(self, kind: str) -> bool: ...
+
+    def tell(self, kind: str, text: str) -> None: ...
+
+
 def step(backend: Backend, request: Request, emit: Listener) -> Reply:
+    """One reply, streamed and parsed."""
     reader, calls, out_of_tokens = request.format.reader(request.callable_tools), [], False
     with closing(backend.generate(request)) as pieces:
         for piece in pieces:
@@ -32,3 +45,21 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
         emit(delta)
     message = replace(reply.message, calls=(*reply.message.calls, *calls))
     return replace(reply, message=message, out_of_tokens=out_of_tokens)
+
+
+def ask_with_retries(
+    dialogue: Dialogue,
+    constraint: Constraint,
+    judge: Callable[[Reply, Constraint], Objection | None],
+    retries: int,
+) -> tuple[Reply, Objection | None]:
+    """The first reply that `judge` lets pass, or else the last one and what is wrong with it."""
+    spent = Counter[str]()
+    while objection := judge(reply := dialogue.ask(constraint), constraint):
+        is_allowed = objection.feedback and dialogue.allows(objection.kind)
+        if spent[objection.kind] == retries or not is_allowed:
+            break
+        dialogue.tell(objection.kind, objection.feedback)
+        spent[objection.kind] += 1
+        constraint = objection.constraint
+    return reply, objection

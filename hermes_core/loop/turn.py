@@ -2,36 +2,28 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from hermes_core.assist.levels import Kind, allows, runner_message
 from hermes_core.cancel import Cancel
-from hermes_core.checks.provenance import ExampleValues, Provenance
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
-from hermes_core.events import (
-    Event,
-    Listener,
-    MessageAdded,
-    ModelSwitched,
-    Notice,
-    TextDelta,
-    TurnEnded,
-)
+from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
 from hermes_core.files.wording import say
+from hermes_core.guards.coach import allows
+from hermes_core.guards.sources import ExampleValues, Sources
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import context_size, shrink, tokens_needed
 from hermes_core.loop.step import step
 from hermes_core.messages import (
+    SECOND_LOOK,
     Assistant,
     JsonObject,
     Message,
     ToolCall,
     ToolResult,
     User,
-    is_query,
 )
 from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.record.recorder import Recorder
@@ -46,9 +38,15 @@ class Turn:
     """`base` is the request before any conversation: the prompt, the examples and the settings."""
 
     def __init__(
-        self, backend: Backend, base: Request, settings: Settings, record: Recorder, emit: Listener
+        self,
+        backend: Backend,
+        base: Request,
+        settings: Settings,
+        record: Recorder,
+        emit: Listener,
+        may_write: Collection[str] = (),
     ) -> None:
-        self._backend, self._base = backend, base
+        self._backend, self._base, self.may_write = backend, base, may_write
         self._max_context, self._timeout = context_size(backend, settings), settings.timeout
         self._assist = settings.assist
         self._record, self._listener = record, emit
@@ -95,30 +93,15 @@ class Turn:
                 raise
         return self._end(ending, time.perf_counter() - started)
 
-    def ask(self, constraint: Constraint, is_plan: Callable[[Reply], bool] | None = None) -> Reply:
-        """One model call. The reply is on record, calls included, before it is returned.
-
-        A plan is no text for the user, so with `is_plan` the text is held back until that is known.
-        """
-        held: list[Event] = []
-
-        def emit(event: Event) -> None:
-            is_held = is_plan and isinstance(event, TextDelta) and not event.is_reasoning
-            (held.append if is_held else self.emit)(event)
-
-        said = [self._base.instructions, *(m.content for m in self.history if is_query(m))]
-        prose_only = not re.search(r"(?i)\bjson\b(?! object inside)|payload", " ".join(said))
-        enforced = self._base.constraint.enforced
-        request = self._request(replace(constraint, enforced=enforced, prose_only=prose_only))
-        reply = step(self._backend, request, emit)
-        kind = "plan" if is_plan and is_plan(reply) else ""
-        for event in () if kind else held:
-            self.emit(event)
-        reply = replace(reply, message=replace(reply.message, calls=self._traced(reply), kind=kind))
+    def ask(self, constraint: Constraint) -> Reply:
+        """One model call. The reply is on record, calls included, before it is returned."""
+        reply = step(self._backend, self._request(constraint), self.emit)
+        reply = replace(reply, message=replace(reply.message, calls=self._traced(reply)))
         self._record.note_context(self.history, self._shown)
         self.add(reply.message)
-        for call in reply.message.calls * (not self.takes_calls):  # Only a grammar prevents these.
-            self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
+        if not self.takes_calls:  # Only a grammar prevents such calls.
+            for call in reply.message.calls:
+                self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
         for call in (call for call in reply.message.calls if call.fault):
             self.warn("malformed_call", f"a call could not be read: {call.fault}")
         if reply.out_of_tokens:
@@ -128,25 +111,40 @@ class Turn:
             )
         return reply
 
-    def provenance(self) -> Provenance:
-        return Provenance(self.history, self._base.instructions, self._example_values)
+    def says_yes(self, question: str) -> bool:
+        """The model's answer in one word. Both are on record, but in no later prompt."""
+        self.tell(SECOND_LOOK, question)
+        request = self._request(Constraint("no_call", {"enum": ["yes", "no"]}))
+        reply = step(self._backend, request, lambda e: self.emit(e) if type(e) is Usage else None)
+        self.add(Assistant(reply.message.content, kind=SECOND_LOOK))
+        return reply.message.content.strip('"\n ').lower().startswith("yes")
+
+    def in_view(self) -> list[Message]:
+        """The messages that still fit the context, with their results whole."""
+        return _without_second_looks(self.history[len(self.history) - len(self._shown) :])
+
+    def sources(self) -> Sources:
+        instructions = self._base.instructions
+        return Sources(self.in_view(), instructions, self._example_values, self.may_write)
 
     @cached_property
     def _example_values(self) -> ExampleValues:
         return ExampleValues(self._base.example_messages)
 
     def _traced(self, reply: Reply) -> tuple[ToolCall, ...]:
-        known, functions = self.provenance(), [tool["function"] for tool in self.tools]
-        parameters = {function["name"]: function["parameters"] for function in functions}
-        return tuple(known.traced(c, parameters.get(c.name, {})) for c in reply.message.calls)
+        if not reply.message.calls:
+            return ()
+        sources = self.sources()
+        functions = {tool["function"]["name"]: tool["function"] for tool in self.tools}
+        return tuple(sources.traced(c, functions.get(c.name, {})) for c in reply.message.calls)
 
-    def allows(self, kind: Kind) -> bool:
+    def allows(self, kind: str) -> bool:
         return allows(self._assist, kind)
 
-    def tell(self, kind: Kind, text: str) -> None:
+    def tell(self, kind: str, text: str) -> None:
         """Say something to the model, if --assist allows its kind."""
         if text and self.allows(kind):
-            self.add(runner_message(kind, text))
+            self.add(User(text, by_runner=True, kind=kind))
 
     @property
     def tools(self) -> list[JsonObject]:
@@ -178,8 +176,10 @@ class Turn:
         self._listener(event)
 
     def _request(self, constraint: Constraint) -> Request:
+        constraint = replace(constraint, enforced=self._base.constraint.enforced)
+
         def request_for(history: list[Message]) -> Request:
-            messages = [*self._base.messages, *history]
+            messages = [*self._base.messages, *_without_second_looks(history[:-1]), *history[-1:]]
             return replace(self._base, messages=messages, constraint=constraint, cancel=self.cancel)
 
         def room_after(history: list[Message]) -> int:
@@ -245,6 +245,10 @@ def closing_messages(history: list[Message], assist: Assist) -> list[Message]:
         text = "" if assist == "none" else say("no_answer")
         closing.append(Assistant(text, by_runner=True, kind="unanswered"))
     return closing
+
+
+def _without_second_looks(messages: list[Message]) -> list[Message]:
+    return [m for m in messages if not (isinstance(m, User | Assistant) and m.kind == SECOND_LOOK)]
 
 
 def _results_for_open_calls(messages: list[Message]) -> list[ToolResult]:

@@ -2,14 +2,14 @@
 
 import queue
 import threading
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 
 from hermes_core.cancel import POLL_SECONDS, Cancel, interrupted_by
 from hermes_core.messages import ToolCall
-from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.dispatch import Approve, Decision
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -21,10 +21,10 @@ class Workers:
         self._news: queue.SimpleQueue[Future[Any] | Callable[[], None]] = queue.SimpleQueue()
         self._main = threading.current_thread()
 
-    def approve(self, call: ToolCall) -> bool | Awaitable[bool]:
+    def approve(self, call: ToolCall) -> Decision:
         if threading.current_thread() is self._main:
             return self._approve(call)
-        answer, cancel = Future[bool | Awaitable[bool]](), Cancel()
+        answer, cancel = Future[Decision](), Cancel()
         self._news.put(lambda: answer.set_result(self._approve(call)))
         while True:
             try:

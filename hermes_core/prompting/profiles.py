@@ -28,6 +28,7 @@ class Dialect(BaseModel):
     after_results: str = ""
     after_error: str = ""
     after_refusal: str = ""
+    second_look: str = ""
 
 
 class Profile(BaseModel):

@@ -145,9 +145,8 @@ def _message(row: sqlite3.Row, calls: dict[str, ToolCall]) -> Message:
         calls |= {call.id: call for call in made}
         return Assistant(content, made, row["reasoning"] or "", by_runner, kind)
     call = calls[row["tool_call_id"]]
-    return ToolResult(
-        call, json.loads(content), row["status"], row["duration_seconds"], row["note"] or ""
-    )
+    seconds, note = row["duration_seconds"], row["note"] or ""
+    return ToolResult(call, json.loads(content), row["status"], seconds, note, rule=kind)
 
 
 def _columns(message: Message) -> dict[str, Any]:
@@ -172,6 +171,7 @@ def _columns(message: Message) -> dict[str, Any]:
                 "status": message.status,
                 "duration_seconds": message.seconds,
                 "note": message.note or None,
+                "kind": message.rule or None,
             }
         case System():
             raise TypeError("the system prompt is stored with the turn, not as a message")

@@ -10,7 +10,6 @@ import rich.console
 from rich.table import Column, Table
 from rich.text import Text
 
-from hermes_core.checks.provenance import UNSOURCED
 from hermes_core.events import (
     CallStarted,
     Event,
@@ -75,24 +74,25 @@ class Console:
                 self._line(f"<- {result.call.name} {result.status}: {preview}", style)
             case MessageAdded(User(text, by_runner=True, kind=kind)):
                 self._line(f"runner ({kind}): {shorten(text, _RESULT_PREVIEW_CHARS)}", "dim")
-            case MessageAdded(Assistant(text, kind="plan")):
-                self._line(f"plan: {text}", "dim")
+            case MessageAdded(Assistant(text, kind="second_look")):
+                self._line(f"model (second_look): {text}", "dim")
             case TurnEnded(result):
                 for warning in result.warnings:
                     label = "error" if warning.kind == "error" else f"warning ({warning.kind})"
                     self._line(f"{label}: {warning.message}", "yellow")
                 self._line(summary(result), "bold")
 
-    def approve(self, call: ToolCall) -> bool:
-        """Ask on the terminal. With no terminal the answer is no."""
+    def approve(self, call: ToolCall) -> bool | None:
+        """Ask on the terminal. With no terminal, nobody can be asked."""
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            self._line(f"{call.name} needs approval: pass --allow {call.name}", "yellow")
-            return False
+            if not call.doubt:
+                self._line(f"{call.name} needs approval: pass --allow {call.name}", "yellow")
+            return None
         # repr shows every invisible character, and long runs of spaces would scroll text away.
         shown = re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(call.arguments))
         self._line(f"The model wants to run {call.name} with {shown}", "bold yellow")
-        if guessed := [path for path, source in call.sources.items() if source in UNSOURCED]:
-            self._line(f"Not from you or from any result: {', '.join(guessed)}", "bold yellow")
+        if call.doubt:
+            self._line(call.doubt, "bold yellow")
         _forget_what_was_typed()
         self._stderr.out("Run it? [y/N] ", end="", highlight=False)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
@@ -147,6 +147,7 @@ def summary(result: Result) -> str:
     succeeded = sum(call.status == "ok" for call in result.calls)
     refused = sum(call.status in ("invalid", "denied") for call in result.calls)
     ran = len(result.calls) - refused
-    calls = f"{ran} call{'s' * (ran != 1)} ran, {ran - succeeded} failed" if ran else "no tool ran"
+    calls = f"{ran} {'call' if ran == 1 else 'calls'} ran, {ran - succeeded} failed"
+    calls = calls if ran else "no tool ran"
     calls += f", {refused} refused" if refused else ""
     return f"{result.status}: {calls} ({result.usage.seconds:.1f} s, session {result.session_id})"

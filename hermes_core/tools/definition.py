@@ -52,7 +52,8 @@ class Tool:
 
     @property
     def runs_alone(self) -> bool:
-        return self.is_serial or self.options.dangerous or self.options.interactive
+        options = self.options
+        return self.is_serial or options.dangerous or options.interactive or not options.read_only
 
     @property
     def timeout_seconds(self) -> float | None:

@@ -1,7 +1,7 @@
 """The one way to a handler: validate, guard, pre-hook, approval, handler, post-hook."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -17,20 +17,34 @@ from hermes_core.tools.execution import RunningCall, running_calls
 from hermes_core.tools.values import as_json_data, is_empty, shorten
 
 _NAMED_TOOLS = 20  # in the reply to an unknown one
-Approve = Callable[[ToolCall], bool | Awaitable[bool]]
+UNCONFIRMED = "unconfirmed"  # the rule under which a call waits for a person
+Decision = bool | Awaitable[bool | None] | None  # None means that nobody can be asked.
+Approve = Callable[[ToolCall], Decision]
 BeforeCall = Callable[[ToolCall], str | Awaitable[str | None] | None]
 AfterCall = Callable[[ToolResult], ToolResult | Awaitable[ToolResult | None] | None]
 
 
 @dataclass(frozen=True)
+class Hold:
+    """A guard's reason to hold a call back. Under the rule UNCONFIRMED, a person may lift it."""
+
+    rule: str
+    reason: str  # for the model
+    doubt: str = ""  # for a person
+
+
+@dataclass(frozen=True)
 class Dispatcher:
+    """`allowed` names the dangerous tools that need no approval."""
+
     tools: dict[str, Tool]
     max_result_chars: int
     approve: Approve
     emit: Listener
     before_call: BeforeCall | None = None
     after_call: AfterCall | None = None
-    guard: Callable[[Tool, ToolCall], str | None] | None = None  # gives a reason to refuse
+    allowed: Collection[str] = ()
+    guard: Callable[[Tool, ToolCall], Hold | None] | None = None
 
     def run(
         self,
@@ -39,29 +53,41 @@ class Dispatcher:
         cancel: Cancel,
         deliver: Callable[[ToolResult], None],
     ) -> None:
-        """Run one round. Each call's result is delivered once, in call order, come what may."""
+        """Run one round. Each call's result is delivered once, in call order, come what may.
+
+        Reads overlap. A write runs alone, and only if every call before it has worked.
+        """
         waiting = deque(calls)
         begun: deque[RunningCall | ToolResult] = deque()
+        statuses: set[CallStatus] = set()
 
         def collect(outcome: Callable[[RunningCall], ToolResult]) -> None:
             while begun:
                 job = begun[0]
                 result = job if isinstance(job, ToolResult) else self._after(outcome(job))
                 begun.popleft()
+                statuses.add(result.status)
                 deliver(self._for_model(result))
 
         with running_calls() as started:
             try:
                 for number, call in enumerate(calls, start=1):
-                    runs_alone = call.name in self.tools and self.tools[call.name].runs_alone
+                    tool = self.tools.get(call.name)
+                    runs_alone = bool(tool and tool.runs_alone)
                     if runs_alone:
                         collect(lambda job: job.wait(cancel))
-                    begun.append(job := self._admit(call, number, session_id, cancel))
+                    job: RunningCall | ToolResult
+                    if tool and not tool.options.read_only and statuses - {"ok"}:
+                        job = ToolResult(
+                            call, say("after_failure"), "invalid", rule="after_failure"
+                        )
+                    else:
+                        job = self._admit(call, number, session_id, cancel)
+                    begun.append(job)
                     waiting.popleft()
                     if isinstance(job, RunningCall):
                         started.append(job)
-                        is_alone = runs_alone or len(calls) == 1
-                        job.start(may_run_here=is_alone and not cancel.has_time_limit)
+                        job.start(cancel, is_alone=runs_alone or len(calls) == 1)
                     if runs_alone or not waiting:
                         collect(lambda job: job.wait(cancel))
             except (KeyboardInterrupt, TurnTimeoutError) as stop:
@@ -89,27 +115,30 @@ class Dispatcher:
         if call.fault:
             return ToolResult(call, say("unreadable_call", fault=call.fault), "invalid")
         if (tool := self.tools.get(call.name)) is None:
-            listed = (
-                ", ".join(
-                    get_close_matches(call.name, self.tools, _NAMED_TOOLS, 0)
-                    if len(self.tools) > _NAMED_TOOLS
-                    else self.tools
-                )
-                or "none"
-            )
+            names = list(self.tools)
+            if len(names) > _NAMED_TOOLS:
+                names = get_close_matches(call.name, names, _NAMED_TOOLS, 0)
+            listed = ", ".join(names) or "none"
             return ToolResult(call, say("unknown_tool", name=call.name, tools=listed), "invalid")
         try:
             keywords = tool.bind(call.arguments, session_id)
         except Exception as error:  # Pydantic lets a validator's other exceptions through.
             fault = str(error) if isinstance(error, ValueError) else repr(error)
             return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
-        if self.guard and (reason := self.guard(tool, call)):
-            return ToolResult(call, say("not_run", reason=reason), "invalid")
+        hold = self.guard(tool, call) if self.guard else None
+        if hold and hold.rule != UNCONFIRMED:
+            return _held_back(call, hold)
         try:
             if self.before_call and (veto := resolve(self.before_call(call), cancel.check)):
                 return ToolResult(call, say("not_run", reason=veto), "denied")
-            if tool.options.dangerous and not resolve(self.approve(call), cancel.check):
-                return ToolResult(call, say("not_approved"), "denied")
+            if hold or (tool.options.dangerous and call.name not in self.allowed):
+                asked = replace(call, doubt=hold.doubt) if hold else call
+                is_approved = resolve(self.approve(asked), cancel.check)
+                if hold and is_approved is None:
+                    return _held_back(call, hold)
+                if not is_approved:
+                    rule = "refused_by_user" if hold else ""
+                    return ToolResult(call, say("not_approved"), "denied", rule=rule)
         except Exception as error:
             cancel.check()
             return ToolResult(call, say("hook_failed_before", error=repr(error)), "denied")
@@ -130,5 +159,10 @@ class Dispatcher:
     def _for_model(self, result: ToolResult) -> ToolResult:
         # An error may quote a file name that is not valid Unicode.
         content = result.content if result.status == "ok" else as_json_data(result.content)
-        note = say("empty_result") if result.status == "ok" and is_empty(content) else ""
+        note = say("empty_result") if result.status == "ok" and is_empty(content) else result.note
         return replace(result, content=shorten(content, self.max_result_chars), note=note)
+
+
+def _held_back(call: ToolCall, hold: Hold) -> ToolResult:
+    content = say("not_run", reason=hold.reason)
+    return ToolResult(call, content, "invalid", note=hold.doubt, rule=hold.rule)

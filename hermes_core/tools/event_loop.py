@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import AsyncIterable, Callable, Coroutine
+from collections.abc import AsyncIterable, Callable
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -26,11 +26,6 @@ def _running_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-@cache
-def _loop_of(thread: int) -> asyncio.AbstractEventLoop:
-    return asyncio.new_event_loop()
-
-
 def _is_pending(value: Any) -> bool:
     return inspect.isawaitable(value) or isinstance(value, AsyncIterable)
 
@@ -44,12 +39,10 @@ async def awaited(value: Any) -> Any:
         raise RuntimeError(repr(error)) from error
 
 
-def resolve(value: Any, check: Callable[[], None] = lambda: None, *, here: bool = False) -> Any:
+def resolve(value: Any, check: Callable[[], None] = lambda: None) -> Any:
     """The value, awaited if need be. If `check` raises meanwhile, the work is cancelled."""
     if not _is_pending(value):
         return value
-    if here:
-        return _run_here(awaited(value))
     loop, done = callers_loop.get() or shared_loop(), threading.Event()
     future = asyncio.run_coroutine_threadsafe(awaited(value), loop)
     future.add_done_callback(lambda _: done.set())
@@ -59,15 +52,3 @@ def resolve(value: Any, check: Callable[[], None] = lambda: None, *, here: bool 
         return future.result()
     finally:
         future.cancel()
-
-
-def _run_here(work: Coroutine[Any, Any, Any]) -> Any:
-    """On a loop of this thread's own, which lasts, since a tool may keep a client bound to it."""
-    loop = _loop_of(threading.get_ident())
-    task = loop.create_task(work)
-    try:
-        while not task.done():  # Waking up lets the call's time limit take effect.
-            loop.run_until_complete(asyncio.wait([task], timeout=POLL_SECONDS))
-        return task.result()
-    finally:
-        task.cancel()

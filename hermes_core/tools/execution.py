@@ -1,5 +1,8 @@
 """Running one handler, in a way that can be given up on."""
 
+import asyncio
+import signal
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -11,21 +14,17 @@ from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
-from hermes_core.tools.affinity import sqlite_use
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import awaited, callers_loop, resolve
-from hermes_core.tools.interrupting import (
-    Overrun,
-    alarm,
-    can_set_alarm,
-    interrupt_queries,
-    is_loop_running,
-    run_watched,
-)
+from hermes_core.tools.event_loop import callers_loop, resolve
 from hermes_core.tools.processes import NewChildren, held_by
 from hermes_core.tools.values import as_json_data
 
 call_was_abandoned = threading.Event()
+_RING_AGAIN_SECONDS = 1  # Cleaning up may wait for the very thing that hangs.
+
+
+class Overrun(BaseException):
+    """Ends a handler whose time is up. It is no Exception, which a handler might swallow."""
 
 
 class RunningCall:
@@ -37,13 +36,14 @@ class RunningCall:
         self._result: ToolResult | None = None
         self._returned: Any = None
         self._thread = threading.Thread(target=copy_context().run, args=(self._run,), daemon=True)
-        self._runs_here, self._sqlite = False, sqlite_use(tool)
+        self._runs_here = self._was_on_wrong_thread = False
         self.left_behind: set[int] | None = None  # the processes that it held when abandoned
 
-    def start(self, *, may_run_here: bool) -> None:
-        """Here it runs as a plain call would, so what only one thread may use still works."""
-        is_free = not self._tool.options.timeout and can_set_alarm() and not is_loop_running()
-        self._runs_here = not callers_loop.get() if self._sqlite else may_run_here and is_free
+    def start(self, cancel: Cancel, *, is_alone: bool) -> None:
+        """A call that runs alone, with no time limit but the default, stays on this thread."""
+        has_limit = self._tool.options.timeout or cancel.has_time_limit
+        is_free = _can_set_alarm() and asyncio._get_running_loop() is None
+        self._runs_here = is_alone and is_free and not has_limit
         if not self._runs_here:
             self._thread.start()
 
@@ -51,9 +51,13 @@ class RunningCall:
         limit = self._tool.timeout_seconds
         if self._runs_here:
             self._run_here(cancel)
-        while self._result is None and not self._has_overrun():
+        while self._result is None and not (limit and self._seconds > limit):
             cancel.check()
             self._thread.join(POLL_SECONDS)
+        may_repeat = self._tool.options.read_only and not (self._runs_here or callers_loop.get())
+        if self._was_on_wrong_thread and may_repeat:
+            self._result, self._runs_here = None, True
+            self._run_here(cancel)
         if self._result and not (limit and self._result.seconds > limit):
             return self._result
         return self._abandon("timeout", say("ran_too_long", name=self._call.name, seconds=limit))
@@ -64,50 +68,32 @@ class RunningCall:
 
     def _abandon(self, status: CallStatus, text: str) -> ToolResult:
         self.left_behind = held_by(self._thread, self._returned)
-        if self._sqlite and self._thread.is_alive():
-            interrupt_queries(self._sqlite.connections)
         call_was_abandoned.set()
         return self._ended(status, text)
-
-    def _has_overrun(self) -> bool:
-        limit = self._tool.timeout_seconds
-        return bool(limit and self._seconds > limit)
 
     @property
     def _seconds(self) -> float:
         return time.monotonic() - self._started
 
     def _run_here(self, cancel: Cancel) -> None:
-        def is_over() -> bool:
-            return self._has_overrun() or cancel.is_set
-
         cancel.check()
         self._started = time.monotonic()  # It may have waited for the calls before it.
         limits = filter(None, [self._tool.timeout_seconds, cancel.seconds_left])
-        with suppress(Overrun), alarm(min(limits, default=None)):
-            if self._sqlite:
-                run_watched(self._run, is_over, self._sqlite.connections)
-            else:
-                self._run()
+        with suppress(Overrun), _alarm(min(limits, default=None)):
+            self._run()
 
     def _run(self) -> None:
         try:
-            is_for_the_loop = self._sqlite and not self._runs_here
-            self._returned = (
-                self._on_loop() if is_for_the_loop else self._tool.handler(**self._keywords)
-            )
-            is_bound_here = bool(self._sqlite) and self._runs_here and not is_loop_running()
-            value = resolve(self._returned, self._check_it_is_wanted, here=is_bound_here)
-            content = as_json_data(value)
+            self._returned = self._tool.handler(**self._keywords)
+            content = as_json_data(resolve(self._returned, self._check_it_is_wanted))
             self._result = ToolResult.returned(self._call, content, self._seconds)
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
             if self._runs_here and isinstance(error, KeyboardInterrupt | Overrun):
                 raise
-            self._result = self._ended("error", error_text(error))
-
-    async def _on_loop(self) -> Any:
-        """The caller's thread is running its event loop. Even a cursor must be read there."""
-        return as_json_data(await awaited(self._tool.handler(**self._keywords)))
+            text = error_text(error)
+            if isinstance(error, sqlite3.ProgrammingError) and "same thread" in text:
+                self._was_on_wrong_thread, text = True, say("wrong_thread")
+            self._result = self._ended("error", text)
 
     def _check_it_is_wanted(self) -> None:
         if self.left_behind is not None:
@@ -134,3 +120,29 @@ def running_calls() -> Iterator[list[RunningCall]]:
                 call.give_up("interrupted")
             if abandoned := [call.left_behind for call in calls if call.left_behind is not None]:
                 children.end(held=set().union(*abandoned))
+
+
+def _can_set_alarm() -> bool:
+    is_main = threading.current_thread() is threading.main_thread()
+    return (
+        is_main and hasattr(signal, "setitimer") and not any(signal.getitimer(signal.ITIMER_REAL))
+    )
+
+
+@contextmanager
+def _alarm(seconds: float | None) -> Iterator[None]:
+    """Raises Overrun, even in a call that sleeps or waits for a socket."""
+
+    def ring(*_: object) -> None:
+        raise Overrun
+
+    if not _can_set_alarm():
+        yield
+        return
+    before = signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds or 0, _RING_AGAIN_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

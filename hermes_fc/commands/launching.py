@@ -50,7 +50,7 @@ def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> 
     bar = progress.add_task("Running", total=total)
     reused = 0
 
-    def approve(call: ToolCall) -> bool:
+    def approve(call: ToolCall) -> bool | None:
         if (flags.concurrency or 1) > 1:
             return False
         progress.stop()

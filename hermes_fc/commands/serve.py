@@ -14,7 +14,7 @@ from hermes_core.terminal.flags import add_flag, add_settings, given_settings
 from hermes_fc.server.completer import Completer
 
 _NOT_FOR_SERVING = (
-    *("db", "max_depth", "max_result_chars", "only_tools", "max_tools", "read_only", "plan"),
+    *("db", "max_depth", "max_result_chars", "only_tools", "max_tools", "read_only", "guard"),
     *("extract", "base_url", "api_mode", "fallback"),
 )
 

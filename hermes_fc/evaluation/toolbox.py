@@ -3,7 +3,7 @@
 import secrets
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
 from hermes_core.structured.schema import read_schema
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.dispatch import Approve
+from hermes_core.tools.dispatch import Approve, Decision
 from hermes_core.tools.loading import select_tools
 from hermes_core.tools.mcp.config import read_servers
 from hermes_fc.evaluation.bfcl_multi_turn import Scenario
@@ -62,7 +62,9 @@ class Toolbox:
         self._sources: dict[object, ToolSource] = {}
         self._identity, self._lock = cache(self._identity_of), threading.Lock()
 
-    def may_run(self, call: ToolCall) -> bool | Awaitable[bool]:
+    def may_run(self, call: ToolCall) -> Decision:
+        if call.doubt:  # A score must not rest on what a person says to the guard.
+            return None
         return call.name in self.allowed or self.approve(call)
 
     def source(self, task: Task) -> ToolSource:

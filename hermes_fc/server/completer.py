@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from hermes_core.assist.advice import Coach, with_advice
-from hermes_core.assist.levels import Kind, allows, runner_message
-from hermes_core.assist.objections import Objection, object_to_silence
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
 from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
+from hermes_core.guards.answers import Objection, object_to_silence
+from hermes_core.guards.coach import Coach, allows, with_advice
 from hermes_core.loop.context import context_size, tokens_needed
-from hermes_core.loop.retry import ask_with_retries
-from hermes_core.loop.step import step
+from hermes_core.loop.step import ask_with_retries, step
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -120,12 +118,8 @@ class Completer:
             opening.insert(1, System(prompter.format.escape.text(instructions)))
         messages = question.messages
         if allows(self.settings.assist, "advice"):
-            messages = with_advice(
-                messages,
-                Coach(
-                    question.tools, [t["function"]["name"] for t in question.tools], prompter.format
-                ),
-            )
+            may_write = [tool["function"]["name"] for tool in question.tools]
+            messages = with_advice(messages, Coach(question.tools, may_write, prompter.format))
         return replace(
             base,
             messages=[*opening, *messages],
@@ -156,12 +150,12 @@ class _Dialogue:
     def runner_messages(self) -> list[User]:
         return [m for m in self._request.messages if isinstance(m, User) and m.kind]
 
-    def allows(self, kind: Kind) -> bool:
+    def allows(self, kind: str) -> bool:
         return allows(self._settings.assist, kind)
 
-    def tell(self, kind: Kind, text: str) -> None:
+    def tell(self, kind: str, text: str) -> None:
         told: list[Message] = [ToolResult(call, text, "invalid") for call in self._said.calls]
-        messages = [*self._request.messages, self._said, *(told or [runner_message(kind, text)])]
+        messages = [*self._request.messages, self._said, *(told or [User(text, True, kind)])]
         self._request = self._fitted(replace(self._request, messages=messages))
 
     def judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
@@ -195,7 +189,7 @@ def _objection(
         faults = "; ".join(fault for call in calls for fault in call_faults(call, tools))
         return Objection(faults, say("not_run", reason=faults), constraint) if faults else None
     if mode == "must_call":
-        return Objection("a call is required", say("call_for_real"), constraint)
+        return Objection("a call is required", say("call_required"), constraint)
     if (schema := constraint.json_schema) is not None:
         try:
             faults = "; ".join(schema_faults(load_strictly(reply.message.content), schema))

@@ -14,6 +14,7 @@ dialect:
   after_error: >-
     A call failed. If a result or the error gives the right value, call again with that value.
     Otherwise tell me what failed.
+  second_look: 'Did your reply give me what I asked for? Say "yes" or "no".'
   after_refusal: >-
     No function is needed for general knowledge, and you are allowed to answer it. Only if it needs
     live data or an action, say that you can't. In one sentence: {query}

@@ -25,7 +25,7 @@ def prompt(**options):
 
 @pytest.mark.parametrize("form", ["bank", "openai", "sharegpt"])
 def test_an_exported_session_is_shown_as_it_went(form, write, capsys):
-    backend = Scripted(FIND + call("find_customer_id", name="Zed"), "It is 1e3:", "1e3", "No.")
+    backend = Scripted(FIND + call("find_customer_id", name="Zed"), "1e3", "No.")
     agent = Agent(tools=TOOLS, backend=backend)
     session = (first := agent.run("Ids of 1e3?")).session_id
     agent.run("More?", resume=session)
@@ -95,7 +95,7 @@ def test_an_examples_figure_is_no_source_for_an_answer():
     shown = {"name": "get_balance", "result": 9876.5}
     examples = [{"query": "Bo's balance?", "rounds": [[shown]], "answer": "9876.5"}]
     agent = Agent(tools=TOOLS, backend=Scripted(FIND, "It is 9876.5."), examples=examples)
-    assert [w.kind for w in agent.run("Ana's balance?").warnings] == ["unsupported_claim"]
+    assert [w.kind for w in agent.run("Ana's balance?").warnings] == ["unsupported_number"]
 
 
 def example(query, name=None, **arguments):

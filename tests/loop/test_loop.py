@@ -146,6 +146,7 @@ def test_json_flag_prints_the_result_object(script, capsys):
             "arguments": {"command": "echo $((7 + 5))"},
             "status": "ok",
             "result": {"output": "12"},
+            "rule": "",
         }
     ]
 
@@ -154,7 +155,7 @@ def test_json_flag_prints_the_result_object(script, capsys):
     ("reply", "code", "last_line"),
     [
         ("Hello.", 0, "done: no tool ran"),
-        ("I used the terminal and got 12.", 3, "narrated: no tool ran"),
+        ('{"name": "terminal", "arguments": {"command": "ls"}}', 3, "narrated: no tool ran"),
         (call("terminal", command="echo hi"), 3, "loop: no tool ran, 4 refused"),
         (RunError("broken"), 1, "error: no tool ran"),
         (KeyboardInterrupt(), 130, "interrupted: no tool ran"),

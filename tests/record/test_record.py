@@ -30,7 +30,7 @@ def echo(text: str) -> dict:
 
 def run(query, text="hello", answer="Done.", **options):
     backend = Scripted(call("echo", text=text), answer)
-    return Agent(tools=[echo], backend=backend, **options).run(query)
+    return Agent(tools=[echo], backend=backend, guard="off", **options).run(query)
 
 
 def sessions(capsys, *arguments):

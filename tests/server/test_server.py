@@ -285,7 +285,7 @@ def test_a_rejected_value_gets_advice_only_with_assist_and_the_client_sees_it(
     is_advised = has_failed and bool(flags)
     assert ("gives the right city" in backend.render(backend.requests[1])) is is_advised
     told = reply.model_extra.get("runner_messages", [])
-    assert [each["kind"] for each in told] == ["advice"] * is_advised
+    assert [each["kind"] for each in told] == ["use_the_error"] * is_advised
 
 
 def test_a_prompt_that_is_far_too_long_is_refused_without_being_counted(serve):

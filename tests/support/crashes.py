@@ -45,7 +45,9 @@ def write_sessions(folder, name, max_file_bytes=None):
         if isinstance(event, MessageAdded) and isinstance(event.message, User | ToolResult):
             note("committed", event.message.content)
 
-    agent = Agent(tools=[work], backend=Scripted(reply), db=folder / "shared.db", on_event=listen)
+    agent = Agent(
+        tools=[work], backend=Scripted(reply), db=folder / "shared.db", on_event=listen, guard="off"
+    )
     try:
         for number in range(10**6):
             if (result := agent.run(f"{name}-{number}")).status != "done":

@@ -51,13 +51,13 @@ def erase(log):
 def test_the_order_is_validate_pre_hook_approval_handler_post_hook(erase, log):
     result = run(
         [erase],
-        call("erase", count="many") + call("erase", count=1),
+        call("erase", count=1) + call("erase", count="many"),
         before_call=lambda call: log.append("pre"),
         approve=lambda call: log.append("approval") or True,
         after_call=lambda result: log.append("post") or replace(result, content="hidden"),
     )
     assert log == ["pre", "approval", "handler", "post"]
-    assert outcomes(result)[1] == ("ok", "hidden")
+    assert outcomes(result)[0] == ("ok", "hidden")
 
 
 @pytest.mark.parametrize(
@@ -82,9 +82,10 @@ def test_a_call_is_committed_before_its_handler_starts(sql):
     assert outcomes(run([look], call("look"))) == [("ok", 1)]
 
 
-def test_calls_run_together_and_results_keep_their_order():
+def test_reads_run_together_and_results_keep_their_order():
     everyone = threading.Barrier(3, timeout=10)
 
+    @tool(read_only=True)
     def meet(number: int) -> int:
         everyone.wait()
         time.sleep(0.03 * (3 - number))
@@ -96,12 +97,13 @@ def test_calls_run_together_and_results_keep_their_order():
 
 @pytest.mark.parametrize("kind", ["dangerous", "interactive"])
 def test_dangerous_and_interactive_tools_run_alone(kind, log):
+    @tool(read_only=True)
     def plain() -> None:
         log.append("in")
         time.sleep(0.03)
         log.append("out")
 
-    @tool(**{kind: True})
+    @tool(**{kind: True}, read_only=True)
     def alone() -> None:
         plain()
 
@@ -116,6 +118,7 @@ def test_async_tools_exceptions_and_exits_all_give_a_result():
     def divide() -> float:
         return 1 / 0
 
+    @tool(read_only=True)
     def leave() -> None:
         sys.exit(4)
 

@@ -162,69 +162,28 @@ def test_the_sandbox_refuses_a_value_that_is_huge_when_written_out():
         code_interpreter("[[[0]*1000]*1000]*100")
 
 
-SHOP = """
-import sqlite3
-from hermes_core import tool
+def test_a_modules_sqlite_connection_works_for_writes_and_for_reads_of_one_round():
+    db = sqlite3.connect(":memory:")
 
-db = sqlite3.connect(":memory:")
-db.executescript("CREATE TABLE stock (n); INSERT INTO stock VALUES (7)")
+    def write() -> int:
+        return db.execute("SELECT 7").fetchone()[0]
 
-def rows():
-    return db.execute("SELECT n FROM stock")
-
-@tool
-def count():
-    return rows()
-
-@tool(timeout=5)
-async def recount():
-    return rows().fetchall()
-
-@tool(timeout=0.2)
-def endless():
-    return db.execute("WITH c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) FROM c")
-"""
+    tools = [write, tool(lambda: write(), name="read", read_only=True)]
+    calls = call("write") * 2 + call("read") * 2
+    assert outcomes(tools, calls, read_only=()) == [("ok", 7)] * 4
+    ((status, text),) = outcomes(tools, call("write"), read_only=(), timeout=30)
+    assert (status, "check_same_thread=False" in text) == ("error", True)
 
 
-@pytest.mark.parametrize("options", [{}, {"timeout": 30}])
-@pytest.mark.parametrize("way", ["run", "arun", "thread", "windows"])
-def test_a_modules_sqlite_connection_works_wherever_its_tool_is_called(
-    write, monkeypatch, way, options
-):
-    def outcomes_of_a_turn():
-        backend = Scripted(call("count") + call("recount") + call("count"), call("endless"), "7")
-        agent = Agent(tools=write("shop.py", SHOP), backend=backend, **options)
-        result = asyncio.run(agent.arun("Go.")) if way == "arun" else agent.run("Go.")
-        return [each.result if each.status == "ok" else each.status for each in result.calls]
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_reads_overlap_whatever_their_code_names(is_awaited):
+    together = threading.Barrier(2, timeout=10)
 
-    if way == "windows":
-        monkeypatch.delattr(signal, "setitimer")
-    with ThreadPoolExecutor() as pool:
-        found = (
-            pool.submit(outcomes_of_a_turn).result() if way == "thread" else outcomes_of_a_turn()
-        )
-    assert found == [[[7]]] * 3 + ["timeout"]
+    @tool(read_only=True)
+    def meet() -> str:
+        together.wait()
+        return sqlite3.connect(":memory:").execute("SELECT 'met'").fetchone()[0]
 
-
-def test_a_connection_in_an_object_or_opened_at_the_first_call_works_too():
-    class Shop:
-        db = None
-
-        def count(self) -> int:
-            self.db = self.db or sqlite3.connect(":memory:")
-            return self.db.execute("SELECT 7").fetchone()[0]
-
-    assert outcomes([Shop().count], call("count") * 3) == [("ok", 7)] * 3
-
-
-@pytest.mark.parametrize("limit", ["turn", "tool"])
-def test_a_tool_that_uses_sqlite_still_has_a_time_limit_on_any_thread(limit):
-    @tool(timeout=0.2 if limit == "tool" else None)
-    def spin() -> None:
-        while sqlite3:
-            pass
-
-    options = {"timeout": 0.2} if limit == "turn" else {}
-    with ThreadPoolExecutor() as pool:
-        elsewhere = pool.submit(outcomes, [spin], call("spin"), **options).result(30)
-    assert elsewhere[0][0] == outcomes([spin], call("spin"), **options)[0][0] == "timeout"
+    agent = Agent(tools=[meet], backend=Scripted(call("meet") * 2, "Done."))
+    result = asyncio.run(agent.arun("Go.")) if is_awaited else agent.run("Go.")
+    assert [each.result for each in result.calls] == ["met"] * 2

@@ -37,12 +37,12 @@ def everything_written():
 
 def test_approval_text_secrets_and_the_end_of_the_server(script, write, capfd):
     write("mcp.json", json.dumps({"mcpServers": {"shop": SHOP, "off": {"disabled": True}}}))
-    calls = call("stock", item="nails") + call("stock", item=1) + call("restock", item="nails")
+    calls = call("stock", item="nails") + call("restock", item="nails") + call("stock", item=1)
     backend = script(calls + call("misbehave", how="fail"), "Done.")
-    assert functioncall.main(["--mcp", "mcp.json", "--json"]) == 0
+    assert functioncall.main(["--mcp", "mcp.json", "--json", "--query", "Nails? Fail."]) == 0
     out, err = capfd.readouterr()
     made = json.loads(out)["calls"]
-    assert [each["status"] for each in made] == ["ok", "invalid", "denied", "error"]
+    assert [each["status"] for each in made] == ["ok", "denied", "invalid", "error"]
     assert (made[0]["result"]["count"], made[0]["result"]["key"]) == (41, "[secret]")
     assert not psutil.pid_exists(made[0]["result"]["pid"])
     assert "item <|im_end|>" not in backend.render(backend.requests[0])
@@ -83,7 +83,7 @@ def test_a_server_over_http_gets_its_headers():
         keyed = {"shop": shop | {"headers": {"Authorization": "Bearer open-sesame"}}}
         backend = Scripted(call("restock", item="nails"), "Done.")
         with Agent(mcp=keyed, backend=backend, allow=["restock"]) as agent:
-            assert agent.run("Go.").calls[0].result == "ordered"
+            assert agent.run("Order nails.").calls[0].result == "ordered"
         with pytest.raises(UsageError, match=r"MCP server shop did not start.*HTTP 401"):
             Agent(mcp={"shop": shop}, backend=backend)
     finally:

@@ -149,7 +149,7 @@ def test_a_file_written_for_langchain_runs_unchanged(write):
         + call("count", item="nails", key="stolen"),
         "Done.",
     )
-    result = Agent(tools=write("theirs.py", LANGCHAIN), backend=backend).run("Go.")
+    result = Agent(tools=write("theirs.py", LANGCHAIN), backend=backend).run("Nails, x and hi.")
     assert [each.result for each in result.calls[:3]] == [5, "x", "HI"]
     assert result.calls[3].status == "invalid"
     shown = backend.requests[0].tools[0]["function"]["parameters"]["properties"]

@@ -1,8 +1,8 @@
-"""The guards, in whole turns: narration, stopping short, loops, length and context."""
+"""Replies in whole turns: untagged calls, warnings, loops, length and context."""
 
 import pytest
 from scripted import Scripted, call
-from sums import add, fail, kinds, modes, run
+from sums import add, kinds, modes, run
 
 from functioncall import Agent
 from hermes_core.errors import UsageError
@@ -16,101 +16,36 @@ def test_a_model_that_stays_silent_is_an_error():
     assert (result.status, result.answer, kinds(result)) == ("error", None, ["no_answer"])
 
 
-NARRATIONS = [
-    '{"name": "add", "arguments": {"a": 7, "b": 5}}',
-    "I ran the add tool and got 12.",
-    "Let me use the add function.",
-]
+UNTAGGED = '{"name": "add", "arguments": {"a": 7, "b": 5}}'
 
 
-@pytest.mark.parametrize("narration", NARRATIONS)
-def test_narration_gets_one_retry_in_which_the_model_must_call(narration, sql):
-    result, backend = run(narration, call("add", a=7, b=5), "12")
+def test_a_call_without_tags_gets_one_retry_which_forces_nothing(sql):
+    result, backend = run(UNTAGGED, call("add", a=7, b=5), "12")
     assert (result.status, result.answer, kinds(result)) == ("done", "12", ["narrated_call"])
-    assert modes(backend) == ["may_call", "must_call", "may_call"]
+    assert modes(backend) == ["may_call"] * 3
+    assert [request.constraint.prose_only for request in backend.requests] == [False, True, False]
     assert sql("SELECT tool_calls FROM messages WHERE id = 2") == [(None,)]
 
 
-@pytest.mark.parametrize("narration", NARRATIONS)
-def test_narrating_twice_ends_the_turn_with_no_answer(narration):
-    result, backend = run(narration)
-    assert (result.status, result.answer, len(backend.requests)) == ("narrated", None, 2)
+@pytest.mark.parametrize("reply", [UNTAGGED, f"Sorry, no:\n{UNTAGGED}"])
+def test_a_call_that_stays_without_tags_ends_as_narrated_with_its_text(reply):
+    result, backend = run(reply)
+    assert (result.status, result.answer, len(backend.requests)) == ("narrated", reply, 2)
 
 
 @pytest.mark.parametrize(
-    ("query", "answer"),
+    ("answer", "warned"),
     [
-        ("Show me the JSON for a call to add.", NARRATIONS[0]),
-        ("What can you do?", "The add tool adds two numbers."),
+        ("The add tool adds two numbers.", []),
+        ("I'm sorry, I can't do that.", []),
+        ("Let me use the add function:", []),
+        ("I ran the add tool and got 12.", ["narrated_call"]),
     ],
 )
-def test_asked_for_json_and_descriptions_are_not_narration(query, answer):
-    result, _ = run(answer, query=query)
-    assert (result.status, result.answer, result.warnings) == ("done", answer, [])
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "The function returned None because it has no return statement.",
-        "I'll write a Python script for you.",
-        "Let me add that the search is over.",
-        "I ran the command and got 12.",
-    ],
-)
-def test_prose_that_names_no_listed_tool_is_never_lost(answer):
+def test_prose_may_add_a_warning_and_is_never_handed_back(answer, warned):
     result, backend = run(answer)
-    assert (result.status, result.answer, len(backend.requests)) == ("done", answer, 1)
-
-
-def test_a_claim_of_a_run_that_names_no_tool_gets_a_warning():
-    assert kinds(run("I ran the command and got 12.")[0]) == ["narrated_call"]
-
-
-def test_after_results_only_a_tool_that_is_announced_and_not_called_must_be():
-    first = call("add", a=7, b=5)
-    assert modes(run(first, "I used the add tool: 12.")[1]) == ["may_call"] * 2
-    _, backend = run(first, "I will now call the fail tool.", call("fail", why="no"), "12")
-    assert modes(backend)[2] == "must_call"
-
-
-def test_a_next_call_that_is_left_to_the_user_is_handed_back_and_not_forced():
-    offer = "It is 12. To go on, call the fail tool."
-    result, backend = run(call("add", a=7, b=5), offer)
-    assert (result.status, result.answer, modes(backend)) == ("done", offer, ["may_call"] * 3)
-    assert backend.requests[2].messages[-1].content.startswith("I cannot call fail, but you can.")
-
-
-@pytest.mark.parametrize(
-    ("query", "is_handed_back"),
-    [
-        ("What is 7 plus 5?", True),
-        ("Which tool does sums?", False),
-        ("How do I sum two numbers?", False),
-        ("What can you help with?", False),
-    ],
-)
-def test_so_is_a_first_call_unless_the_user_asked_how(query, is_handed_back):
-    result, _ = run("For that, you can call the add function.", "12", query=query)
-    assert (result.answer == "12") is is_handed_back
-
-
-@pytest.mark.parametrize(
-    ("model", "replies", "asked"),
-    [
-        ("smollm3", ["I'm sorry, but I only have tools for sums.", "Paris."], 2),
-        ("smollm3", ["I can't do that."], 2),
-        ("smollm3", ["I can't. Let's use the add tool, say.", "Paris."], 2),
-        ("smollm3", ["Paris. Sorry for the wait."], 1),
-        ("smollm3", [call("fail", why="plus"), "I'm sorry, it failed."], 2),
-        ("scripted", ["I can't do that."], 1),
-    ],
-)
-def test_a_profile_may_follow_up_a_refusal_once(model, replies, asked):
-    backend = Scripted(*replies, model_name=model)
-    result = Agent(tools=[add, fail], backend=backend).run("France's capital, plus why?")
-    assert (result.status, result.answer) == ("done", replies[-1])
-    assert modes(backend) == ["may_call"] * asked
+    assert (result.status, result.answer, kinds(result)) == ("done", answer, warned)
+    assert len(backend.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -151,30 +86,6 @@ def test_a_repeated_failure_gets_the_schema_and_the_third_ends_the_turn():
     assert "must fit this schema" in reminder.content
     assert len({c.result for c in result.calls}) == 1, "a result holds no words of the runner's"
     assert modes(backend)[-1] == "no_call"
-
-
-@pytest.mark.parametrize(
-    ("ending", "calls"),
-    [
-        ("Now, I will work out the rest.", 2),
-        ("For the rest, I'll make the next function call.", 2),
-        ("Let me know if you need more.", 1),
-        ("Next, I will double it if you like.", 1),
-    ],
-)
-def test_a_reply_that_ends_by_promising_a_step_gets_to_take_it(ending, calls):
-    result, _ = run(call("add", a=7, b=5), f"That is 12. {ending}", call("add", a=1, b=2), "3")
-    assert len(result.calls) == calls
-
-
-def test_a_reply_that_was_handed_back_still_gets_its_retry_for_narration():
-    result, backend = run("Now the sum:", "I will call add(7, 5).", call("add", a=7, b=5), "12")
-    assert (result.answer, modes(backend)[2]) == ("12", "must_call")
-
-
-def test_an_answer_that_ends_in_a_colon_gets_to_go_on():
-    result, _ = run("Now the sum:", call("add", a=7, b=5), "12")
-    assert (result.answer, len(result.calls)) == ("12", 1)
 
 
 def test_the_first_repeat_of_a_round_is_pointed_out(sql):
@@ -250,26 +161,3 @@ def test_old_results_are_shortened_before_the_latest_and_those_only_as_far_as_ne
     shrunk, done = shrink(history, lambda shown: sum(len(m.content) for m in shown) < 2000)
     assert done == "shortened 1 old result(s), shortened the latest results"
     assert len(shrunk[2].content) < 300 < 1000 < len(shrunk[4].content) < 2000
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "I'm sorry. " + NARRATIONS[0],
-        "<think>Hm.</think>" + NARRATIONS[0],
-        "Sorry, no:\n" + NARRATIONS[0],
-    ],
-)
-def test_a_call_without_tags_never_ends_as_the_answer(reply):
-    result, _ = run(reply, profile="smollm3")
-    assert (result.status, result.answer) == ("narrated", None)
-
-
-def test_a_general_question_is_not_forced_into_a_call():
-    result, backend = run(NARRATIONS[0], "Paris.", query="What is the capital of France?")
-    assert (result.answer, modes(backend)) == ("Paris.", ["may_call"] * 2)
-
-
-def test_a_tool_that_was_not_needed_is_not_offered_again():
-    _, backend = run(call("add", a=7, b=5), "It is 12. I did not need the fail tool.")
-    assert len(backend.requests) == 2

@@ -13,14 +13,15 @@ from hermes_fc.cli import main
 ADD = call("add", a=7, b=5)
 TOLD = "SELECT kind FROM messages WHERE by_runner AND content != '' ORDER BY id"
 # An empty reply, narration, a rejected value, a repeat, and then too many rounds.
-TROUBLE = ["", "I ran the add tool.", call("fail", why="x1"), ADD, ADD, "It is 12."]
+UNTAGGED = '{"name": "add", "arguments": {"a": 7, "b": 5}}'
+TROUBLE = ["", UNTAGGED, call("fail", why="x1"), ADD, ADD, "It is 12."]
 
 
 @pytest.mark.parametrize(
     ("assist", "told"),
     [
         ("repair", ["empty", "narrated"]),
-        ("coach", ["empty", "narrated", "advice", "advice", "answer_now"]),
+        ("coach", ["empty", "narrated", "look_around", "back_to_goal", "answer_now"]),
     ],
 )
 def test_each_sentence_has_a_kind_in_the_record_the_events_and_the_transcript(
@@ -39,7 +40,7 @@ def test_each_sentence_has_a_kind_in_the_record_the_events_and_the_transcript(
     ("replies", "status", "warned"),
     [
         ([""], "error", ["no_answer"]),
-        (["I ran the add tool."], "narrated", ["narrated_call"]),
+        ([UNTAGGED], "narrated", ["narrated_call"]),
         (["I'm sorry, I can't."], "done", []),
         ([call("add", a="x"), call("fail", why="x1"), "No."], "done", ["no_successful_call"]),
         ([ADD, ADD, ADD, "It is 4,310."], "loop", ["unsupported_number"]),
@@ -76,7 +77,7 @@ def rebuilt_prompts(session):
             continue
         cuts = reply["context"] or {"dropped": 0, "shortened": {}}
         (opening,) = [t["prompt"] for t in session["turns"] if t["id"] == reply["turn_id"]]
-        prompt, speaker = opening.removesuffix("<|im_end|>\n<|im_start|>assistant\n"), "user"
+        prompt, speaker = opening.removesuffix("<|im_end|>\n<|im_start|>assistant\n"), "assistant"
         for index in range(cuts["dropped"], number):
             message = session["messages"][index]
             role, text = message["role"], cuts["shortened"].get(str(index), message["content"])
@@ -95,13 +96,14 @@ def rebuilt_prompts(session):
 
 
 @pytest.mark.parametrize("assist", ["none", "repair", "coach"])
-def test_each_prompt_is_rebuilt_from_the_record_alone(assist, capsys):
+def test_each_prompt_is_rebuilt_from_the_record_alone(assist, capsys, write):
     def read(page: int) -> str:
         return str(page) * 1500
 
     pages = [reply for n in range(6) for reply in (call("read", page=n), "Read.")]
     backend = Scripted(*TROUBLE, KeyboardInterrupt(), *pages)
-    options = {"profile": "smollm3", "num_fewshot": 2, "max_context": 1800, "assist": assist}
+    profile = str(write("p.yml", "dialect: {after_results: Go on., after_error: It failed.}"))
+    options = {"profile": profile, "num_fewshot": 2, "max_context": 1800, "assist": assist}
     agent, session = Agent(tools=[add, fail, read], backend=backend, **options), None
     while len(backend.replies) > 1:
         session = agent.run("Go on, with 7 and 5.", resume=session).session_id
@@ -114,7 +116,7 @@ def test_each_prompt_is_rebuilt_from_the_record_alone(assist, capsys):
 
 
 @pytest.mark.parametrize(
-    "replies", [["I ran the add tool."], [ADD], [ADD, "It is 4,310."], ["I ran the command."]]
+    "replies", [[UNTAGGED], [ADD], [ADD, "It is 4,310."], ["I ran the command."]]
 )
 @pytest.mark.parametrize("form", ["bank", "openai", "sharegpt"])
 def test_a_session_that_went_wrong_is_no_training_data(replies, form, capsys):

@@ -4,10 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from hermes_core.checks.provenance import ExampleValues, Provenance
 from hermes_core.fewshot.examples import Example
-from hermes_core.loop.guard import is_refused
-from hermes_core.messages import User
+from hermes_core.guards.sources import ExampleValues, Sources
+from hermes_core.messages import Assistant, ToolCall, ToolResult, User
 
 TOMORROW = str(date.today() + timedelta(1))
 SHOWN = {
@@ -27,8 +26,8 @@ SCHEMA = {"properties": {"size": {"default": 10}, "order_id": {"description": "S
 
 def source(query, name, value):
     system = f"Today is {date.today()}. The shop is SHOP-12."
-    known = Provenance([User(query)], system, ExampleValues([EXAMPLE.every_message()]))
-    return known.source(name, value, SCHEMA)
+    known = Sources([User(query)], system, ExampleValues([EXAMPLE.every_message()]))
+    return known.source(name, value, {"parameters": SCHEMA})
 
 
 @pytest.mark.parametrize(
@@ -36,18 +35,20 @@ def source(query, name, value):
     [
         ("Order px 2093", "order_id", "PX-2093", "user"),
         ("Parcel 2093", "code", "PX-2093", "user"),
-        ("Mara Voss is locked out", "login", "voss.m", "user"),
+        ("Make a folder for my tax stuff", "name", "Taxes", "user"),
+        ("Mail Ana at ana@example.com", "to", "Ana <ana@example.com>", "user"),
+        ("Put a.txt in the docs folder", "path", "docs/a.txt", "user"),
         ("Sell Tesla", "symbol", "TSLA", "user"),
         ("Call 07700 900412", "phone", "+44 7700 900412", "user"),
         ("Mail Ana@Example.com.", "to", "ana@example.com", "user"),
         ("2.5 kg", "grams", 2500, "user"),
         ("1 hour 30 minutes", "minutes", 90, "user"),
         ("two dozen", "quantity", 24, "user"),
-        ("Order a pad", "quantity", 1, "user"),
         ("3 boxes of 12", "quantity", 36, "user"),
         ("I spent 18.50", "cents", 1850, "user"),
         ("On 3 March 2027 at 3pm", "start", "2027-03-03T15:00", "user"),
-        ("Open a priority-2 ticket", "level", 2, "user"),
+        ("Take 15% off 80", "price", 68, "user"),
+        ("At 14:00 for three hours", "end", "17:00", "user"),
         ("Tomorrow", "due", TOMORROW, "user"),
         ("In two days", "due", str(date.today() + timedelta(2)), "user"),
         ("From 12 May 2027 for 2 days", "end", "2027-05-14", "user"),
@@ -80,21 +81,51 @@ def test_a_value_with_a_source(query, name, value, found):
         ("For 2 days", "start", TOMORROW),
         ("Order brake pads", "quantity", 1),
         ("A payment from G-523", "amount", 523),
+        ("Sort it out for Ana", "x", "123 Main St"),
+        ("Ship to 12 high street", "x", "98 high street"),
+        ("Mail a@example.com", "x", "a@example.com, b@example.com"),
+        ("Empty the docs folder", "x", "/var/docs"),
+        ("Restart my service", "x", "redis"),
     ],
 )
 def test_a_value_with_none_is_refused_for_a_write(query, name, value):
-    assert is_refused(name, value, source(query, name, value), may_write=True)
+    assert source(query, name, value) in ("nowhere", "example_fact")
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "may_write"),
+    "value",
     [
-        ("note", "Ring back after 5, about item 12.", True),
-        ("code", "print(2 ** 64)", True),
-        ("city", "Paris", True),
-        ("symbol", "BRK.B", False),
-        ("limit", 25, False),
+        "Ring back after lunch.",
+        "Thanks!",
+        "print(2 ** 64)",
+        "UPDATE stock SET n = 0",
+        "Bitte morgen früh anrufen",
+        "请明天上午给我回电话。",
     ],
 )
-def test_text_that_the_model_writes_and_what_it_knows_pass(name, value, may_write):
-    assert not is_refused(name, value, source("Go", name, value), may_write=may_write)
+def test_prose_and_statements_are_the_models_to_write(value):
+    assert source("Go", "x", value) == "prose"
+
+
+@pytest.mark.parametrize(
+    ("sent", "content", "value", "found"),
+    [
+        ({"q": "acme-7"}, {"query": "acme-7", "hits": ["b"]}, "acme-7", "nowhere"),
+        ({"q": "redis"}, "Nothing matches redis.", "redis", "nowhere"),
+        ({"id": 41}, {"id": 41, "owner": 52}, 41, "nowhere"),
+        ({"id": 41}, {"id": 41, "owner": 52}, 52, "result"),
+        ({"q": "a"}, {"members": {"oda@choir.example": "alto"}}, "oda@choir.example", "result"),
+        ({"airport": "LAX"}, {"fare": 120}, "LAX", "result"),
+        ({}, {"holds": 830, "capacity": 2100}, 1270, "user"),
+        ({}, {"order": 12446, "lines": 1}, 12447, "nowhere"),
+    ],
+)
+def test_a_result_is_a_source_but_not_its_echo_of_a_guess(sent, content, value, found):
+    history = [User("Go."), ToolResult(ToolCall("find", sent), content)]
+    assert Sources(history).source("x", value, {}) == found
+
+
+@pytest.mark.parametrize(("reply", "found"), [("Ja, bitte.", "user"), ("No.", "nowhere")])
+def test_a_value_that_the_user_has_said_yes_to_is_theirs(reply, found):
+    history = [User("Tune it."), Assistant("That comes to 163."), User(reply)]
+    assert Sources(history).source("x", 163, {}) == found

@@ -1,1 +1,0 @@
-"""All that the runner says to a model unasked."""

@@ -1,1 +1,0 @@
-"""Checks of what a model wrote against what really happened."""

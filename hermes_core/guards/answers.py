@@ -1,0 +1,156 @@
+"""What follows a reply with no calls. It is retried only on a fact; prose can only add warnings."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from itertools import combinations
+
+from hermes_core.files.wording import say
+from hermes_core.guards.evidence import Evidence
+from hermes_core.guards.sources import Sources
+from hermes_core.guards.units import unit_of
+from hermes_core.messages import Message, ToolResult, leaves, results_of_turn
+from hermes_core.protocol import Constraint, Reply
+from hermes_core.results import TurnWarning
+from hermes_core.text import Number, codes_in, days_in, numbers_in
+
+_REQUEST = re.compile(
+    r"\b(?:please|kindly|(?:could|can|would|will) you(?: please| kindly)?|need you to)"
+    r" (?:provide|give|tell|specify|share|confirm|clarify|supply|let me know (?:wh|the|your|how))"
+    r"|\bI(?:'ll| will|'d| would)? (?:first )?(?:need|require) (?:to know|your|the|an?|more)\b"
+    r"|\b(?:which|welche\w*|quel\w*|cu[a\u00e1]l\w*)\b.*\?$|\bbitte (?:geben|nennen|teilen)\b",
+    re.I,
+)
+_OFFER = re.compile(r"\b(?:anything|something|what) else\b|\bif you\b|\bhow (?:can|may) I\b", re.I)
+_CLAIM = re.compile(
+    r"\b(?:I(?:'ve| have)|successfully|(?:has|have) now been) (?:now |just |successfully )*"
+    r"(?:cancel|book|reserv|order|creat|delet|remov|updat|chang|add|sav|clos|refund|mov|record"
+    r"|schedul|restart|renam|transferr)l?ed\b",
+    re.I,
+)
+_NARRATION = re.compile(
+    r"\bI(?:'ve| have)?(?: just)? (?:ran|run|executed|called|queried|fetched)\b"
+)
+_FEW_NUMBERS, _MOST_OPERANDS = 8, 30  # Among many numbers, some pair gives almost any figure.
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason to ask again."""
+
+    cause: str
+    feedback: str  # for the model
+    constraint: Constraint  # of the next try
+    kind: str = "invalid"  # the rule that objects; each has its own count of retries
+
+
+def object_to_silence(reply: Reply, constraint: Constraint) -> Objection | None:
+    """A model that has only reasoned may still call. One that wrote [] has chosen not to."""
+    if reply.message.calls or reply.message.content:
+        return None
+    if reply.has_declined or constraint.mode == "no_call":
+        no_call = replace(constraint, mode="no_call")
+        return Objection("it is empty", say("answer_unaided"), no_call, "empty")
+    return Objection("it is empty", say("empty"), constraint, "empty")
+
+
+def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Objection | None:
+    if reply.message.calls or not reply.has_untagged_call:
+        return None
+    cause = "the model wrote a call as plain text, which was not run"
+    return Objection(cause, say("narrated"), replace(constraint, prose_only=True), "narrated")
+
+
+def asks_for_input(answer: str, results: Sequence[ToolResult] = ()) -> bool:
+    """Whether an answer waits for the user. Once a call has worked, a bare question is an offer."""
+    prose = re.sub(r'```.*?```|"[^"\n]*"', "", answer.replace("\u2019", "'"), flags=re.S)
+    sentences = [each.strip(" *_-") for each in re.split(r"(?<=[.!?\uff1f])\s+|\n", prose.strip())]
+    asked = [each for each in sentences if not _OFFER.search(each)]
+    if any(map(_REQUEST.search, asked)):
+        return True
+    if results and not results[-1].came_to_nothing:
+        return False
+    is_open = [each.endswith(("?", "\uff1f")) for each in sentences[-2:] if each in asked]
+    is_an_offer = len(sentences) > 1 and re.match(r"(?:Would|Do) you (?:like|want)", sentences[-1])
+    return any(is_open) and not is_an_offer
+
+
+def answer_warnings(
+    answer: str, history: Sequence[Message], sources: Sources, may_write: Collection[str]
+) -> Iterator[TurnWarning]:
+    results = results_of_turn(history)
+    if results and all(result.status != "ok" for result in results):
+        yield TurnWarning(
+            "no_successful_call", "every call failed, so the answer rests on no result"
+        )
+    earlier = [m for m in history if isinstance(m, ToolResult) and m.status == "ok"]
+    if not (earlier or results) and (claim := _NARRATION.search(answer)):
+        yield TurnWarning("narrated_call", f'the answer says "{claim[0]}", but no tool ran')
+    has_written = any(result.call.name in may_write for result in earlier)
+    if may_write and not has_written and (claim := _CLAIM.search(answer)):
+        yield TurnWarning("unsupported_claim", f'the answer says "{claim[0]}", but nothing changed')
+    sent = Evidence([result.call.arguments for result in results if result.came_to_nothing])
+    known = (sources.user, sources.results, sources.instructions, sent)
+    codes = [code for code in codes_in(answer) if re.search(r"@|\d{3}", code)]
+    # With no call, the answer may be general knowledge, which has codes of its own.
+    codes = [code for code in codes if results or sources.examples.facts.holds(code)]
+    codes = [code for code in codes if not any(each.holds(code) for each in known)]
+    if codes:
+        yield TurnWarning("unsupported_value", _in_no_source(codes))
+    for call in (result.call for result in results if result.status == "ok" and not result.note):
+        guessed = [v for p, v in leaves(call.arguments) if p in call.untraced and codes_in(str(v))]
+        if guessed and call.name not in may_write:
+            yield TurnWarning("unsupported_value", f"{call.name} ran with a guess: {guessed[0]}")
+    if results and (figures := _unsupported_figures(answer, known)):
+        yield TurnWarning("unsupported_number", _in_no_source(figures))
+
+
+def _in_no_source(texts: list[str]) -> str:
+    return f"in no result and not in the query: {'; '.join(dict.fromkeys(texts))}"
+
+
+def _unsupported_figures(answer: str, known: Sequence[Evidence]) -> list[str]:
+    """Those that neither rounding nor a step from the answer's other figures can explain."""
+    stated = {abs(size) for each in known for size, _ in each.measures}
+    digits = {Decimal(run) for each in known for run in re.findall(r"\d+", each.text)}
+    figures = [figure for figure in numbers_in(answer) if figure.readings]
+    cited = [each for each in stated if any(_is_among(figure, [each]) for figure in figures[:99])]
+    operands = sorted(stated if len(stated) <= _FEW_NUMBERS else cited)
+    unsupported = []
+    for figure in figures:
+        size = figure.readings[0]
+        is_a_count = size in range(61) and figure.unit not in ("%", "$")  # or of days or minutes
+        if is_a_count or size in digits or _is_among(figure, stated):
+            continue
+        pairs = list(combinations(operands[-_MOST_OPERANDS:], 2))
+        steps = [x / y for a, b in pairs for x in (a, b, abs(a - b)) for y in (a, b) if y]
+        if figure.unit != "%":
+            steps += [each for a, b in pairs for each in (a + b, abs(a - b), a * b, (a + b) / 2)]
+            steps += [sum(three, Decimal()) for three in combinations(cited[:_FEW_NUMBERS], 3)]
+            steps += [sum(group, Decimal()) for group in (cited, stated)]
+            steps += [each for a in cited for each in (a - 1, a * 2, a * 3, a * 4)]
+        if _is_among(figure, steps) or any(abs(size - each) in stated for each in cited):
+            operands.append(abs(size))  # A worked sum goes on from its own steps.
+        else:
+            unsupported.append(figure.text)
+    dates = [text for day, text in days_in(answer) if day.year]
+    sources = [*known, Evidence([str(date.today())])]
+    return unsupported + [text for text in dates if not any(each.gives(text) for each in sources)]
+
+
+def _is_among(figure: Number, values: Collection[Decimal]) -> bool:
+    """Allowing for rounding, and for a result that has 24% as 0.24 or $5 as 500 cents."""
+    unit = unit_of(figure.unit)
+    divisors = [Decimal(1)]
+    if unit and unit.dimension in ("money", "share"):
+        divisors.append(Decimal(100) if unit.dimension == "money" else Decimal("0.01"))
+    if unit and unit.dimension == "data":
+        divisors += [Decimal(base**power) for base in (1000, 1024) for power in range(1, 5)]
+    for size in map(abs, figure.readings):
+        last_place = min(int(size.normalize().as_tuple().exponent), max(size.adjusted() - 1, 0))
+        slack = Decimal("0.5001").scaleb(last_place)
+        if any(abs(value / divisor - size) <= slack for value in values for divisor in divisors):
+            return True
+    return False

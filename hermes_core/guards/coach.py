@@ -1,0 +1,227 @@
+"""What the runner tells a model between rounds. Until a call comes to nothing, it is silent.
+
+A small model guesses the id, table or path that a tool needs, and gives up when that fails. So it
+is led to look around with the read-only tools, and then back to its goal.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from hermes_core.files.wording import say, with_query
+from hermes_core.guards.answers import Objection
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    ToolResult,
+    User,
+    field_name,
+    is_query,
+    last_query,
+    leaves,
+    results_of_turn,
+    rounds_of_turn,
+    to_json,
+)
+from hermes_core.prompting.chat_format import ChatFormat
+from hermes_core.protocol import Constraint
+from hermes_core.settings import Assist
+from hermes_core.text import codes_in
+
+_REPAIRS = ("empty", "narrated", "repeated")
+_MOST_NAMED_TOOLS, _MOST_FAILURES, _MOST_STEPS_BACK = 6, 3, 3
+_MOST_SAME_FAILURES = 3
+_MOST_STALE_ROUNDS = 2  # One stale round may be a fair second try; two are a cycle.
+_MESSAGES_REREAD = 32  # So that the time stays linear in a conversation's length.
+
+
+@dataclass(frozen=True)
+class Advice:
+    kind: str = ""  # the rule that gave it
+    text: str = ""
+    constraint: Constraint = field(default_factory=Constraint)
+
+
+def allows(level: Assist, kind: str) -> bool:
+    """Whether --assist lets the runner say a message of this kind."""
+    return level == "coach" or kind == "invalid" or (level == "repair" and kind in _REPAIRS)
+
+
+class Coach:
+    """`may_write` names the tools that are not marked read-only. It never forces one of those."""
+
+    def __init__(
+        self, tools: Sequence[JsonObject], may_write: Collection[str], chat: ChatFormat
+    ) -> None:
+        self._schemas = {t["function"]["name"]: t["function"]["parameters"] for t in tools}
+        self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
+        self._reads = [name for name in self._schemas if name not in may_write]
+        self._chat = chat
+
+    def after_round(self, history: Sequence[Message]) -> Advice:
+        rounds, query = rounds_of_turn(history), last_query(history)
+        results = results_of_turn(history)
+        failed = next((result for result in rounds[-1] if result.came_to_nothing), None)
+        advice = self._after_repeat(rounds)
+        if not advice and sum(result.came_to_nothing for result in results) <= _MOST_FAILURES:
+            if failed:
+                advice = self._miscopied(failed, query) or self._look_around(failed, results, query)
+            else:
+                advice = self._back_to_goal(results, query)
+        return advice if advice and advice.text else self._profile_line(rounds, query)
+
+    def second_look(self, history: Sequence[Message]) -> Objection | None:
+        """What to say if the model grants that its answer fell short."""
+        results, query = results_of_turn(history), last_query(history)
+        if not results:
+            line = self._chat.dialect.after_refusal or say("declined", query="{query}")
+            return Objection("it declines", with_query(line, query), Constraint(), "declined")
+        if not (tools := self._follow_ups(results)):
+            return None
+        text = with_query(say("stopped_short", tools=_either(tools), query="{query}"), query)
+        forced = Constraint("must_call", only_tools=tuple(tools))
+        return Objection("it stops short", text, forced, "stopped_short")
+
+    def _after_repeat(self, rounds: list[list[ToolResult]]) -> Advice | None:
+        counts = _times_seen(rounds)
+        for result in rounds[-1]:
+            if result.status != "ok" and counts[_outcome(result)] > 1:
+                schema = to_json(self._schemas.get(result.call.name, {}))
+                text = say("repeated_failure", name=result.call.name, schema=schema)
+                return Advice("repeated", text)
+        return Advice("repeated", say("repeated_round")) if _stale_rounds(rounds) else None
+
+    def _miscopied(self, failed: ToolResult, query: str) -> Advice | None:
+        """As van_12 in the query, for which the model sent 12 or vehicle_12."""
+        for path, value in leaves(failed.call.arguments):
+            digits = re.sub(r"\D", "", str(value))
+            codes = [code for code in codes_in(query) if re.sub(r"\D", "", code) == digits]
+            if path in failed.call.untraced and digits and len(codes) == 1:
+                return Advice("miscopied", say("miscopied", name=path, value=to_json(codes[0])))
+        return None
+
+    def _look_around(
+        self, failed: ToolResult, results: list[ToolResult], query: str
+    ) -> Advice | None:
+        if not (name := _suspect(failed)) or (failed.status == "invalid" and not failed.rule):
+            return None  # The arguments broke the schema, and the error says how.
+        if not (tools := self._ways_to_look(results, query)):
+            return Advice("use_the_error", say("use_the_error", name=name))
+        values = {"name": name, "tools": _either(tools)}
+        has_guessed = {"nowhere", "example_fact", "prose"} & {*failed.call.sources.values()}
+        if has_guessed and failed.status == "error" and failed.call.name in self._reads:
+            forced = Constraint("must_call", only_tools=tuple(tools), parallel_calls=False)
+            return Advice("look_around", say("look_around", **values), forced)
+        return Advice("look_or_ask", say("look_or_ask", **values))
+
+    def _ways_to_look(self, results: list[ToolResult], query: str) -> list[str]:
+        """The untried read-only tools that can be called with what is at hand.
+
+        A parameter that several tools share is a handle, which some result or the user must give.
+        """
+        uses = Counter(name for required in self._required.values() for name in required)
+        lacking = {_suspect(result) for result in results if result.came_to_nothing}
+        if not codes_in(query):
+            lacking |= {name for name, count in uses.items() if count > 1}
+        lacking -= _fields_of(results)
+        tried = {result.call.name for result in results}
+        untried = [tool for tool in self._reads if tool not in tried]
+        tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])] or untried
+        return sorted(tools, key=lambda tool: len(self._required[tool]))[:_MOST_NAMED_TOOLS]
+
+    def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
+        """The goal is the first call that came to nothing, until its tool has worked."""
+        worked = {result.call.name for result in results if not result.came_to_nothing}
+        goal = next((r for r in results if r.came_to_nothing and r.call.name not in worked), None)
+        if not goal or not (name := _suspect(goal)) or not worked <= {*self._reads}:
+            return None
+        if sum(not r.came_to_nothing for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
+            return None
+        values = {"name": name, "tool": goal.call.name, "query": "{query}"}
+        if name not in _fields_of(results) and (tools := self._follow_ups(results)):
+            text = say("look_further", tools=_either(tools), **values)
+            return Advice("look_further", with_query(text, query))
+        return Advice("back_to_goal", with_query(say("back_to_goal", **values), query))
+
+    def _follow_ups(self, results: list[ToolResult]) -> list[str]:
+        """The read-only tools that have not worked yet, and whose parameters a result has given."""
+        worked = {result.call.name for result in results if not result.came_to_nothing}
+        fields = _fields_of(results)
+        tools = [t for t in self._reads if t not in worked and self._required[t]]
+        return [tool for tool in tools if fields >= {*self._required[tool]}][:_MOST_NAMED_TOOLS]
+
+    def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Advice:
+        """A profile is trusted, so its tags reach the prompt. The query is escaped here."""
+        dialect, line = self._chat.dialect, self._chat.dialect.after_results
+        if any(result.status in ("error", "invalid") for result in rounds[-1]):
+            line = dialect.after_error
+        elif len(rounds) == len(rounds[0]) == 1:
+            line = dialect.after_first_result or line
+        return Advice("advice", with_query(line, self._chat.escape.text(query)))
+
+
+def is_stuck(history: Sequence[Message]) -> bool:
+    """Whether the turn keeps getting the same results, or failing in the same way."""
+    rounds = rounds_of_turn(history)
+    counts = _times_seen(rounds)
+    failures = [counts[_outcome(result)] for result in rounds[-1] if result.status != "ok"]
+    is_failing = max(failures, default=0) >= _MOST_SAME_FAILURES
+    return is_failing or _stale_rounds(rounds) >= _MOST_STALE_ROUNDS
+
+
+def request_for_an_answer(history: Sequence[Message]) -> str:
+    if any(result.status == "ok" for result in results_of_turn(history)):
+        return say("answer_now")
+    return say("report_failure" if results_of_turn(history) else "answer_at_once")
+
+
+def with_advice(history: Sequence[Message], coach: Coach) -> list[Message]:
+    """Another program's conversation, with the advice that our own loop would have given in it."""
+    advised: list[Message] = []
+    turn: list[Message] = []
+    for message, following in pairwise([*history, Assistant()]):
+        advised.append(message)
+        kept = [] if is_query(message) else [*turn[:1], *turn[1:][-_MESSAGES_REREAD:]]
+        turn = [*kept, message]
+        ends_a_round = isinstance(message, ToolResult) and isinstance(following, Assistant)
+        if ends_a_round and (advice := coach.after_round(turn)).text:
+            advised.append(User(advice.text, by_runner=True, kind=advice.kind))
+    return advised
+
+
+def _suspect(result: ToolResult) -> str:
+    """The parameter to speak of: one whose value has no source, or else the first."""
+    paths = [*result.call.untraced, *(path for path, _ in leaves(result.call.arguments))]
+    return field_name(paths[0]) if paths and not result.call.fault else ""
+
+
+def _fields_of(results: list[ToolResult]) -> set[str]:
+    found = [result.content for result in results if not result.came_to_nothing]
+    return {field_name(path) for path, _ in leaves(found)}
+
+
+def _either(tools: Sequence[str]) -> str:
+    return " or ".join(tools)
+
+
+def _outcome(result: ToolResult) -> str:
+    # The same mistake in shape is the same failure, whatever values it carries.
+    arguments = None if result.status == "invalid" and not result.rule else result.call.arguments
+    return json.dumps([result.call.name, arguments, result.content], sort_keys=True)
+
+
+def _times_seen(rounds: list[list[ToolResult]]) -> Counter[str]:
+    return Counter(outcome for results in rounds for outcome in {*map(_outcome, results)})
+
+
+def _stale_rounds(rounds: list[list[ToolResult]]) -> int:
+    """How many of the latest rounds brought nothing new."""
+    seen, stale = set[str](), 0
+    for outcomes in ({*map(_outcome, results)} for results in rounds):
+        stale = stale + 1 if outcomes <= seen else 0
+        seen |= outcomes
+    return stale

@@ -1,0 +1,271 @@
+"""Tracing each value of a call to its source. It goes by the value, whatever the names are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from itertools import combinations, pairwise, product
+from typing import Any
+
+from hermes_core.guards.evidence import Evidence, as_dates, is_moment, moment_of
+from hermes_core.guards.units import DAY_SECONDS, Unit, named_units, unit_of
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    Source,
+    ToolCall,
+    ToolResult,
+    field_name,
+    is_query,
+    leaves,
+)
+from hermes_core.text import as_number, codes_in, whole
+from hermes_core.tools.schemas import schemas_at
+
+YES = re.compile(
+    r"\W*(?:y|yes|yeah|yep|ok|okay|sure|go ahead|do it|ja|oui|s[i\u00ed]|sim|\u0434\u0430"
+    r"|\u662f\u7684?|\u597d\u7684?|\u306f\u3044)\b(?:\W+please)?\W*",
+    re.I,
+)
+_SAMPLES = re.compile(r"(?is)(?:e\.g\.|\beg\b|example|such as|\blike\b).*?(?=default|\. |$)")
+_SCALE = re.compile(r"\b(\d) ?(?:to|and|-) ?(\d|10)\b")  # as in "from 1 to 5"
+_STANDARD_CODE = re.compile("[A-Z]{2,5}")  # as of an airport, a share or a currency
+_SHORT_TEXT_WORDS = 8
+# Among many numbers some pair gives almost any value, so only the latest few are operands.
+_MOST_OPERANDS = 6
+
+
+class Sources:
+    """What a conversation, its instructions and its examples give the model to draw on."""
+
+    def __init__(
+        self,
+        history: Sequence[Message],
+        instructions: str = "",
+        examples: "ExampleValues | None" = None,
+        may_write: Collection[str] = (),
+    ) -> None:
+        self._told = [_told_by(m, may_write) for m in history if isinstance(m, ToolResult)]
+        said = list(_users_words(history))
+        self.user = Evidence(said, spoken=True)
+        self._latest_words = Evidence(said[-2:], spoken=True)
+        self.results = Evidence(self._told)
+        # Every prompt has today's date, which is no reason to choose it.
+        self.instructions = Evidence([instructions.replace(str(date.today()), "", 1)])
+        self.examples = examples or ExampleValues(())
+
+    def traced(self, call: ToolCall, function: JsonObject) -> ToolCall:
+        """The call with its `sources`. `function` is its tool's description and parameters."""
+        if call.fault:
+            return call
+        values = leaves(call.arguments)
+        return replace(call, sources={p: self.source(p, v, function) for p, v in values})
+
+    def source(self, path: str, value: Any, function: JsonObject) -> Source:
+        schemas = list(schemas_at(path, function.get("parameters", {})))
+        described = " ".join(str(schema.get("description", "")) for schema in schemas)
+        units = named_units(field_name(path), described)
+        if self.user.gives(value, units):
+            return "user"
+        if self.results.gives(value, units):
+            return "result"
+        offered = _offered(schemas, f"{described}. {function.get('description', '')}")
+        if offered.gives(value):
+            return "schema"
+        if self.instructions.gives(value, units):
+            return "system"
+        if self.examples.teaches(path, value):
+            return "convention"
+        shown = [described, [schema.get("examples") for schema in schemas]]
+        if self._is_worked_out(value, units, offered) or self._is_respelled(
+            path, str(value), shown
+        ):
+            return "user"
+        if isinstance(value, str) and (source := self._source_of_parts(path, value, function)):
+            return source
+        return "example_fact" if self.examples.facts.gives(value) else "nowhere"
+
+    def _source_of_parts(self, path: str, text: str, function: JsonObject) -> Source | None:
+        """A path, a list or an address may be put together from parts that each have a source."""
+        if is_prose(text):
+            words = text.split()
+            is_short = len(words) <= _SHORT_TEXT_WORDS and not _is_statement(text)
+            parts = [word for word in words if is_short and re.search(r"[\d@]", word)]
+        elif is_moment(text) or as_number(text):
+            return None
+        else:
+            parts = [part.strip() for part in re.split(r"[,;<>/\\]|^\W+", text)]
+            parts = [part for part in parts if re.search(r"\w", part)]
+        if parts == [text]:
+            return None
+        found = [self.source(path, part.strip(",;:.!?()"), function) for part in parts]
+        if "nowhere" in found or "example_fact" in found:
+            return None
+        return "prose" if is_prose(text) or not found else found[-1]
+
+    def _is_worked_out(self, value: Any, units: Sequence[Unit], offered: Evidence) -> bool:
+        """By one step of arithmetic, on numbers or on a date or time and a duration."""
+        if is_moment(value):
+            return self._is_shifted(value)
+        if not (number := as_number(value)) or not number.readings:
+            return False
+        wanted = number.readings[0]
+        spans = [n * Decimal(u.size) for n, u in self.user.measures if u and u.dimension == "time"]
+        totals = [a + b for a, b in pairwise(spans)]  # as in 1 hour 30 minutes
+        if any(wanted * Decimal(u.size) in totals for u in units if u.dimension == "time"):
+            return True
+        return wanted not in (0, 1) and wanted in self._outcomes(offered)
+
+    def _outcomes(self, offered: Evidence) -> set[Decimal]:
+        said = [size for size, _ in self._latest_words.measures][-_MOST_OPERANDS:]
+        columns = [column for told in self._told[-3:] for column in _columns(told)]
+        found = [size for column in columns for size in column][-_MOST_OPERANDS:]
+        limits = [size for size, unit in offered.measures if unit]  # as in "holds 50 litres"
+        pairs = [*combinations([*said, *found], 2), *product(limits, [*said, *found])]
+        outcomes = [*found, *(size.to_integral_value() for size in found)]  # rounded
+        for group in (*pairs, said, *columns):
+            # A long number that is a little off is far more often miscopied than added to.
+            if group and min(map(abs, group)) * 1000 > max(map(abs, group)):
+                outcomes += [sum(group, Decimal()), max(group) - min(group)]
+        outcomes += [each for a, b in pairs if a and b for each in (a * b, a / b, b / a)]
+        shares = [size / 100 for size, unit in self.user.measures if unit == unit_of("%")]
+        for share, size in product(shares[-_MOST_OPERANDS:], [*said, *found]):
+            outcomes += [size * share, size * (1 + share), size * (1 - share)]
+        return {Decimal(f"{outcome:.2f}") for outcome in outcomes}
+
+    def _is_shifted(self, value: str) -> bool:
+        days, time = moment_of(value)
+        known, spans = (self.user, self.results, self.instructions), self.user.durations
+        starts = [date.today(), *as_dates(day for each in known for day in each.days)]
+        gaps = {abs((day - start).days) * DAY_SECONDS for day in as_dates(days) for start in starts}
+        has_day = not days or any(each.gives_day(day) for each in known for day in days)
+        times = {minutes for each in known for minutes in each.times}
+        has_time = time is None or any(abs(time - t) * 60 in {0, *spans} for t in times)
+        return has_time and (has_day or bool(gaps & spans))
+
+    def _is_respelled(self, path: str, text: str, described: Any) -> bool:
+        """As the user's "tax" gives Taxes, "first-class" gives first and "Texas" gives TX.
+
+        And "parcel 4471" gives PX-4471, where the schema or an example shows a PX-1000.
+        """
+        if _STANDARD_CODE.fullmatch(text):
+            names = re.findall(rf"\b{text[0]}\w+(?: [A-Z]\w+)*", self.user.text)
+            return any(set(text) <= set(name.upper()) for name in names)
+        if text.isalpha():
+            stem = re.sub(r"(?i)(?<=\w{3})e?s$", "", text)
+            word = rf"(?i)(?<![\w.@-]){stem}e?s?(?![\w@]|\.\w|-\w*\d)"
+            return bool(re.search(word, self.user.text))
+        found = re.fullmatch(r"(\D+)(\d+)(\D*)", text)
+        if not found or not self.user.gives(found[2].lstrip("0")):
+            return False
+        shown = Evidence([described, self.examples.arguments[field_name(path)]]).text
+        return bool(re.search(rf"(?<!\w){re.escape(found[1])}\d+{re.escape(found[3])}", shown))
+
+
+class ExampleValues:
+    """An example's facts are in its own query or results. Its other values are conventions."""
+
+    def __init__(self, examples: Sequence[Sequence[Message]]) -> None:
+        self.arguments = defaultdict[str, list[Any]](list)  # by their parameter's name
+        self._conventions: set[tuple[str, str]] = set()
+        messages = [message for example in examples for message in example]
+        facts = [m.content for m in messages if is_query(m) or isinstance(m, ToolResult)]
+        for path, value, source in (each for e in examples for each in sources_in_example(e)):
+            self.arguments[field_name(path)].append(value)
+            if source == "nowhere" and not is_moment(value):
+                self._conventions.add((field_name(path), str(value).casefold()))
+            else:
+                facts.append(value)
+        self.facts = Evidence(facts)
+
+    def teaches(self, path: str, value: Any) -> bool:
+        return (field_name(path), str(value).casefold()) in self._conventions
+
+
+def sources_in_example(messages: Sequence[Message]) -> Iterator[tuple[str, Any, Source]]:
+    """Each argument's path, value and source. A result that is left out may have given any."""
+    for number, reply in enumerate(messages):
+        if isinstance(reply, Assistant) and reply.calls:
+            before = messages[:number]
+            earlier = Sources(before)
+            has_gap = any(isinstance(m, ToolResult) and m.content is None for m in before)
+            for path, value in (leaf for call in reply.calls for leaf in leaves(call.arguments)):
+                earlier.examples.arguments[field_name(path)] = [value]  # It shows its own pattern.
+                source = earlier.source(path, value, {})
+                yield path, value, "result" if source == "nowhere" and has_gap else source
+
+
+def is_prose(text: str) -> bool:
+    """Whether a text is written rather than copied: a sentence or a statement, but no name."""
+    words = [word.strip(",;:.!?'\"()") for word in text.split()]
+    if re.search(r"[\u3002\uff01\uff1f]|[\u2e80-\u9fff]{12}|[^\W\d][!?]$", text):
+        return True
+    if len(words) < 2 or all(word in codes_in(text) for word in words):
+        return False
+    is_sentence = any(word.isalpha() and word.islower() for word in words[1:])
+    is_small_name = len(words) == 2 and text.islower()
+    is_long = len(words) > _SHORT_TEXT_WORDS and sum(map(str.isalpha, words)) * 2 > len(words)
+    return (is_sentence and not is_small_name) or is_long or _is_statement(text)
+
+
+def _offered(schemas: Sequence[JsonObject], described: str) -> Evidence:
+    """A schema's choices, defaults and words, but not its samples, which small models copy."""
+    choices = [schema.get(key) for schema in schemas for key in ("enum", "const", "default")]
+    scales = [list(range(int(low), int(high))) for low, high in _SCALE.findall(described)]
+    return Evidence([choices, scales, _SAMPLES.sub("", described)])
+
+
+def _is_statement(text: str) -> bool:
+    """As in SQL, a shell or a program."""
+    return bool(re.search(r"[=*|{\n]|\w\(|[a-z] --?[a-z]", text.strip()))
+
+
+def _users_words(history: Sequence[Message]) -> Iterator[str]:
+    """With each answer that the user has said yes to."""
+    for before, message in pairwise([Assistant(), *history]):
+        if is_query(message):
+            if isinstance(before, Assistant) and YES.match(message.content):
+                yield before.content
+            yield message.content
+
+
+def _told_by(result: ToolResult, may_write: Collection[str]) -> Any:
+    """A result's data and keys, but not its echo of what the model sent, which may be a guess."""
+    if result.status not in ("ok", "error"):
+        return None
+    sent = [value for _, value in leaves(result.call.arguments) if not is_prose(str(value))]
+    if result.status == "ok" and result.call.name in may_write:  # What it wrote is now so.
+        return [sent, list(_keys(result.content)), result.content]
+    # A look-up that works bears out a standard code, which a model may well know.
+    codes = [] if result.came_to_nothing else [v for v in sent if _STANDARD_CODE.fullmatch(str(v))]
+    echoes = [whole(str(value)) for value in sent]
+
+    def without_echoes(data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: without_echoes(item) for key, item in data.items()}
+        if isinstance(data, list):
+            return list(map(without_echoes, data))
+        for echo in echoes if isinstance(data, str) else ():
+            data = echo.sub(" ; ", data)
+        return None if data in sent else data
+
+    return [codes, without_echoes([list(_keys(result.content)), result.content])]
+
+
+def _keys(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        yield from data
+        data = list(data.values())
+    for item in data if isinstance(data, list) else ():
+        yield from _keys(item)
+
+
+def _columns(data: Any) -> list[list[Decimal]]:
+    """The numbers of each field, as a column of a table has them."""
+    columns = defaultdict[str, list[Decimal]](list)
+    for path, value in leaves(data):
+        columns[field_name(path)] += [size for size, _ in Evidence([value]).measures]
+    return list(columns.values())

@@ -1,0 +1,62 @@
+"""Deciding what follows a reply that has no calls: another try, or the turn's end."""
+
+from hermes_core.files.wording import with_query
+from hermes_core.guards.answers import (
+    Objection,
+    answer_warnings,
+    asks_for_input,
+    object_to_silence,
+    object_to_untagged_call,
+)
+from hermes_core.guards.coach import Coach
+from hermes_core.loop.turn import Ending, Turn
+from hermes_core.messages import SECOND_LOOK, last_query
+from hermes_core.protocol import Constraint, Reply
+from hermes_core.results import Status
+
+
+class Judge:
+    """Checks each reply of a turn. `second_look` is the profile's question, if it has one."""
+
+    def __init__(self, turn: Turn, coach: Coach, second_look: str) -> None:
+        self._turn, self._coach = turn, coach
+        self._question = second_look if turn.tools and turn.allows(SECOND_LOOK) else ""
+        self._looked_after = -1  # how many results there were at the last second look
+
+    def __call__(self, reply: Reply, constraint: Constraint) -> Objection | None:
+        turn = self._turn
+        if reply.message.calls:
+            return None
+        if turn.tools and (untagged := object_to_untagged_call(reply, constraint)):
+            turn.warn("narrated_call", untagged.cause)
+            return untagged
+        return object_to_silence(reply, constraint) or self._second_look()
+
+    def ending(self, status: Status, reply: Reply, objection: Objection | None) -> Ending:
+        turn, answer = self._turn, reply.message.content
+        if not answer and status != "loop":
+            turn.warn("no_answer", "the model gave no answer")
+            return "error", None
+        for warning in answer_warnings(answer, turn.history, turn.sources(), turn.may_write):
+            turn.warn(warning.kind, warning.message)
+        if status == "loop":
+            return status, answer or None
+        if reply.out_of_tokens:
+            return "error", answer  # What there is of it is kept.
+        if objection and objection.kind == "narrated":
+            return "narrated", answer
+        if status == "done" and asks_for_input(answer, turn.results):
+            return "needs_input", answer
+        return status, answer
+
+    def _second_look(self) -> Objection | None:
+        """The model itself says whether its answer fell short. It is asked once a round."""
+        turn = self._turn
+        if not (self._question and turn.takes_calls) or self._looked_after == len(turn.results):
+            return None
+        self._looked_after = len(turn.results)
+        objection = self._coach.second_look(turn.history)
+        if not (objection and objection.feedback):
+            return None
+        question = with_query(self._question, last_query(turn.history))
+        return None if turn.says_yes(question) else objection

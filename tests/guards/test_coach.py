@@ -1,0 +1,102 @@
+"""Silence until a call comes to nothing; then a look around, and the way back to the goal."""
+
+import pytest
+from hire import TOOLS, held_to, hire, statuses
+from scripted import Scripted, call
+
+from functioncall import Agent
+from hermes_core import ToolError, tool
+from hermes_core.files.wording import feedback
+
+MARTA = call("search_customers", name="Marta Lind")
+HERS = call("list_bookings", customer_id="cus_17")
+CANCEL = call("cancel_booking", booking_id="bk_501")
+TOLD = "SELECT kind FROM messages WHERE by_runner ORDER BY id"
+
+
+@pytest.fixture
+def told(sql):
+    return lambda: [kind for (kind,) in sql(TOLD)]
+
+
+@pytest.fixture
+def weak(write):
+    """The profile of a model that is given a second look."""
+    return str(write("weak.yml", "dialect: {second_look: 'Is that all?'}"))
+
+
+@pytest.mark.parametrize(
+    "answer", ["It is not provided.", "I'm sorry, I can't.", "That is cus_17."]
+)
+@pytest.mark.parametrize("calls", [[], [MARTA], [MARTA, HERS, CANCEL]])
+@pytest.mark.parametrize("profile", ["default", "hermes-3"])
+def test_a_model_that_makes_no_mistake_never_meets_the_runner(profile, calls, answer, told):
+    replies = [f"<scratch_pad>Go.</scratch_pad>{each}" for each in (*calls, answer)]
+    backend = Scripted(*replies)
+    backend.template = None
+    backend.render = lambda _: ""
+    result = Agent(tools=TOOLS, backend=backend, profile=profile).run(
+        "Cancel Marta Lind's booking."
+    )
+    assert (result.answer, told()) == (answer, [])
+    assert held_to(backend) == ["may_call"] * len(replies)
+
+
+def test_a_write_that_is_held_back_leads_to_look_ups_and_nothing_is_forced(told):
+    guess = call("cancel_booking", booking_id="booking123")
+    result, backend = hire("Cancel Marta Lind's booking.", guess, MARTA, HERS, CANCEL, "Done.")
+    assert (result.status, statuses(result)) == ("done", ["invalid", "ok", "ok", "ok"])
+    assert (told(), set(held_to(backend))) == (
+        ["look_or_ask", "look_further", "back_to_goal"],
+        {"may_call"},
+    )
+
+
+@pytest.mark.parametrize("error", ["no such table", "ENOENT", "Kein Treffer"])
+@pytest.mark.parametrize("guess", ["SELECT * FROM orders", "/data/orders.txt", "order-service"])
+def test_a_guess_that_fails_forces_a_read_only_look_around(guess, error, told):
+    @tool(read_only=True)
+    def a(x: str) -> None:
+        raise ToolError(error)
+
+    @tool(read_only=True)
+    def b() -> list:
+        return ["sales"]
+
+    def find_all() -> None: ...
+
+    backend = Scripted(call("a", x=guess), call("b"), "Three.")
+    Agent(tools=[a, b, find_all], backend=backend).run("How much did we sell?")
+    assert held_to(backend) == ["may_call", "b", "may_call"]
+    assert told() == ["look_around", "back_to_goal"]
+
+
+def test_a_failure_with_the_users_own_value_forces_nothing(told):
+    _, backend = hire("Bookings of cus_99?", call("list_bookings", customer_id="cus_99"), "None.")
+    assert (held_to(backend), told()) == (["may_call"] * 2, ["look_or_ask"])
+
+
+def test_a_code_that_was_miscopied_is_quoted_back():
+    _, backend = hire("Bookings of cus_17?", call("list_bookings", customer_id="17"), HERS, "One.")
+    assert 'exactly as I wrote it: "cus_17"' in backend.render(backend.requests[1])
+
+
+def test_an_empty_sentence_switches_its_rule_off(monkeypatch, told):
+    monkeypatch.setitem(feedback().value, "look_around", "")
+    _, backend = hire("Marta Lind's?", call("list_bookings", customer_id="c_1"), "None.")
+    assert (held_to(backend), told()) == (["may_call"] * 2, [])
+
+
+def test_a_second_look_goes_on_to_the_look_up_that_a_result_has_opened(weak, told):
+    replies = MARTA, "That is cus_17.", '"no"', HERS, "On 8 February."
+    result, backend = hire("When does Marta Lind start?", *replies, profile=weak)
+    assert (result.answer, told()) == ("On 8 February.", ["second_look", "stopped_short"])
+    assert held_to(backend) == ["may_call", "may_call", "no_call", "list_bookings", "may_call"]
+    assert "Is that all?" not in backend.render(backend.requests[-1])
+
+
+@pytest.mark.parametrize(("word", "answer"), [('"yes"', "I can't."), ('"no"', "Paris.")])
+def test_a_second_look_keeps_an_answer_that_the_model_stands_by(word, answer, weak):
+    result, backend = hire("Capital of France?", "I can't.", word, "Paris.", profile=weak)
+    assert result.answer == answer
+    assert "must_call" not in held_to(backend)
