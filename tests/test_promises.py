@@ -138,6 +138,22 @@ def test_an_old_experiment_keeps_its_verdicts_and_says_under_which_rules(unpack,
     assert "A was scored under rules 1 and B under rules" in capsys.readouterr().out
 
 
+def test_an_experiment_under_the_second_rules_and_its_recording(unpack, script, capsys):
+    unpack(3)
+    look, cancel = call("price", code="K-2"), call("cancel_order", order_id="A-1")
+    calls = {"Price of K-2?": look, "Cancel order A-1.": look + cancel}
+    script(lambda request: "14" if results_at_end(request) else calls.get(query_of(request), "No."))
+    old = Path("experiment/results.jsonl").read_bytes()
+    repeat = ["eval", "experiment/experiment.json", "--replay", "calls.jsonl"]
+    assert main([*repeat, "--out", "experiment"]) == 0
+    assert Path("experiment/earlier-1/results.jsonl").read_bytes() == old
+    capsys.readouterr()
+    assert main(["compare", "experiment/earlier-1", "experiment"]) == 0
+    shown = capsys.readouterr().out
+    assert shown.splitlines()[2].split()[2:7] == ["1/3", "3/3", "1", "0", "2/3"]
+    assert "A was scored under rules 2 and B under rules 3" in shown
+
+
 def test_a_config_and_its_tuning_journal_open_whole(unpack, script):
     unpack(2)
     script("No idea.")

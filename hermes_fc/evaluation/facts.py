@@ -8,9 +8,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
-from hermes_core.text import days_in
+from hermes_core.text import days_in, readings, times_in
 
 # Scripts that put no space between words, or none before their endings.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -55,6 +54,8 @@ def _stands_at(start: int, wanted: Sequence[_Token], said: Sequence[_Token]) -> 
     is_money = any(_MONEY.fullmatch(token.text) for token in said[max(start - 1, 0) : end + 1])
     lacks_a_zero = any(_last_zero_is_missing(one.text, other.text) for one, other in pairs)
     before = " ".join(token.text for token in said[max(start - 4, 0) : start])
+    if re.search(r"\d", wanted[-1].text):  # as in "invoice no 4471"
+        before = re.sub(r"\bno$", "number", before)
     return (is_money or not lacks_a_zero) and not _NEGATED.search(before)
 
 
@@ -86,32 +87,14 @@ def _tokens(text: str) -> list[_Token]:
 
 def _values(token: re.Match[str]) -> list[object]:
     if token["time"]:
-        hour, minute, second, *_ = map(int, [*token["time"].split(":"), "0"])
-        hours = [hour, hour % 12 + 12 * (token["half"] == "p")] if token["half"] else [hour]
-        return [(each, minute, second) for each in hours]
+        written = f"{token['time']} {token['half']}m" if token["half"] else token["time"]
+        seconds = token["time"].split(":")[2:] or ["00"]
+        times = [*times_in(token["time"]), *times_in(written)]
+        return [(minutes, *seconds) for minutes, _ in times] or [token[0]]
     if not (digits := token["number"]):
         return [token["date"] or token[0]]
+    values = [] if re.match(r"0\d", digits) else readings(digits)  # 007 is a code.
+    if digits.count(",") < 2:  # It is no list, so take the one reading that English gives it.
+        values = values[-1:] if "." in digits else values[:1]
     sign, scale = -1 if token["minus"] else 1, 10 ** _SCALES.get(token["scale"], 0)
-    return [sign * scale * value for value in _readings(digits)] or [token[0]]
-
-
-def _readings(digits: str) -> list[Decimal]:
-    """None for a code such as 007, a version or an address."""
-    if re.match(r"0\d", digits):
-        return []
-    if re.fullmatch(r"\d*(\.\d+)?", digits):
-        return [Decimal(digits)]
-    groups = re.split("[., ]", digits)
-    if grouped := re.fullmatch(
-        r"([1-9]\d{0,2}([., ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", digits
-    ):
-        whole = Decimal(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-        may_be_a_list = len(groups) > 2 and grouped[2] != "." and {*map(len, groups)} == {3}
-        return [whole, *map(Decimal, groups * may_be_a_list)]
-    if len(groups) == 2:
-        return [Decimal(".".join(groups))]
-    return [
-        Decimal(item)
-        for item in digits.split(",")
-        if "," in digits and re.fullmatch(r"\d+(\.\d+)?", item)
-    ]
+    return [sign * scale * value for value in values] or [token[0]]

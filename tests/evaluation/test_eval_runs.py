@@ -6,9 +6,12 @@ import signal
 import threading
 from pathlib import Path
 
+import openpyxl
 import pytest
 from scripted import call, query_of, results_at_end
 
+import hermes_fc
+from functioncall import Agent
 from hermes_core.errors import RefusedError, ServerUnavailableError, TurnTimeoutError
 from hermes_core.messages import ToolCall, is_query
 from hermes_core.terminal.console import Console
@@ -259,3 +262,57 @@ def test_a_scorer_and_a_reset_may_be_async_and_a_pair_is_no_verdict(script, run,
     assert run(COUNT * 2) == ["right"] * 2
     assert run(COUNT, "--scorer", "judge.py:no") == ["wrong answer"]
     assert run(COUNT, "--scorer", "judge.py:pair", code=1) == ["error"]
+
+
+def test_all_settings_share_one_batch_and_tasks_with_a_reset_run_alone(script, write):
+    together, alone = threading.Barrier(6, timeout=30), threading.Lock()
+
+    def reply(request):
+        if query_of(request) == "batched":
+            together.wait()  # No setting has six tasks of its own.
+            return "1"
+        assert alone.acquire(blocking=False)
+        threading.Event().wait(0.02)
+        alone.release()
+        return "1"
+
+    script(reply)
+    files = {"batched": TOOLS, "alone": TOOLS + "def before_each_task(): pass"}
+    tasks = [{"query": q, "facts": 1, "tools": write(f"{q}.py", code)} for q, code in files.items()]
+    found = hermes_fc.evaluate(tasks * 2, max_depth=[1, 2, 3], concurrency=6)
+    assert [(row.cell[-1], row.query) for row in found.rows if row.right] == [
+        (cell, query) for cell in "123" for query in [*files, *files]
+    ]
+
+
+def test_a_task_with_only_schemas_gets_the_request_that_the_loop_makes(script, write):
+    backend, file = script("Hello."), write("tools.py", TOOLS)
+    schemas = [tool.schema for tool in Agent(tools=file).tools]
+    tasks = [{"query": "Hi", "calls": [], "tools": tools} for tools in (file, schemas)]
+    hermes_fc.evaluate(tasks, num_fewshot=2)
+    one, other = backend.requests
+    assert backend.render(one) == backend.render(other)
+    assert (one.constraint, one.sampling) == (other.constraint, other.sampling)
+
+
+@pytest.mark.parametrize(
+    "field",
+    ["full_name: str = F(serialization_alias='n')", "n: str = F(validation_alias='full_name')"],
+)
+def test_a_reply_that_is_the_expected_json_is_right_whatever_its_aliases(script, write, field):
+    write("people.py", f"from pydantic import BaseModel, Field as F\nclass P(BaseModel): {field}")
+    script('{"full_name": "Mira"}')
+    tasks = [{"query": "Who?", "expected": {"full_name": name}} for name in ("Mira", "Ana")]
+    rows = hermes_fc.evaluate([task | {"schema": "people.py:P"} for task in tasks]).rows
+    assert [row.verdict for row in rows] == ["right", "wrong answer"]
+
+
+def test_a_run_whose_examples_were_a_workbook_is_repeated(script, run, capsys):
+    book = openpyxl.Workbook()
+    for row in (["query", "answer"], ["Hi", "Hello"]):
+        book.active.append(row)
+    book.save("examples.xlsx")
+    script(obedient)
+    run(COUNT, "--fewshot_file", "examples.xlsx")
+    assert main(["eval", "eval-results/experiment.json"]) == 0
+    assert "has changed" not in capsys.readouterr().err
