@@ -42,7 +42,7 @@ def run(flags: argparse.Namespace) -> int:
     with open_runner(flags, flags.out / JOURNAL, len(cells) * len(tasks)) as runner:
         evaluation, report = run_experiment(runner, cells, tasks, flags.out)
     assert report
-    for table in (report.treatments, report.scores):
+    for table in (report.treatments, report.failures, report.scores):
         print_table(table)
         print()
     print_answer("\n".join([report.conclusion, *report.caveats]))

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
-from hermes_core.events import Listener, Notice
+from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import FILE_SETTINGS, beside, config_schema, config_tools, with_config
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.rows import validated
@@ -20,7 +20,7 @@ from hermes_core.files.sheets import WORKBOOKS, workbook_sheets
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.record.database import IN_MEMORY
-from hermes_core.settings import ModelSettings, Settings
+from hermes_core.settings import RETIRED, ModelSettings, Settings
 from hermes_fc.evaluation.journal import FORMAT
 from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
 from prompter import Examples
@@ -78,6 +78,7 @@ class Experiment(BaseModel):
         if isinstance(written, dict) and "format" in written:
             return cls._repeating(path, written, emit)
         found = YamlFile(path, cls).value
+        found.grid, *found.cells = (_current(each, emit) for each in (found.grid, *found.cells))
         found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
         found.tools = [path.parent / file for file in found.tools]
         found.json_schema = found.json_schema and str(path.parent / found.json_schema)
@@ -93,7 +94,8 @@ class Experiment(BaseModel):
     def _repeating(cls, path: Path, manifest: JsonObject, emit: Listener) -> Self:
         if manifest["format"] != FORMAT or not manifest.keys() >= {"cells", "tasks", "files"}:
             raise UsageError(f"{path} is no experiment.json in format {FORMAT}")
-        found = cls(cells=[cell["settings"] | {"db": IN_MEMORY} for cell in manifest["cells"]])
+        stored = manifest["cells"]
+        found = cls(cells=[_current(cell["settings"], emit) | {"db": IN_MEMORY} for cell in stored])
         found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
         are_here = all(file.exists() for task in found._tasks for file in task.files)
         folder = Path("" if are_here else manifest.get("folder", ""))
@@ -102,8 +104,9 @@ class Experiment(BaseModel):
         for name, text in manifest["files"].items():
             if stored_text(folder / name) != text:
                 emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
-        for settings, cell in zip(found.cells, manifest["cells"], strict=True):
-            found._varied |= {Settings.of(settings): cell["varied"]} if "varied" in cell else {}
+        for settings, cell in zip(found.cells, stored, strict=True):
+            if "varied" in cell:
+                found._varied[Settings.of(settings)] = _current(cell["varied"], ignore)
         return found
 
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
@@ -163,6 +166,14 @@ def stored_text(path: Path) -> str:
     """A file's contents, as experiment.json keeps them."""
     is_workbook = path.suffix.lower() in WORKBOOKS
     return to_json(workbook_sheets(path)) if is_workbook else read_text(path)
+
+
+def _current(settings: JsonObject, emit: Listener) -> JsonObject:
+    """Stored settings, without those that no longer exist."""
+    for name in RETIRED & settings.keys():
+        if settings[name]:
+            emit(Notice(f"the setting {name} no longer exists, and is left out", is_warning=True))
+    return {name: value for name, value in settings.items() if name not in RETIRED}
 
 
 def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from hermes_core.messages import JsonObject
+from hermes_core.loop import opening
+from hermes_core.messages import SECOND_LOOK, JsonObject
 from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
 from hermes_fc.evaluation.scoring import RULES, Verdict
 
@@ -69,14 +70,19 @@ class TaskResult:
         }
 
     @property
+    def runner_messages(self) -> list[str]:
+        """The kind of each. Opening calls are part of the prompt, and answer nothing."""
+        kinds = [entry.get("kind", "") for entry in self.transcript if entry["role"] == "runner"]
+        return [kind for kind in kinds if kind != opening.KIND]
+
+    @property
     def treatment(self) -> dict[str, int]:
         """Counts of the model's replies, and of what the prompt and the runner did to them."""
-        replies = [entry for entry in self.transcript if entry["role"] == "assistant"]
         return {
-            "replies": len(replies),
-            "reasoned": sum("reasoning" in reply for reply in replies),
-            "runner_spoke": sum(entry["role"] == "runner" for entry in self.transcript),
-            "held_back": sum(call.status == "invalid" for call in self.calls),
+            "replies": len(self.exchanges) - self.runner_messages.count(SECOND_LOOK),
+            "reasoned": sum("reasoning" in entry for entry in self.transcript),
+            "runner_spoke": len(self.runner_messages),
+            "held_back": sum(bool(call.rule) for call in self.calls),
         }
 
     @property

@@ -133,7 +133,8 @@ class Solver:
             turns.results.append(result)
             state = [self._look_up(check, readers) for check in turn.after]
             judgement = scoring.judge(turn, result, state)
-            if task.is_json and judgement.verdict == "wrong answer" and not result.warnings:
+            is_edited = any(w.kind in ("removed_value", "repeated_item") for w in result.warnings)
+            if task.is_json and judgement.verdict == "wrong answer" and not is_edited:
                 # A Pydantic model may give a field another name than the one that it asks for.
                 written = replace(result, answer=self._tracer.trace.last_reply)
                 with suppress(ValueError):  # It had text around its JSON.

@@ -60,10 +60,11 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
         )
         == 0
     )
-    *_, first, second, _, conclusion, _ = capsys.readouterr().out.splitlines()
+    shown = capsys.readouterr().out
+    *_, first, second, _, conclusion, _ = shown.splitlines()
     assert conclusion.startswith("num_fewshot=3 is best, with 24/24 right")
     assert first.split()[:5] == ["num_fewshot=0", "0/24", "0%", "[0,", "14]"]
-    assert "16 no call, 8 wrong answer" in first
+    assert "16 no call, 8 wrong answer" in shown
     assert second.split()[1:8] == ["24/24", "100%", "[86,", "100]", "0", "0", "+100"]
     assert "data:image/png;base64," in Path("eval-results/report.html").read_text()
     manifest = json.loads(Path("eval-results/experiment.json").read_text())

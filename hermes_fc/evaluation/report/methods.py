@@ -46,7 +46,7 @@ def methods(tasks: Sequence[Task], results: Sequence[CellResults]) -> dict[str, 
     tools = _each(file for task in tasks for file in task.tool_files)
     return {
         "Model": _each(f"{setup['model']}; {_revision(setup['weights'])}" for setup in setups),
-        "Format": _each(setup["call_format"] for setup in setups),
+        "Format": _each(setup["call_format"].removeprefix("format: ") for setup in setups),
         "Prompt": f"{_each(prompts)}; {flags['Prompt']}",
         "Examples": f"{flags['Examples']}; from {_each(banks)}",
         "Runner": flags["Runner"],

@@ -10,7 +10,7 @@ from typing import Self
 
 import jinja2
 
-from hermes_core.messages import to_json
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import printable
 from hermes_fc.evaluation.report import plots, summary
 from hermes_fc.evaluation.report.methods import chosen_settings, methods
@@ -26,6 +26,8 @@ class Report:
     caveats: list[str]
     scores: Table
     treatments: Table
+    failures: Table
+    columns: list[JsonObject]  # for each setting, the values in which it differs from others
     methods: dict[str, str]
     images: dict[str, bytes]  # by the name of the file
     settings: list[SettingRuns]
@@ -46,6 +48,8 @@ class Report:
             [text for each in zip(cells, settings, strict=True) for text in _caveats(*each)],
             summary.score_table(settings),
             summary.treatment_table(settings, with_seconds=is_timed),
+            summary.failure_table(settings),
+            [{k: v for k, v in each.cell.varied.items() if k != "seed"} for each in cells],
             methods(tasks, results) | {"To repeat it": repeat},
             {name: image for name, image in images.items() if image},
             settings,
@@ -55,7 +59,8 @@ class Report:
     def as_markdown(self) -> str:
         blocks = ["# hermes-fc experiment", *map(_escaped, [self.conclusion, *self.caveats])]
         blocks += [_markdown_table(self.scores), *(f"![{name}]({name})" for name in self.images)]
-        blocks += ["## What took place", _markdown_table(self.treatments), "## Methods"]
+        blocks += ["## What took place", *map(_markdown_table, [self.treatments, self.failures])]
+        blocks.append("## Methods")
         blocks.append("\n".join(f"- **{k}:** {_escaped(v)}" for k, v in self.methods.items()))
         return "\n\n".join(blocks) + "\n"
 
@@ -71,8 +76,9 @@ class Report:
         environment.filters["json"] = to_json
         environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
         by_task = list(zip(*(setting.scores for setting in self.settings), strict=True))
+        names = list({name: None for varied in self.columns for name in varied})
         template = environment.get_template("report.html.j2")
-        return template.render(vars(self), categories=categories, scores_by_task=by_task)
+        return template.render(vars(self), categories=categories, by_task=by_task, names=names)
 
 
 def how_to_repeat(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -79,9 +79,25 @@ def score_table(settings: Sequence[SettingRuns]) -> Table:
         if len(settings) > 1:
             against_first = "" if setting is first else gain(first, setting, len(settings) - 1)
             line["points against first [95%]"] = against_first
-        failures = Counter(row.verdict for row in setting.rows if not row.right).most_common()
-        table.append(line | {"failures": ", ".join(f"{n} {kind}" for kind, n in failures)})
+        table.append(line)
     return table
+
+
+def failure_table(settings: Sequence[SettingRuns]) -> Table:
+    def counted(kinds: Iterable[str]) -> str:
+        return ", ".join(f"{n} {kind}" for kind, n in Counter(filter(None, kinds)).most_common())
+
+    def rules_fired(row: TaskResult) -> list[str]:
+        return [*row.runner_messages, *(call.rule for call in row.calls)]
+
+    return [
+        {
+            "setting": setting.label,
+            "failures": counted(row.verdict for row in setting.rows if not row.right),
+            "rules that fired": counted(rule for row in setting.rows for rule in rules_fired(row)),
+        }
+        for setting in settings
+    ]
 
 
 def treatment_table(settings: Sequence[SettingRuns], *, with_seconds: bool) -> Table:
