@@ -46,7 +46,7 @@ from prompter import Examples, Prompt, open_model, settings_and_sections
 __all__ = ["Character", "InvalidJsonError", "generate_json"]
 
 DEFAULT_QUERY = "Return a JSON object for Goku from Dragon Ball Z"
-Model = TypeVar("Model")
+Value = TypeVar("Value")
 # The bound is for the grammar alone: with none, a small model may never end a list.
 ShortList = Annotated[list[str], Field(json_schema_extra={"maxItems": 4})]
 
@@ -66,7 +66,7 @@ class InvalidJsonError(RunError):
 
 
 @overload
-def generate_json(query: str, schema: type[Model], **options: Any) -> Model: ...
+def generate_json(query: str, schema: type[Value], **options: Any) -> Value: ...
 @overload
 def generate_json(query: str, schema: Schema, **options: Any) -> Any: ...
 def generate_json(query: str, schema: Schema, **options: Any) -> Any:

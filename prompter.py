@@ -12,7 +12,7 @@ from typing import Any
 from hermes_core.backends.opening import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.fewshot.banks import Bank, Entry, Run, read_bank, suits_notes
+from hermes_core.fewshot.banks import Bank, Entry, RunCall, read_bank, suits_notes
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.result_fields import known_fields, with_result_fields
@@ -59,7 +59,7 @@ class Prompter:
         *,
         json_mode: bool = False,
         examples: Examples | None = None,
-        run: Run | None = None,
+        run: RunCall | None = None,
         sections: Mapping[str, str] | None = None,
         result_fields: Mapping[str, Sequence[str]] | None = None,
         server_instructions: Sequence[str] = (),

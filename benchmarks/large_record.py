@@ -12,7 +12,7 @@ from statistics import median
 from scale import Instant
 
 from functioncall import Agent
-from hermes_core.record import browse
+from hermes_core.record import sessions
 from hermes_core.record.database import Database
 
 
@@ -35,9 +35,11 @@ def main(path: Path) -> None:
 
         return 1000 * median(timeit.repeat(open_and_read, number=1))
 
-    print(f"list: {milliseconds(partial(browse.list_sessions, limit=20)):.1f} ms")
+    print(f"list: {milliseconds(partial(sessions.list_sessions, limit=20)):.1f} ms")
     for text in ("word12345", "prices", "question 77", "word", "absent"):
-        print(f"search {text}: {milliseconds(partial(browse.search, text=text, limit=20)):.1f} ms")
+        print(
+            f"search {text}: {milliseconds(partial(sessions.search, text=text, limit=20)):.1f} ms"
+        )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from hermes_core.messages import Assistant, JsonObject, ToolCall, ToolResult, to
 from hermes_core.parser.completion import read_reply
 from hermes_core.wire.transcripts import read_transcript
 
-Run = Callable[[ToolCall], ToolResult | None]  # None for a call that must not be run
+RunCall = Callable[[ToolCall], ToolResult | None]  # None for a call that must not be run
 Entry = Example | WrittenTask
 _CALL_MARKUP = re.compile(
     r"(?<!`)(?:<function=|<invoke |\[TOOL_CALLS\]|<\|python_tag\|>"
@@ -100,7 +100,7 @@ class Bank:
     """Examples to choose from. A task's calls are run when it is first chosen."""
 
     def __init__(
-        self, entries: Sequence[Entry], run: Run | None, warn: Callable[[str], None]
+        self, entries: Sequence[Entry], run: RunCall | None, warn: Callable[[str], None]
     ) -> None:
         self._entries, self._run, self._warn = entries, run, warn
         self._tasks: dict[int, WrittenTask] = {}  # by the id of the example that stands for each
@@ -126,7 +126,7 @@ class Bank:
         return list(filter(None, (self._worked.get(id(each), each) for each in chosen)))
 
     def _made(
-        self, task: WrittenTask, run: Run | None, tools: Sequence[JsonObject] = ()
+        self, task: WrittenTask, run: RunCall | None, tools: Sequence[JsonObject] = ()
     ) -> Example | None:
         try:
             _refuse_partial_calls(task, tools)
@@ -149,7 +149,7 @@ def _refuse_partial_calls(task: WrittenTask, tools: Sequence[JsonObject]) -> Non
             raise ValueError(f"its call of {call.name} lacks {missing[0]}")
 
 
-def worked_task(task: WrittenTask, run: Run | None) -> Example:
+def worked_task(task: WrittenTask, run: RunCall | None) -> Example:
     """Make an example of a task. Raises ValueError if the task does not say enough."""
     if task.json_schema is not None or task.expected is not None:
         if task.expected is None:
@@ -166,7 +166,7 @@ def worked_task(task: WrittenTask, run: Run | None) -> Example:
     return example
 
 
-def _worked_turn(turn: Question, answer: str | None, run: Run | None) -> Example:
+def _worked_turn(turn: Question, answer: str | None, run: RunCall | None) -> Example:
     if turn.calls is None:
         raise ValueError("it has no calls; hermes-fc tune makes examples from facts")
     calls = [ToolCall(call.name, call.arguments) for call in turn.calls]

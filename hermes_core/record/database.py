@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -46,19 +46,14 @@ class Database:
     @classmethod
     @contextmanager
     def for_reading(cls, path: Path | None) -> Iterator[Self]:
-        """Even to read, SQLite writes beside the file. Where it may not, a copy is read."""
+        """Open the record, or a copy if it is read-only, since SQLite writes even to read."""
         file = _located(path)
         is_read_only = file.is_file() and not all(
             os.access(p, os.W_OK) for p in (file, file.parent)
         )
         with TemporaryDirectory() as folder:
-            for end in ("", "-wal") if is_read_only else ():
-                try:
-                    shutil.copyfile(f"{file}{end}", Path(folder, f"copy{end}"))
-                except FileNotFoundError:
-                    continue
-                except OSError as error:
-                    raise UsageError(f"cannot read the record {file}: {error.strerror}") from error
+            if is_read_only:
+                _copy(file, Path(folder, "copy"))
             with closing(cls(Path(folder, "copy") if is_read_only else file)) as database:
                 database.path = file
                 yield database
@@ -102,6 +97,15 @@ class Database:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
                     raise
                 time.sleep(0.02)
+
+
+def _copy(file: Path, copy: Path) -> None:
+    try:
+        shutil.copyfile(file, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{file}-wal", f"{copy}-wal")
+    except OSError as error:
+        raise UsageError(f"cannot read the record {file}: {error.strerror}") from error
 
 
 def _located(path: Path | None) -> Path:

@@ -1,6 +1,5 @@
-"""Writing a turn to the record as it happens, and reading a session back."""
+"""Writing a turn to the record as it happens."""
 
-import json
 import secrets
 import sqlite3
 from collections.abc import Sequence
@@ -9,20 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hermes_core.errors import UsageError
 from hermes_core.events import Event, MessageAdded, ModelSwitched, TurnEnded
-from hermes_core.messages import (
-    Assistant,
-    JsonObject,
-    Message,
-    System,
-    ToolCall,
-    ToolResult,
-    User,
-    to_json,
-)
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User, to_json
 from hermes_core.protocol import Backend, Request
 from hermes_core.record.database import Database
+from hermes_core.record.sessions import read_session
 from hermes_core.settings import Settings
 
 _GIVEN = "(history given by the caller)"
@@ -41,9 +31,9 @@ class Recorder:
         tool_files: Sequence[Path] = (),
         history: Sequence[Message] = (),
     ) -> None:
-        """Open a turn, with all that it takes to tell later what the model was shown.
+        """Start a turn, and store the prompt, tools and settings that the model is given.
 
-        `history` comes from the caller, and gets a turn of its own, so that it passes for no run.
+        A caller's `history` is stored as a turn of its own, so that it is not taken for a run.
         """
         self._database, self._context = database, dict[str, str]()
         self.session_id = session_id or secrets.token_hex(6)
@@ -87,7 +77,7 @@ class Recorder:
         self._update_turn(tools=to_json(tools))
 
     def note_context(self, history: Sequence[Message], shown: Sequence[Message]) -> None:
-        """Keep, with the next reply, how the history was cut to fit the prompt that led to it."""
+        """Store, with the next reply, how the history was cut to fit that reply's prompt."""
         dropped = len(history) - len(shown)
         pairs = enumerate(zip(history[dropped:], shown, strict=True), start=dropped)
         shortened = {number: cut.content for number, (whole, cut) in pairs if cut is not whole}
@@ -105,48 +95,6 @@ class Recorder:
             db.execute(
                 f"UPDATE turns SET {assignments} WHERE id = ?", (*columns.values(), self._turn_id)
             )
-
-
-def last_turn(database: Database, session_id: str) -> sqlite3.Row:
-    query = "SELECT * FROM turns WHERE session_id = ? ORDER BY id DESC LIMIT 1"
-    if rows := database.rows(query, session_id):
-        return rows[0]
-    raise UsageError(f"no session {session_id} in {database.path}; see hermes-fc sessions list")
-
-
-def tool_files(turn: sqlite3.Row) -> list[str]:
-    """The column holds one path, or a JSON list of several."""
-    text = turn["tools_file"] or "[]"
-    return list(json.loads(text)) if text.startswith("[") else [text]
-
-
-def read_session(database: Database, session_id: str) -> list[Message]:
-    last_turn(database, session_id)  # An unknown id is an error, not an empty session.
-    messages: list[Message] = []
-    calls: dict[str, ToolCall] = {}
-    for row in database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", session_id):
-        try:
-            messages.append(_message(row, calls))
-        except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(
-                f"message {row['id']} in {database.path} is damaged; "
-                f"hermes-fc sessions show {session_id} prints what is left"
-            ) from error
-    return messages
-
-
-def _message(row: sqlite3.Row, calls: dict[str, ToolCall]) -> Message:
-    """`calls` gathers those that have been made, by id."""
-    content, by_runner, kind = row["content"], bool(row["by_runner"]), row["kind"] or ""
-    if row["role"] == "user":
-        return User(content, by_runner, kind)
-    if row["role"] == "assistant":
-        made = tuple(ToolCall(**call) for call in json.loads(row["tool_calls"] or "[]"))
-        calls |= {call.id: call for call in made}
-        return Assistant(content, made, row["reasoning"] or "", by_runner, kind)
-    call = calls[row["tool_call_id"]]
-    seconds, note = row["duration_seconds"], row["note"] or ""
-    return ToolResult(call, json.loads(content), row["status"], seconds, note, rule=kind)
 
 
 def _columns(message: Message) -> dict[str, Any]:

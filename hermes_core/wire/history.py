@@ -18,7 +18,7 @@ class _Reply:
     calls: list[ToolCall] = field(default_factory=list)
 
 
-class History:
+class HistoryBuilder:
     """Gathers messages, and pairs results with calls by id. Bad input raises ValueError.
 
     `read_result` makes a result from a call and the text that answers it.

@@ -19,7 +19,7 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
-from hermes_core.wire.history import History, text_of
+from hermes_core.wire.history import HistoryBuilder, text_of
 from hermes_core.wire.openai import chat_message
 
 _ROLES = {
@@ -39,7 +39,7 @@ _CLOSING_MARKS = re.compile(r"\s*+(?:(?:</\w+>|\[/\w+\]|<\|\w+\|>)\s*+)*+")
 
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
     """Read OpenAI messages or ShareGPT turns, without their system prompt."""
-    history = History(lambda call, text: ToolResult.returned(call, json.loads(text)))
+    history = HistoryBuilder(lambda call, text: ToolResult.returned(call, json.loads(text)))
     for message in _as_chat_messages(turns):
         history.add_chat_message(message)
     return history.messages()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.files.disk_cache import PREFIXES, VERDICTS, WEIGHTS
+from hermes_core.engine.disk_cache import PREFIXES, VERDICTS, WEIGHTS
 from hermes_core.terminal.console import print_table
 
 

@@ -11,9 +11,8 @@ from hermes_core.errors import UsageError
 from hermes_core.fewshot.examples import Example
 from hermes_core.files.yaml_files import to_yaml
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.record import browse
+from hermes_core.record import sessions
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import read_session
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import print_answer, print_table
 from hermes_core.terminal.flags import positive_number
@@ -58,7 +57,7 @@ def _list(database: Database, flags: argparse.Namespace) -> None:
             "calls": row["calls"],
             "query": " ".join((row["query"] or "").split())[:70],
         }
-        for row in browse.list_sessions(database, flags.limit)
+        for row in sessions.list_sessions(database, flags.limit)
     ]
     print_table(lines, if_empty="No sessions yet.")
 
@@ -72,7 +71,7 @@ def _search(database: Database, flags: argparse.Namespace) -> None:
             "role": row["role"],
             "text": " ".join(row["text"].split())[:200],
         }
-        for row in browse.search(database, " ".join(flags.text), flags.limit)
+        for row in sessions.search(database, " ".join(flags.text), flags.limit)
     ]
     print_table(lines, if_empty="Nothing found.")
 
@@ -80,7 +79,7 @@ def _search(database: Database, flags: argparse.Namespace) -> None:
 def _show(database: Database, flags: argparse.Namespace) -> None:
     """A session's messages, calls and warnings."""
     for session_id in flags.ids:
-        for label, text in _transcript(browse.export_session(database, session_id)):
+        for label, text in _transcript(sessions.export_session(database, session_id)):
             # Indented, so that a stored line cannot pass for a label.
             print_answer(f"{label}: {textwrap.indent(text, '    ').lstrip()}")
 
@@ -88,18 +87,18 @@ def _show(database: Database, flags: argparse.Namespace) -> None:
 def _export(database: Database, flags: argparse.Namespace) -> None:
     """Sessions whole, as a bank of examples, or as data for fine-tuning."""
     if flags.format == "record":
-        exported = [json.dumps(browse.export_session(database, each)) for each in flags.ids]
+        exported = [json.dumps(sessions.export_session(database, each)) for each in flags.ids]
     else:
         exported = [_as_example(database, each, flags.format) for each in flags.ids]
     print("\n".join(exported))
 
 
 def _as_example(database: Database, session_id: str, form: str) -> str:
-    session = browse.export_session(database, session_id)
+    session = sessions.export_session(database, session_id)
     if flaw := next(_flaws(session), None):
-        raise UsageError(f"session {session_id} is no example to learn from: a turn ended {flaw}")
+        raise UsageError(f"session {session_id} would make a bad example: a turn ended {flaw}")
     try:
-        example = Example.of(read_session(database, session_id))
+        example = Example.of(sessions.read_session(database, session_id))
     except ValueError as error:
         raise UsageError(f"session {session_id} has a turn with no answer") from error
     if form == "bank":
@@ -120,7 +119,7 @@ def _flaws(session: JsonObject) -> Iterator[str]:
 
 def _delete(database: Database, flags: argparse.Namespace) -> None:
     """Remove sessions for good."""
-    browse.delete_sessions(database, flags.ids)
+    sessions.delete_sessions(database, flags.ids)
     print(f"Deleted {', '.join(flags.ids)}.")
 
 
@@ -147,7 +146,7 @@ def _message_lines(message: JsonObject) -> Iterator[tuple[str, str]]:
         yield "result", f"{message['tool_name']} {outcome}: {to_json(message['content'])}"
     elif message["content"]:
         speaker = "runner" if message["by_runner"] else message["role"]
-        yield speaker + f" ({message['kind']})" * bool(message["kind"]), message["content"]
+        yield f"{speaker} ({message['kind']})" if message["kind"] else speaker, message["content"]
     for call in message["tool_calls"] or []:
         yield "call", f"{call['name']} {to_json(call['arguments'])}"
 

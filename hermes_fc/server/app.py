@@ -20,8 +20,8 @@ from hermes_core.files.reading import parse_json
 from hermes_core.limits import MAX_BODY_BYTES, MAX_OPEN_REQUESTS, MAX_UPLOAD_SECONDS
 from hermes_core.messages import JsonObject
 from hermes_fc.server.chat import ChatExchange
+from hermes_fc.server.client_request import BadRequestError, ClientRequest
 from hermes_fc.server.completer import Completed, Completer
-from hermes_fc.server.question import BadRequestError, Question
 from hermes_fc.server.responses import ResponsesExchange
 
 Exchange = ChatExchange | ResponsesExchange
@@ -49,7 +49,7 @@ def create_app(completer: Completer, api_key: str | None) -> FastAPI:
         finally:
             arriving.remove(id(request))
         # With the body read, the only message that can still come is that the client left.
-        updates = jobs.submit(exchange.question, client_left=request.receive())
+        updates = jobs.submit(exchange.asked, client_left=request.receive())
         latest = await updates.get()
         if exchange.is_streamed and isinstance(latest, str):
             return StreamingResponse(_events(exchange, updates), media_type="text/event-stream")
@@ -100,21 +100,21 @@ class _Jobs:
     def __len__(self) -> int:
         return len(self._open)
 
-    def submit(self, question: Question, client_left: Awaitable[object]) -> Updates:
+    def submit(self, asked: ClientRequest, client_left: Awaitable[object]) -> Updates:
         updates: Updates = asyncio.Queue()
-        task = asyncio.create_task(self._run(question, client_left, updates))
+        task = asyncio.create_task(self._run(asked, client_left, updates))
         self._open.add(task)
         task.add_done_callback(self._open.discard)
         return updates
 
-    async def _run(self, question: Question, left: Awaitable[object], updates: Updates) -> None:
+    async def _run(self, asked: ClientRequest, left: Awaitable[object], updates: Updates) -> None:
         loop, cancel = asyncio.get_running_loop(), Cancel(self._completer.settings.timeout)
 
         def send(text: str) -> None:
             loop.call_soon_threadsafe(updates.put_nowait, text)
 
         complete = self._completer.complete
-        work = loop.run_in_executor(self._threads, complete, question, cancel, send)
+        work = loop.run_in_executor(self._threads, complete, asked, cancel, send)
         leaving = asyncio.ensure_future(left)
         try:
             either: list[asyncio.Future[Any]] = [work, leaving]

@@ -12,8 +12,8 @@ from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
 from hermes_core.wire.history import Content
 from hermes_core.wire.openai import chat_call
+from hermes_fc.server.client_request import Body, read_format, reading_history
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.question import Body, read_format, reading_history
 
 
 class _Function(BaseModel):
@@ -47,7 +47,7 @@ class ChatExchange:
         with reading_history("messages") as history:
             for message in body.messages:
                 history.add_chat_message(message.model_dump())
-        self.question = body.question_for(
+        self.asked = body.as_request(
             history,
             body.max_completion_tokens or body.max_tokens,
             read_format(body.response_format, "response_format"),

@@ -1,4 +1,4 @@
-"""Answering one question with the scripts' own prompt and step."""
+"""Answering one request with the scripts' own prompt and step."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
 from hermes_core.tools.validation import call_faults, schema_faults
-from hermes_fc.server.question import BadRequestError, Question
+from hermes_fc.server.client_request import BadRequestError, ClientRequest
 from prompter import Prompter, open_model
 
 RETRIES = 2
@@ -76,14 +76,14 @@ class Completer:
             return Prompter(chosen, self.backend, json_mode=is_json)
 
         self._prompter_for = prompter_for
-        prompter_for(True, bool(settings.think))  # Meet a bad file now.
+        prompter_for(True, bool(settings.think))  # Validate early.
 
     def complete(
-        self, question: Question, cancel: Cancel, send: Callable[[str], None]
+        self, asked: ClientRequest, cancel: Cancel, send: Callable[[str], None]
     ) -> Completed:
-        """`send` gets an empty text once the question is accepted, and then the reply's text."""
-        request = self._request(question, cancel)
-        listener = _TextListener(question.stop, send)
+        """`send` gets an empty text once the request is accepted, and then the reply's text."""
+        request = self._request(asked, cancel)
+        listener = _TextListener(asked.stop, send)
         dialogue = _Dialogue(self.backend, request, self.settings, listener)
         send("")
         return replace(
@@ -107,31 +107,31 @@ class Completer:
             return Completed(listener.sent, whole, "length", listener.usage)
         return Completed(listener.sent, calls, "tool_calls" if calls else "stop", listener.usage)
 
-    def _request(self, question: Question, cancel: Cancel) -> Request:
-        schema = question.constraint.json_schema
-        query = next((m.content for m in question.messages if is_query(m)), "")
-        think = question.sampling.get("think", bool(self.settings.think))
-        prompter = self._prompter_for(bool(schema and not question.tools), think)
-        base = prompter.request(query, question.tools, schema)
-        opening = list(base.messages) if question.tools or schema else []
-        if instructions := "\n\n".join(filter(None, question.instructions)):
+    def _request(self, asked: ClientRequest, cancel: Cancel) -> Request:
+        schema = asked.constraint.json_schema
+        query = next((m.content for m in asked.messages if is_query(m)), "")
+        think = asked.sampling.get("think", bool(self.settings.think))
+        prompter = self._prompter_for(bool(schema and not asked.tools), think)
+        base = prompter.request(query, asked.tools, schema)
+        opening = list(base.messages) if asked.tools or schema else []
+        if instructions := "\n\n".join(filter(None, asked.instructions)):
             opening.insert(1, System(prompter.format.escape.text(instructions)))
-        messages = question.messages
+        messages = asked.messages
         if allows(self.settings.assist, "advice"):
-            may_write = [tool["function"]["name"] for tool in question.tools]
-            messages = with_advice(messages, Coach(question.tools, may_write, prompter.format))
+            may_write = [tool["function"]["name"] for tool in asked.tools]
+            messages = with_advice(messages, Coach(asked.tools, may_write, prompter.format))
         return replace(
             base,
             messages=[*opening, *messages],
-            constraint=replace(question.constraint, enforced=self.settings.grammar),
-            sampling=replace(base.sampling, **question.sampling),
+            constraint=replace(asked.constraint, enforced=self.settings.grammar),
+            sampling=replace(base.sampling, **asked.sampling),
             static_messages=len(opening) if self._may_store_prompts else 0,
             cancel=cancel,
         )
 
 
 class _Dialogue:
-    """The tries at one question. The client sees only the last."""
+    """The tries at one reply. The client sees only the last."""
 
     def __init__(
         self, backend: Backend, request: Request, settings: Settings, listener: "_TextListener"

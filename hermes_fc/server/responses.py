@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject, ToolCall, to_json
-from hermes_core.wire.history import Content, History
+from hermes_core.wire.history import Content, HistoryBuilder
+from hermes_fc.server.client_request import BadRequestError, Body, read_format, reading_history
 from hermes_fc.server.completer import Completed
-from hermes_fc.server.question import BadRequestError, Body, read_format, reading_history
 
 # A response repeats these parameters of its request, and clients read them there.
 _REPEATED = ("instructions", "max_output_tokens", "metadata", "reasoning", "temperature", "top_p")
@@ -28,7 +28,7 @@ class _Item(BaseModel):
     arguments: Any = None
     output: Content = None
 
-    def add_to(self, history: History) -> None:
+    def add_to(self, history: HistoryBuilder) -> None:
         if self.type == "message":
             history.add_text(self.role, self.content)
         elif self.type == "function_call":
@@ -58,7 +58,7 @@ class ResponsesExchange:
         schema = read_format(text_format, "text.format")
         given_tools, self._namespaces = body.tools or [], dict[str, JsonObject]()
         body.tools = [function for tool in given_tools for function in self._functions(tool)]
-        self.question = body.question_for(history, body.max_output_tokens, schema)
+        self.asked = body.as_request(history, body.max_output_tokens, schema)
         self.is_streamed = bool(body.stream)
         self._message_id = f"msg_{secrets.token_hex(12)}"
         self._in_text = {"item_id": self._message_id, "output_index": 0, "content_index": 0}

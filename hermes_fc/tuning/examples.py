@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from hermes_core.fewshot.banks import Run, worked_task
+from hermes_core.fewshot.banks import RunCall, worked_task
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
 from hermes_core.fewshot.selection import covering
@@ -83,7 +83,7 @@ class TaskExamples:
             validate(to_json(whole))
             self._add(task.model_copy(update={"expected": whole}), None)
 
-    def _add(self, task: Task, run: Run | None) -> None:
+    def _add(self, task: Task, run: RunCall | None) -> None:
         try:
             example = worked_task(task, run)
         except ValueError as error:

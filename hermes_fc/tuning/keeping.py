@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hermes_core.errors import UsageError
-from hermes_core.fewshot.banks import Run, worked_task
+from hermes_core.fewshot.banks import RunCall, worked_task
 from hermes_core.fewshot.examples import Example
 from hermes_core.fewshot.notes import is_a_code, origins
 from hermes_core.fewshot.worked_tasks import WrittenTask
@@ -16,7 +16,7 @@ from hermes_core.wire.openai import as_openai
 from hermes_fc.tuning.saving import add_rows, tasks_beside
 
 
-def corrected(query: str, calls: str, run: Run) -> Example:
+def corrected(query: str, calls: str, run: RunCall) -> Example:
     """The turn as it should have gone. `run` makes only the calls that change nothing."""
     row = {"query": query, "calls": calls or "?", "answer": "Done."}
     (task,) = validated("/fix", {"": row}, WrittenTask)

@@ -11,7 +11,7 @@ from conftest import ROOT, SMALL_MODEL
 from scripted import call, query_of, results_at_end
 
 from hermes_core import errors
-from hermes_core.files.disk_cache import PREFIXES, DiskCache
+from hermes_core.engine.disk_cache import PREFIXES, DiskCache
 from hermes_fc.cli import main
 
 SCRIPTS = {"functioncall", "functions", "jsonmode", "prompter"}

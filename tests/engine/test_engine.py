@@ -15,11 +15,11 @@ from transformers import AutoModelForCausalLM
 
 from functioncall import Agent
 from hermes_core.engine.comparison import disagreements, run_ours
+from hermes_core.engine.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.engine.runtime.scheduler import PASS_ROWS
 from hermes_core.engine.weights import hub
 from hermes_core.errors import UsageError
 from hermes_core.events import ignore
-from hermes_core.files.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.protocol import Constraint, Request, Sampling

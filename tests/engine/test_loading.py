@@ -17,10 +17,10 @@ from safetensors.torch import load_file, save_file
 
 from hermes_core.backends import opening
 from hermes_core.engine import hardware
+from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.quant import int8, kernels, nf4
 from hermes_core.engine.weights import loading
 from hermes_core.errors import RunError, UsageError
-from hermes_core.files.disk_cache import WEIGHTS
 from hermes_core.settings import ModelSettings
 from hermes_fc.cli import main
 

@@ -18,7 +18,7 @@ from hermes_core.errors import UsageError
 from hermes_core.events import MessageAdded
 from hermes_core.files.locks import only_writer
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import read_session
+from hermes_core.record.sessions import read_session
 from hermes_fc.cli import main
 
 ODD_TEXT = ["a", " ", "\n", "\x00", "'", '"', "\\", "é", "🙂", "%", "1e5", "null", "\u2028", "--"]

@@ -19,11 +19,11 @@ from torch import Tensor
 
 from hermes_core.engine.cuda.paged_pass import PagedPass
 from hermes_core.engine.cuda.self_check import excess_error
+from hermes_core.engine.disk_cache import VERDICTS
 from hermes_core.engine.hardware import Placement, device_fault
 from hermes_core.engine.runtime.chunks import Rows
 from hermes_core.engine.runtime.model import Architecture, FastPassError, Model
 from hermes_core.errors import RunError, first_line
-from hermes_core.files.disk_cache import VERDICTS
 
 _REVISION = 2  # Part of a verdict's key: raise it when the kernels, the pass or the check change.
 _AGREES = "agrees"

@@ -5,10 +5,10 @@ from functools import partial
 import torch
 from safetensors.torch import load_file, save_file
 
+from hermes_core.engine.disk_cache import PREFIXES
 from hermes_core.engine.runtime import recurrent
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.slots import Path
-from hermes_core.files.disk_cache import PREFIXES
 
 _LAYOUT = 3  # Part of the key: raise it when the files change their shape.
 Tensors = dict[str, torch.Tensor]

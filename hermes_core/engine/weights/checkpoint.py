@@ -18,13 +18,13 @@ from transformers import (
 )
 from transformers.quantizers.auto import AutoHfQuantizer
 
+from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.hardware import Placement, bytes_free
 from hermes_core.engine.quant.nf4 import import_bitsandbytes
 from hermes_core.engine.quant.quantise import replaceable_layers
 from hermes_core.engine.runtime.model import Architecture
 from hermes_core.engine.weights import hub
 from hermes_core.errors import UsageError, first_line, require_extra
-from hermes_core.files.disk_cache import WEIGHTS
 
 _BYTES_PER_WEIGHT = {"nf4": 0.516, "int4": 0.625, "int8": 1.0}  # with its share of the scales
 _ELSEWHERE = "run it on a server and use --base_url"

@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from transformers import PreTrainedModel
 
+from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.hardware import Placement, device_fault, is_out_of_memory
 from hermes_core.engine.quant import kernels, nf4, quantise
 from hermes_core.engine.weights.checkpoint import Checkpoint
@@ -17,7 +18,6 @@ from hermes_core.engine.weights.hub import fetch_weights, fingerprint
 from hermes_core.engine.weights.precisions import Int4Weights, Int8Weights, Nf4Weights, Weights
 from hermes_core.errors import RunError, UsageError, first_line
 from hermes_core.events import Listener, Notice
-from hermes_core.files.disk_cache import WEIGHTS
 
 _QUANTISED: dict[str, type[Int4Weights | Int8Weights | Nf4Weights]] = {
     "int4": Int4Weights,

@@ -15,7 +15,7 @@ from hermes_core.parser.literals import json_or_text
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
-from hermes_core.wire.history import History
+from hermes_core.wire.history import HistoryBuilder
 from hermes_core.wire.openai import TOOL_CHOICES
 
 # The protocol has no mark for a call that failed. This is how clients and their tools word one.
@@ -60,7 +60,7 @@ class BadRequestError(UsageError):
 
 
 @contextmanager
-def reading_history(parameter: str) -> Iterator[History]:
+def reading_history(parameter: str) -> Iterator[HistoryBuilder]:
     """An empty history to fill. Any fault in it is laid to this parameter of the request."""
 
     def read_result(call: ToolCall, text: str) -> ToolResult:
@@ -68,7 +68,7 @@ def reading_history(parameter: str) -> Iterator[History]:
         return replace(result, status="error") if _FAILURE.search(text) else result
 
     try:
-        yield (history := History(read_result))
+        yield (history := HistoryBuilder(read_result))
     except ValueError as error:
         raise BadRequestError(parameter, str(error)) from error
     if not history.messages():
@@ -76,7 +76,7 @@ def reading_history(parameter: str) -> Iterator[History]:
 
 
 @dataclass(frozen=True)
-class Question:
+class ClientRequest:
     """`sampling` holds only what the client chose; the rest comes from the server's flags."""
 
     instructions: list[str]
@@ -105,12 +105,12 @@ class Body(BaseModel):
     chat_template_kwargs: JsonObject | None = None
     thinking_token_budget: int | None = Field(None, ge=0)
 
-    def question_for(
+    def as_request(
         self,
-        history: History,
+        history: HistoryBuilder,
         max_new_tokens: int | None,
         json_schema: JsonObject | None,
-    ) -> Question:
+    ) -> ClientRequest:
         for name, value in (self.model_extra or {}).items():
             if name in _UNSUPPORTED and value is not None and value not in _UNSUPPORTED[name]:
                 raise BadRequestError(name, "this server cannot honour it", "unsupported_parameter")
@@ -130,7 +130,9 @@ class Body(BaseModel):
         constraint = Constraint(
             mode, json_schema, (only_tool,) if only_tool else (), parallel_calls
         )
-        return Question(history.instructions, history.messages(), tools, constraint, sampling, stop)
+        return ClientRequest(
+            history.instructions, history.messages(), tools, constraint, sampling, stop
+        )
 
     def _thinks(self) -> bool | None:
         switches = dict(self.chat_template_kwargs or {})

@@ -1,12 +1,12 @@
-"""Listing, searching, exporting and deleting sessions."""
+"""Reading the record: listing, searching and exporting sessions, and deleting them."""
 
 import json
 import re
 import sqlite3
 
-from hermes_core.messages import JsonObject
+from hermes_core.errors import UsageError
+from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import last_turn
 
 EXPORT_FORMAT = 1
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
@@ -51,27 +51,49 @@ def search(database: Database, text: str, limit: int) -> list[sqlite3.Row]:
     )
 
 
+def last_turn(database: Database, session_id: str) -> sqlite3.Row:
+    query = "SELECT * FROM turns WHERE session_id = ? ORDER BY id DESC LIMIT 1"
+    if rows := database.rows(query, session_id):
+        return rows[0]
+    raise UsageError(f"no session {session_id} in {database.path}; see hermes-fc sessions list")
+
+
+def tool_files(turn: sqlite3.Row) -> list[str]:
+    """The column holds one path, or a JSON list of several."""
+    text = turn["tools_file"] or "[]"
+    return list(json.loads(text)) if text.startswith("[") else [text]
+
+
 def export_session(database: Database, session_id: str) -> JsonObject:
     """All that is stored, with JSON columns as data."""
-    last_turn(database, session_id)
+    messages = _stored_messages(database, session_id)
     (session,) = database.rows("SELECT * FROM sessions WHERE id = ?", session_id)
-    turns, messages = (
-        database.rows(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY id", session_id)
-        for table in ("turns", "messages")
-    )
+    turns = database.rows("SELECT * FROM turns WHERE session_id = ? ORDER BY id", session_id)
     return {
         "format": EXPORT_FORMAT,
         **session,
         "turns": [_decoded(turn, "settings", "tools", "warnings", "usage") for turn in turns],
-        "messages": [
-            _decoded(message, "context", "content" if message["role"] == "tool" else "tool_calls")
-            for message in messages
-        ],
+        "messages": messages,
     }
 
 
+def read_session(database: Database, session_id: str) -> list[Message]:
+    """A session's messages, as the model is shown them."""
+    messages: list[Message] = []
+    calls: dict[str, ToolCall] = {}
+    for stored in _stored_messages(database, session_id):
+        try:
+            messages.append(_message(stored, calls))
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"message {stored['id']} in {database.path} is damaged; "
+                f"hermes-fc sessions show {session_id} prints what is left"
+            ) from error
+    return messages
+
+
 def delete_sessions(database: Database, session_ids: list[str]) -> None:
-    """All of them, or none if one is unknown."""
+    """Delete all of these, or none if one is unknown."""
     for session_id in session_ids:
         last_turn(database, session_id)
     for session_id in set(session_ids):
@@ -82,8 +104,32 @@ def delete_sessions(database: Database, session_ids: list[str]) -> None:
         db.execute("INSERT INTO message_words (message_words) VALUES ('optimize')")
 
 
+def _stored_messages(database: Database, session_id: str) -> list[JsonObject]:
+    last_turn(database, session_id)  # An unknown id is an error, not an empty session.
+    rows = database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", session_id)
+    return [
+        _decoded(row, "context", "content" if row["role"] == "tool" else "tool_calls")
+        for row in rows
+    ]
+
+
+def _message(stored: JsonObject, calls: dict[str, ToolCall]) -> Message:
+    """`calls` gathers the calls that have been made, by id, for their results to refer to."""
+    if stored.get("damaged", {}).keys() - {"context"}:
+        raise ValueError("a column is not JSON")
+    content, by_runner, kind = stored["content"], bool(stored["by_runner"]), stored["kind"] or ""
+    if stored["role"] == "user":
+        return User(content, by_runner, kind)
+    if stored["role"] == "assistant":
+        made = tuple(ToolCall(**call) for call in stored["tool_calls"] or [])
+        calls |= {call.id: call for call in made}
+        return Assistant(content, made, stored["reasoning"] or "", by_runner, kind)
+    call, seconds = calls[stored["tool_call_id"]], stored["duration_seconds"]
+    return ToolResult(call, content, stored["status"], seconds, stored["note"] or "", rule=kind)
+
+
 def _decoded(row: sqlite3.Row, *json_columns: str) -> JsonObject:
-    """What is no longer JSON is kept as text, under `damaged`."""
+    """The row with its JSON columns parsed. One that is not JSON is kept under `damaged`."""
     decoded = dict(row)
     for name in json_columns:
         try:
