@@ -13,20 +13,22 @@ MONTHS = (
 )
 _DATE_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "ru", "zh", "ja")
 _NUMBER_LANGUAGES = ("en", "de", "fr", "es")
-_COUNTING_WORDS = {"once": 1, "twice": 2, "double": 2, "both": 2, "half": 0.5, "dozen": 12}
+_COUNTING_WORDS = {"once": 1, "twice|double|both": 2, "half(?: an?)?": 0.5, "dozen": 12}
 _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12, "bn": 9}
 _POWERS |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 # Letters and digits of scripts that put spaces between words. In the others, a word ends anywhere.
 _SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af]"
 _CODE = re.compile(
-    r"(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+|(?<![\w-])(?=[\w-]*?[A-Za-z][-_]?\d)[\w-]++", re.A
+    r"(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+"
+    r"|(?<![\w-])(?!-?\d+e-?\d\d?\b)(?=[\w-]*?[A-Za-z][-_]?\d)[\w-]++",
+    re.ASCII,
 )
 _NUMBER = re.compile(
     rf"(?P<minus>(?<!{_SPACED})[-\u2212])?(?P<currency>[$\u20ac\u00a3\u00a5] ?)?(?P<late_minus>-)??"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f']\d{3}(?!\d))++(?:[.,]\d+)?|\d++(?:[.,]\d++)*+"
     r"|(?<![\w.])\.\d++)"
-    r"(?P<scale>[kKMBT]\b| ?(?i:thousand|[mb]illion|trillion|bn)\b)?"
+    r"(?:e(?P<exponent>[-+]?\d\d?)\b)?(?P<scale>[kKMBT]\b| ?(?i:thousand|[mb]illion|trillion|bn)\b)?"
     r"(?=[ -]?(?P<unit>%|[\u20ac$]|\u00b0?[^\W\d_]+))?"
 )
 _TIME = re.compile(
@@ -68,7 +70,7 @@ def numbers_in(text: str) -> Iterator[Number]:
     """The numbers that stand alone: the digits of a code, a date or a time are none."""
     for found in _NUMBER.finditer(_CODE.sub(" ; ", without_dates(text))):
         is_negative = found["minus"] or (found["currency"] and found["late_minus"])
-        power = _POWERS.get((found["scale"] or "").strip().lower(), 0)
+        power = _POWERS.get((found["scale"] or "").strip().lower(), int(found["exponent"] or 0))
         sizes = [size.scaleb(power) if power else size for size in readings(found["digits"])]
         values = tuple(size.copy_negate() if is_negative else size for size in sizes)
         unit = (found["currency"] or found["unit"] or "").strip().casefold()
@@ -108,12 +110,12 @@ def in_digits(text: str) -> str:
     from text_to_num import alpha2digit
 
     for word, count in _COUNTING_WORDS.items():
-        text = re.sub(rf"(?i)\b{word}\b", str(count), text)
+        text = re.sub(rf"(?i)\b(?:{word})\b", str(count), text)
     text = re.sub(r"(?<=\d) (?=(?:thousand|[mb]illion)\b)", "", text)  # Keep it as one number.
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # as in two-hour
     for language in _NUMBER_LANGUAGES:
         text = alpha2digit(text, language, threshold=0)
-    return text
+    return re.sub(r"(?i)\bminus (?=\d)", "-", text)
 
 
 def days_in(text: str) -> Iterator[tuple[Day, str]]:

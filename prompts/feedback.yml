@@ -27,15 +27,19 @@ look_or_ask: >-
 use_the_error: >-
   If the error or another function gives the right {name}, use it. Otherwise tell me what failed, or
   ask me for what is missing.
+ask_for_it: >-
+  I did not give you the {name}. Unless a function can tell it, reply with only a short question that
+  asks me for it.
 look_further: >-
-  {query} If this result gives the right {name}, call {tool} with it. If not, call {tools} to find it.
+  {query} If this result gives the right {name}, use it. If not, call {tools} with values from it.
+go_on_with_it: "Go on, with the {name} from this result: {query}"
 back_to_goal: >-
   {query} If the results lack it, call {tool} again, with the right {name} from this result.
   Otherwise answer in plain words.
 declined: >-
   {query} If a function can help, call it now. If it is general knowledge, answer it yourself. If I
   left something out, ask me for it.
-stopped_short: "Go on: {query} Call {tools}, with values from the results."
+stopped_short: "You can look that up. Call {tools}, for this: {query}"
 
 # Other things that the model is told
 invalid_json: "That JSON is not valid: {fault}. Reply with the corrected JSON only."

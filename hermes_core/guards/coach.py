@@ -59,6 +59,7 @@ class Coach:
     ) -> None:
         self._schemas = {t["function"]["name"]: t["function"]["parameters"] for t in tools}
         self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
+        self._uses = Counter(name for names in self._required.values() for name in names)
         self._reads = [name for name in self._schemas if name not in may_write]
         self._chat = chat
 
@@ -74,17 +75,20 @@ class Coach:
                 advice = self._back_to_goal(results, query)
         return advice if advice and advice.text else self._profile_line(rounds, query)
 
-    def second_look(self, history: Sequence[Message]) -> Objection | None:
+    def second_look(self, history: Sequence[Message], *, is_first: bool) -> Objection | None:
         """What to say if the model grants that its answer fell short."""
         results, query = results_of_turn(history), last_query(history)
-        if not results:
+        if not results and is_first:  # The query may need no tool, so nothing is forced yet.
             line = self._chat.dialect.after_refusal or say("declined", query="{query}")
             return Objection("it declines", with_query(line, query), Constraint(), "declined")
-        if not (tools := self._follow_ups(results)):
+        if any(not r.came_to_nothing and r.call.name not in self._reads for r in results):
             return None
+        if results and results[-1].came_to_nothing:
+            tools = self._ways_to_look(results, query)
+        else:
+            tools = self._follow_ups(results) or self._reads
         text = with_query(say("stopped_short", tools=_either(tools), query="{query}"), query)
-        forced = Constraint("must_call", only_tools=tuple(tools))
-        return Objection("it stops short", text, forced, "stopped_short")
+        return Objection("it stops short", text, _one_of(tools), "stopped_short") if tools else None
 
     def _after_repeat(self, rounds: list[list[ToolResult]]) -> Advice | None:
         counts = _times_seen(rounds)
@@ -100,7 +104,8 @@ class Coach:
         for path, value in leaves(failed.call.arguments):
             digits = re.sub(r"\D", "", str(value))
             codes = [code for code in codes_in(query) if re.sub(r"\D", "", code) == digits]
-            if path in failed.call.untraced and digits and len(codes) == 1:
+            is_miscopied = digits and len(codes) == 1 and codes[0] not in str(value)
+            if path in failed.call.untraced and is_miscopied:
                 return Advice("miscopied", say("miscopied", name=path, value=to_json(codes[0])))
         return None
 
@@ -109,13 +114,17 @@ class Coach:
     ) -> Advice | None:
         if not (name := _suspect(failed)) or (failed.status == "invalid" and not failed.rule):
             return None  # The arguments broke the schema, and the error says how.
+        is_partly_known = len(failed.call.untraced) < len(failed.call.sources)
+        if failed.rule and is_partly_known and self._uses[name] < 2:  # No other tool takes it.
+            return Advice("ask_for_it", say("ask_for_it", name=name))
         if not (tools := self._ways_to_look(results, query)):
             return Advice("use_the_error", say("use_the_error", name=name))
         values = {"name": name, "tools": _either(tools)}
-        has_guessed = {"nowhere", "example_fact", "prose"} & {*failed.call.sources.values()}
-        if has_guessed and failed.status == "error" and failed.call.name in self._reads:
-            forced = Constraint("must_call", only_tools=tuple(tools), parallel_calls=False)
-            return Advice("look_around", say("look_around", **values), forced)
+        has_guessed = failed.call.untraced or "prose" in failed.call.sources.values()
+        is_failed_read = failed.status == "error" and failed.call.name in self._reads
+        # After a write or an empty result, a good model may rightly ask the user instead.
+        if has_guessed and (is_failed_read or self._chat.dialect.second_look):
+            return Advice("look_around", say("look_around", **values), _one_of(tools))
         return Advice("look_or_ask", say("look_or_ask", **values))
 
     def _ways_to_look(self, results: list[ToolResult], query: str) -> list[str]:
@@ -123,15 +132,14 @@ class Coach:
 
         A parameter that several tools share is a handle, which some result or the user must give.
         """
-        uses = Counter(name for required in self._required.values() for name in required)
         lacking = {_suspect(result) for result in results if result.came_to_nothing}
         if not codes_in(query):
-            lacking |= {name for name, count in uses.items() if count > 1}
+            lacking |= {name for name, count in self._uses.items() if count > 1}
         lacking -= _fields_of(results)
         tried = {result.call.name for result in results}
         untried = [tool for tool in self._reads if tool not in tried]
         tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])] or untried
-        return sorted(tools, key=lambda tool: len(self._required[tool]))[:_MOST_NAMED_TOOLS]
+        return sorted(tools, key=lambda tool: len(self._required[tool]))
 
     def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
         """The goal is the first call that came to nothing, until its tool has worked."""
@@ -141,18 +149,20 @@ class Coach:
             return None
         if sum(not r.came_to_nothing for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
             return None
-        values = {"name": name, "tool": goal.call.name, "query": "{query}"}
         if name not in _fields_of(results) and (tools := self._follow_ups(results)):
-            text = say("look_further", tools=_either(tools), **values)
-            return Advice("look_further", with_query(text, query))
-        return Advice("back_to_goal", with_query(say("back_to_goal", **values), query))
+            kind, values = "look_further", {"tools": _either(tools)}
+        elif goal.call.name in self._reads:
+            kind, values = "back_to_goal", {"tool": goal.call.name}
+        else:  # A write is not named: the model may have chosen it by mistake.
+            kind, values = "go_on_with_it", {}
+        return Advice(kind, with_query(say(kind, name=name, query="{query}", **values), query))
 
     def _follow_ups(self, results: list[ToolResult]) -> list[str]:
         """The read-only tools that have not worked yet, and whose parameters a result has given."""
         worked = {result.call.name for result in results if not result.came_to_nothing}
         fields = _fields_of(results)
         tools = [t for t in self._reads if t not in worked and self._required[t]]
-        return [tool for tool in tools if fields >= {*self._required[tool]}][:_MOST_NAMED_TOOLS]
+        return [tool for tool in tools if fields >= {*self._required[tool]}]
 
     def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Advice:
         """A profile is trusted, so its tags reach the prompt. The query is escaped here."""
@@ -205,7 +215,11 @@ def _fields_of(results: list[ToolResult]) -> set[str]:
 
 
 def _either(tools: Sequence[str]) -> str:
-    return " or ".join(tools)
+    return " or ".join(tools[:_MOST_NAMED_TOOLS])
+
+
+def _one_of(tools: Sequence[str]) -> Constraint:
+    return Constraint("must_call", only_tools=tuple(tools), parallel_calls=False)
 
 
 def _outcome(result: ToolResult) -> str:

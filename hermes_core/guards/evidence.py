@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
-from itertools import permutations
 from typing import Any
 
 from hermes_core.guards.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
@@ -27,6 +26,7 @@ from hermes_core.text import (
 Measure = tuple[Decimal, Unit | None]
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PERIOD_DAYS = {"week": 7, "month": 31, "year": 366}
+_LONGEST_PATTERN = 200  # A longer one is slow to compile.
 _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
 
 
@@ -53,6 +53,8 @@ class Evidence:
         return self.holds(str(value))
 
     def holds(self, text: str) -> bool:
+        if len(text) > _LONGEST_PATTERN:
+            return text in self.text
         return bool(whole(text).search(self.text))
 
     @cached_property
@@ -140,7 +142,8 @@ class Evidence:
             for meaning, phrases in words["relative-type"].items():
                 if _covers(meaning, away) and any(map(self.holds, phrases)):
                     return True
-        if any(self.holds(f"{a}/{b}") for a, b in permutations((day.month, day.day))):
+        spellings = [f"{day.month}/{day.day}", f"{day.day}/{day.month}", f"{day.day}.{day.month}"]
+        if any(map(self.holds, spellings)) or (away == 0 and self.holds("tonight")):
             return True
         undated = Evidence([without_dates(self._words)])
         has_month = day.month in self.months

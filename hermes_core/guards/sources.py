@@ -33,6 +33,7 @@ YES = re.compile(
 _SAMPLES = re.compile(r"(?is)(?:e\.g\.|\beg\b|example|such as|\blike\b).*?(?=default|\. |$)")
 _SCALE = re.compile(r"\b(\d) ?(?:to|and|-) ?(\d|10)\b")  # as in "from 1 to 5"
 _STANDARD_CODE = re.compile("[A-Z]{2,5}")  # as of an airport, a share or a currency
+_SYNTAX = ("true", "false", ".", "..")
 _SHORT_TEXT_WORDS = 8
 # Among many numbers some pair gives almost any value, so only the latest few are operands.
 _MOST_OPERANDS = 6
@@ -73,7 +74,7 @@ class Sources:
         if self.results.gives(value, units):
             return "result"
         offered = _offered(schemas, f"{described}. {function.get('description', '')}")
-        if offered.gives(value):
+        if offered.gives(value) or value in _SYNTAX:
             return "schema"
         if self.instructions.gives(value, units):
             return "system"
@@ -99,12 +100,12 @@ class Sources:
         else:
             parts = [part.strip() for part in re.split(r"[,;<>/\\]|^\W+", text)]
             parts = [part for part in parts if re.search(r"\w", part)]
-        if parts == [text]:
+        if parts == [text] or not (parts or is_prose(text)):
             return None
         found = [self.source(path, part.strip(",;:.!?()"), function) for part in parts]
         if "nowhere" in found or "example_fact" in found:
             return None
-        return "prose" if is_prose(text) or not found else found[-1]
+        return "prose" if is_prose(text) else found[-1]
 
     def _is_worked_out(self, value: Any, units: Sequence[Unit], offered: Evidence) -> bool:
         """By one step of arithmetic, on numbers or on a date or time and a duration."""
@@ -114,8 +115,9 @@ class Sources:
             return False
         wanted = number.readings[0]
         spans = [n * Decimal(u.size) for n, u in self.user.measures if u and u.dimension == "time"]
-        totals = [a + b for a, b in pairwise(spans)]  # as in 1 hour 30 minutes
-        if any(wanted * Decimal(u.size) in totals for u in units if u.dimension == "time"):
+        totals = {float(a + b) for a, b in pairwise(spans)}  # as in 1 hour 30 minutes
+        totals |= self.user.durations
+        if any(float(wanted) * u.size in totals for u in units if u.dimension == "time"):
             return True
         return wanted not in (0, 1) and wanted in self._outcomes(offered)
 
@@ -147,17 +149,19 @@ class Sources:
         return has_time and (has_day or bool(gaps & spans))
 
     def _is_respelled(self, path: str, text: str, described: Any) -> bool:
-        """As the user's "tax" gives Taxes, "first-class" gives first and "Texas" gives TX.
+        """As the user's "tax" gives Taxes, and "Texas" gives TX.
 
-        And "parcel 4471" gives PX-4471, where the schema or an example shows a PX-1000.
+        "first-class" gives first where the schema speaks of a class, and "parcel 4471" gives
+        PX-4471 where the schema or an example shows a PX-1000.
         """
         if _STANDARD_CODE.fullmatch(text):
             names = re.findall(rf"\b{text[0]}\w+(?: [A-Z]\w+)*", self.user.text)
             return any(set(text) <= set(name.upper()) for name in names)
         if text.isalpha():
             stem = re.sub(r"(?i)(?<=\w{3})e?s$", "", text)
-            word = rf"(?i)(?<![\w.@-]){stem}e?s?(?![\w@]|\.\w|-\w*\d)"
-            return bool(re.search(word, self.user.text))
+            word = rf"(?i)(?<![\w.@-]){stem}e?s?(?:-(\w+))?(?![\w@-]|\.\w)"
+            tails = re.findall(word, self.user.text)
+            return any(not tail or Evidence([described]).holds(tail) for tail in tails)
         found = re.fullmatch(r"(\D+)(\d+)(\D*)", text)
         if not found or not self.user.gives(found[2].lstrip("0")):
             return False
@@ -203,7 +207,7 @@ def is_prose(text: str) -> bool:
     words = [word.strip(",;:.!?'\"()") for word in text.split()]
     if re.search(r"[\u3002\uff01\uff1f]|[\u2e80-\u9fff]{12}|[^\W\d][!?]$", text):
         return True
-    if len(words) < 2 or all(word in codes_in(text) for word in words):
+    if len(words) < 2 or set(words) <= set(codes_in(text)):
         return False
     is_sentence = any(word.isalpha() and word.islower() for word in words[1:])
     is_small_name = len(words) == 2 and text.islower()

@@ -14,6 +14,8 @@ from hermes_core.messages import SECOND_LOOK, last_query
 from hermes_core.protocol import Constraint, Reply
 from hermes_core.results import Status
 
+_MOST_SECOND_LOOKS = 2  # in a turn
+
 
 class Judge:
     """Checks each reply of a turn. `second_look` is the profile's question, if it has one."""
@@ -21,7 +23,7 @@ class Judge:
     def __init__(self, turn: Turn, coach: Coach, second_look: str) -> None:
         self._turn, self._coach = turn, coach
         self._question = second_look if turn.tools and turn.allows(SECOND_LOOK) else ""
-        self._looked_after = -1  # how many results there were at the last second look
+        self._looks = 0
 
     def __call__(self, reply: Reply, constraint: Constraint) -> Objection | None:
         turn = self._turn
@@ -50,13 +52,13 @@ class Judge:
         return status, answer
 
     def _second_look(self) -> Objection | None:
-        """The model itself says whether its answer fell short. It is asked once a round."""
+        """The model itself says whether its answer fell short."""
         turn = self._turn
-        if not (self._question and turn.takes_calls) or self._looked_after == len(turn.results):
+        if not (self._question and turn.takes_calls) or self._looks == _MOST_SECOND_LOOKS:
             return None
-        self._looked_after = len(turn.results)
-        objection = self._coach.second_look(turn.history)
+        objection = self._coach.second_look(turn.history, is_first=not self._looks)
         if not (objection and objection.feedback):
             return None
+        self._looks += 1
         question = with_query(self._question, last_query(turn.history))
         return None if turn.says_yes(question) else objection

@@ -47,7 +47,7 @@ def test_a_write_that_is_held_back_leads_to_look_ups_and_nothing_is_forced(told)
     result, backend = hire("Cancel Marta Lind's booking.", guess, MARTA, HERS, CANCEL, "Done.")
     assert (result.status, statuses(result)) == ("done", ["invalid", "ok", "ok", "ok"])
     assert (told(), set(held_to(backend))) == (
-        ["look_or_ask", "look_further", "back_to_goal"],
+        ["look_or_ask", "look_further", "go_on_with_it"],
         {"may_call"},
     )
 
@@ -88,15 +88,28 @@ def test_an_empty_sentence_switches_its_rule_off(monkeypatch, told):
 
 
 def test_a_second_look_goes_on_to_the_look_up_that_a_result_has_opened(weak, told):
-    replies = MARTA, "That is cus_17.", '"no"', HERS, "On 8 February."
+    replies = MARTA, "That is cus_17.", '"no"', HERS, "On 8 February.", '"yes"'
     result, backend = hire("When does Marta Lind start?", *replies, profile=weak)
-    assert (result.answer, told()) == ("On 8 February.", ["second_look", "stopped_short"])
-    assert held_to(backend) == ["may_call", "may_call", "no_call", "list_bookings", "may_call"]
-    assert "Is that all?" not in backend.render(backend.requests[-1])
+    assert result.answer == "On 8 February."
+    assert told() == ["second_look", "stopped_short", "second_look"]
+    assert held_to(backend)[2:5] == ["no_call", "list_bookings", "may_call"]
+    assert "Is that all?" not in backend.render(backend.requests[4])
 
 
 @pytest.mark.parametrize(("word", "answer"), [('"yes"', "I can't."), ('"no"', "Paris.")])
 def test_a_second_look_keeps_an_answer_that_the_model_stands_by(word, answer, weak):
-    result, backend = hire("Capital of France?", "I can't.", word, "Paris.", profile=weak)
+    result, backend = hire("Capital of France?", "I can't.", word, "Paris.", '"yes"', profile=weak)
     assert result.answer == answer
     assert "must_call" not in held_to(backend)
+
+
+def test_a_model_with_a_second_look_must_look_around_after_a_write_is_held_back(weak):
+    guess = call("cancel_booking", booking_id="booking123")
+    _, backend = hire("Cancel Marta Lind's.", guess, MARTA, HERS, CANCEL, "Done.", profile=weak)
+    assert held_to(backend)[1:] == ["search_customers", *["may_call"] * 3]
+
+
+def test_a_new_value_that_no_other_tool_takes_is_asked_for(weak, told):
+    guess = call("update_phone", customer_id="cus_17", phone="555 0100")
+    hire("Change the phone of cus_17.", guess, "Which?", '"yes"', profile=weak)
+    assert told()[0] == "ask_for_it"

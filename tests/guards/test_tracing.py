@@ -43,6 +43,8 @@ def source(query, name, value):
         ("Mail Ana@Example.com.", "to", "ana@example.com", "user"),
         ("2.5 kg", "grams", 2500, "user"),
         ("1 hour 30 minutes", "minutes", 90, "user"),
+        ("For half an hour", "minutes", 30, "user"),
+        ("Use a rate of 3e-5", "x", 0.00003, "user"),
         ("two dozen", "quantity", 24, "user"),
         ("3 boxes of 12", "quantity", 36, "user"),
         ("I spent 18.50", "cents", 1850, "user"),
@@ -86,6 +88,8 @@ def test_a_value_with_a_source(query, name, value, found):
         ("Mail a@example.com", "x", "a@example.com, b@example.com"),
         ("Empty the docs folder", "x", "/var/docs"),
         ("Restart my service", "x", "redis"),
+        ("Restart api-gateway", "x", "api"),
+        ("Delete the file", "x", "*"),
     ],
 )
 def test_a_value_with_none_is_refused_for_a_write(query, name, value):

@@ -192,6 +192,13 @@ def test_with_nobody_to_approve_the_turn_asks_and_a_yes_runs_the_call_once(reply
     )
 
 
+def test_the_reason_for_holding_a_number_back_is_no_source_for_it():
+    def pay(amount: int) -> None: ...
+
+    result = Agent(tools=[pay], backend=Scripted(call("pay", amount=5000))).run("Pay it.")
+    assert rules(result) == ["untraced", "unconfirmed"]
+
+
 @pytest.mark.parametrize(("guard", "warned"), [("warn", ["unsupported_value"]), ("off", [])])
 def test_the_guard_may_only_warn_or_be_off(guard, warned):
     result, _ = hire("Cancel it.", GUESS, "Well.", guard=guard)
