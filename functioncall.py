@@ -21,6 +21,7 @@ from hermes_core.guards.writes import WriteGuard, confirmed_call, question_for_t
 from hermes_core.loop.awaiting import TurnThreads
 from hermes_core.loop.judge import Judge
 from hermes_core.loop.more_tools import MoreTools
+from hermes_core.loop.opening import opening_turn, read_opening_calls
 from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
@@ -95,6 +96,7 @@ class Agent:
         # It may be a tool of a server that did not start.
         if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
             raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
+        self._opening_calls = read_opening_calls(self._settings.open_with, by_name)
         self._dispatcher = Dispatcher(
             by_name,
             self._settings.max_result_chars,
@@ -127,7 +129,8 @@ class Agent:
 
     def prompt(self, query: str, *, resume: str | None = None) -> str:
         """The exact text that the model is given for this query. No weights are loaded."""
-        earlier, assist = self.messages(resume) if resume else [], self._settings.assist
+        earlier = self.messages(resume) if resume else self._opening(self._on_event)
+        assist = self._settings.assist
         base = self._base(query, earlier)
         history = [*earlier, *closing_messages(earlier, assist), User(query)]
         more = MoreTools(self._schemas, base, self._prompter.format)
@@ -182,6 +185,8 @@ class Agent:
         if self._tool_set.refresh():
             self._dispatcher = replace(self._dispatcher, tools=self._selected(self._tool_set.tools))
         settings, given = self._settings, read_history(list(history))
+        if not resume:
+            given = [*self._opening(emit), *given]
         with closing(Database(settings.db)) as database:
             base = self._base(query, read_session(database, resume) if resume else given)
             more, files = MoreTools(self._schemas, base, self._prompter.format), self._tool_files
@@ -195,6 +200,9 @@ class Agent:
             may_write = [tool.name for tool in self.tools if not tool.options.read_only]
             turn = Turn(self.backend, base, settings, record, emit, may_write)
             return turn.run(query, partial(self._loop, more))
+
+    def _opening(self, emit: Listener) -> list[Message]:
+        return opening_turn(self._opening_calls, self._dispatcher, emit)
 
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)

@@ -216,7 +216,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "output", type=Path, metavar="FILE", help="for the rows' lines; it resumes")
     add_flag(parser, "concurrency", type=positive_number, metavar="N", help="rows at once")
     for_tools = ["profile", "call_format", "scratch_pad", "max_result_chars", "only_tools"]
-    for_tools += ["max_tools", "read_only", "guard"]
+    for_tools += ["max_tools", "read_only", "guard", "open_with"]
     add_settings(parser, leave_out=for_tools)
 
 

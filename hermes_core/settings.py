@@ -111,6 +111,9 @@ class Settings(ModelSettings):
     )
     only_tools: str | None = Field(None, description="names or patterns, such as 'git_*,terminal'")
     read_only: tuple[str, ...] = Field((), description="tools, or patterns, that change nothing")
+    open_with: str | None = Field(
+        None, description="read-only calls that start each session, such as 'list_tables'"
+    )
     max_tools: int | None = Field(
         None, ge=1, description="the most tools to show (default: all that fit, or else 12)"
     )

@@ -110,6 +110,8 @@ example_done: Done.
 example_ready_to_call: I have every argument that these calls need.
 example_ready_to_answer: I have what I need to answer.
 note: '- "{query}" needed {calls}.'
+opening_request: Have a look around first.
+opening_done: I have looked around. I will use my functions for whatever you ask.
 note_call: "{name} with {arguments}"
 note_beside: " and "
 note_after: ", and then "

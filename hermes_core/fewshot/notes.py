@@ -1,12 +1,12 @@
 """An example as a line of prose: its calls, and where each value came from."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
+from hermes_core.guards.answers import asks_for_input
 from hermes_core.messages import leaves, to_json
 from hermes_core.text import codes_in, whole
 
@@ -61,7 +61,8 @@ def _line(turn: Example, found: Origins) -> str:
         say("note_beside").join(_call(call, found, hidden) for call in calls)
         for calls in turn.rounds
     ]
-    if _is_a_question(turn):
+    results = [call.as_result() for calls in turn.rounds for call in calls]
+    if isinstance(turn.answer, str) and asks_for_input(turn.answer, results):
         steps.append(say("note_question", question=turn.answer))
     return say(
         "note" if steps else "note_no_call", query=query, calls=say("note_after").join(steps)
@@ -79,13 +80,6 @@ def _passed_on_codes(turn: Example, found: Origins) -> dict[str, str]:
             if is_a_code(value) and found[id(call), name] == "query":
                 codes[name].add(value)
     return {name: values.pop() for name, values in codes.items() if len(values) == 1}
-
-
-def _is_a_question(turn: Example) -> bool:
-    """After calls, a sentence before the question may state their results, which a note hides."""
-    if not (isinstance(turn.answer, str) and turn.answer.rstrip().endswith(("?", "\uff1f"))):
-        return False
-    return not (turn.rounds and re.search(r"[.!\n]\s|\u3002", turn.answer))
 
 
 def _call(call: ExampleCall, found: Origins, hidden: Mapping[str, str]) -> str:

@@ -65,7 +65,7 @@ class Question(Row):
     @field_validator("calls", mode="before")
     @classmethod
     def _accept_calls_as_text(cls, calls: Any) -> Any:
-        return _read_calls(calls) if isinstance(calls, str) else calls
+        return read_calls(calls) if isinstance(calls, str) else calls
 
     @field_validator("other_calls", mode="before")
     @classmethod
@@ -145,7 +145,7 @@ def _json(text: str, name: str) -> Any:
         raise ValueError(str(error)) from error
 
 
-def _read_calls(text: str) -> Any:
+def read_calls(text: str) -> Any:
     """JSON, `none`, or calls as Python spells them. Nothing is run."""
     text = text.strip().translate(
         str.maketrans("\u201c\u201d\u201e", '"""')

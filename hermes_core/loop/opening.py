@@ -1,14 +1,17 @@
 """Opening calls: read-only calls that start each session, so that the model sees its world."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from keyword import iskeyword
 
 from hermes_core.errors import UsageError
+from hermes_core.events import Listener, Notice, ignore
+from hermes_core.fewshot.worked_tasks import ExpectedCall, read_calls
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_OPENING_CHARS
 from hermes_core.messages import Assistant, Message, ToolCall, ToolResult, User, to_json
-from hermes_core.parser.literals import python_calls
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.values import shorten
 
 KIND = "opening"  # of the runner's messages around the calls
@@ -17,10 +20,10 @@ KIND = "opening"  # of the runner's messages around the calls
 def read_opening_calls(text: str | None, tools: Mapping[str, Tool]) -> list[ToolCall]:
     """The calls that `open_with` names. Each must be valid, and of a tool marked read-only."""
     try:
-        written = python_calls(text) if text else []
-    except ValueError as error:
+        written = [ExpectedCall(**call) for call in read_calls(text)] if text else []
+    except (TypeError, ValueError) as error:
         raise UsageError(f"--open_with: {error}") from error
-    calls = [ToolCall(call["name"], call.get("arguments", {})) for call in written]
+    calls = [ToolCall(call.name, call.arguments) for call in written]
     for call in calls:
         if (tool := tools.get(call.name)) is None:
             raise UsageError(f"--open_with {call.name}: no such tool among {', '.join(tools)}")
@@ -37,7 +40,10 @@ def read_opening_calls(text: str | None, tools: Mapping[str, Tool]) -> list[Tool
 
 
 def as_open_with(calls: Sequence[ToolCall]) -> str:
-    """The calls as `open_with` spells them."""
+    """The calls as `open_with` spells them: as Python, or as JSON if a name rules that out."""
+    names = [name for call in calls for name in (call.name.replace("-", "_"), *call.arguments)]
+    if not all(name.isidentifier() and not iskeyword(name) for name in names):
+        return to_json([{"name": call.name, "arguments": call.arguments} for call in calls])
     spelled = []
     for call in calls:
         arguments = ", ".join(f"{name}={value!r}" for name, value in call.arguments.items())
@@ -45,16 +51,18 @@ def as_open_with(calls: Sequence[ToolCall]) -> str:
     return "; ".join(spelled)
 
 
-def opening_turn(
-    calls: Sequence[ToolCall], run: Callable[[ToolCall], ToolResult], warn: Callable[[str], None]
-) -> list[Message]:
+def opening_turn(calls: Sequence[ToolCall], tools: Dispatcher, emit: Listener) -> list[Message]:
     """Run the calls, and give them as a turn that took place before the first query."""
     if not calls:
         return []
+    emit(Notice(f"Opening with {as_open_with(calls)}"))
+    run = replace(tools, emit=ignore).run_if_read_only  # An MCP server may have changed its marks.
+    fresh = [ToolCall(call.name, call.arguments) for call in calls]  # each with an id of its own
     messages: list[Message] = [User(say("opening_request"), by_runner=True, kind=KIND)]
-    for result in _cut_to_fit([run(call) for call in calls]):
+    for result in _cut_to_fit([result for call in fresh if (result := run(call))]):
         if result.status != "ok":
-            warn(f"the opening call of {result.call.name} failed: {result.content}")
+            failure = f"the opening call of {result.call.name} failed: {result.content}"
+            emit(Notice(failure, is_warning=True))
         messages += [Assistant("", (result.call,), by_runner=True, kind=KIND), result]
     return [*messages, Assistant(say("opening_done"), by_runner=True, kind=KIND)]
 

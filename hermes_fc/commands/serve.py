@@ -15,7 +15,7 @@ from hermes_fc.server.completer import Completer
 
 _NOT_FOR_SERVING = (
     *("db", "max_depth", "max_result_chars", "only_tools", "max_tools", "read_only", "guard"),
-    *("extract", "base_url", "api_mode", "fallback"),
+    *("open_with", "extract", "base_url", "api_mode", "fallback"),
 )
 
 

@@ -1,16 +1,16 @@
 """Letting the model explore the read-only tools, and choosing opening calls from what it finds."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cache
 
 from hermes_core.backends.local import batch_width
-from hermes_core.fewshot.selection import words
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.opening import as_open_with
 from hermes_core.loop.workers import Workers
-from hermes_core.messages import ToolCall, ToolResult, to_json
+from hermes_core.messages import ToolCall, ToolResult, field_name, leaves, to_json
 from hermes_core.settings import Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked
@@ -23,50 +23,41 @@ _SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is 
 _MOST_OPENING_CALLS, _OPENING_CHARS = 8, 4000
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
 _NAME_WEIGHT = 5
+WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
 
 
 def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
     """The calls to open each session with, and their results. `task` names the tools."""
     results = _explore(trials, task)
-    # A result that changes would spoil the prefix cache, and a secret would be in every prompt.
-    with trials.tools(task) as tools:
-        steady = [
-            result
-            for result in results
-            if _has_content(result)
-            and masked(shown := [result.call.arguments, result.content]) == shown
-            and tools.run_one(result.call) == result
-        ]
-    opening = most_telling(steady, requests)
+    opening = _most_telling([result for result in results if _can_open(result)], requests)
     chosen = as_open_with([result.call for result in opening]) or "none"
-    trials.tell(f"Explored with {len(results)} calls. Opening calls: {chosen}")
+    trials.tell(f"Explored {len(results)} results. Opening calls: {chosen}")
     return opening
 
 
-def look_around_tools(tools: Sequence[Tool]) -> list[Tool]:
+def look_around_tools(tools: Mapping[str, Tool]) -> list[Tool]:
     """Those that change nothing and need nobody's attention, with the fewest parameters first."""
-    unattended = [t for t in tools if not (t.options.dangerous or t.options.interactive)]
+    unattended = [t for t in tools.values() if not (t.options.dangerous or t.options.interactive)]
     found = [tool for tool in unattended if tool.options.read_only]
     return sorted(found, key=lambda tool: len(tool.parameters.get("required", ())))
 
 
 def _explore(trials: Trials, task: Task) -> list[ToolResult]:
-    """Call each tool that needs no argument. The model then writes arguments for the others."""
-    with trials.tools(task) as tools:
-        readers = look_around_tools(list(tools.tools.values()))
+    """Call each tool that needs no argument. The model then writes arguments for the others.
+
+    Each call runs on two instances of the tools: a result that changes is nothing to build on.
+    """
+    results: list[ToolResult] = []
+    with trials.tools(task) as tools, trials.tools(task) as twins:
+        readers = look_around_tools(tools.tools)
         asked = [tool for tool in readers if tool.parameters.get("required")]
         calls = [ToolCall(tool.name, {}) for tool in readers if tool not in asked]
-        results: list[ToolResult] = []
-
-        def run(calls: Sequence[ToolCall]) -> None:
-            for call in calls:
-                if all(call != result.call for result in results):
-                    trials.allowance.check()
-                    results.append(tools.run_one(call))
-
-        run(calls)
-        for _ in range(_ROUNDS if asked else 0):
-            run(_proposed_calls(trials, asked[:_MOST_TOOLS], results))
+        for number in range(1 + _ROUNDS if asked else 1):
+            for call in _proposed_calls(trials, asked[:_MOST_TOOLS], results) if number else calls:
+                trials.allowance.check()
+                is_new = all(call != result.call for result in results)
+                if is_new and (result := tools.run_one(call)) == twins.run_one(call):
+                    results.append(result)
     return results
 
 
@@ -87,7 +78,7 @@ def _proposed_calls(
     return sorted(calls, key=lambda call: call.name)  # They arrive in any order.
 
 
-def most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
+def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
     """The results that add the most new words for their size, in the order they were found.
 
     A word that a request or a call uses counts for more, since it is a name that calls need.
@@ -125,10 +116,13 @@ def prompts() -> dict[str, str]:
     return YamlFile(PROMPTS / "tuning.yml", dict[str, str]).value
 
 
-def _has_content(result: ToolResult) -> bool:
-    return result.status == "ok" and not is_empty(result.content)
+def _can_open(result: ToolResult) -> bool:
+    """Whether it has content, and no secret that would then be in every prompt."""
+    shown = [result.call.arguments, result.content]
+    return result.status == "ok" and not is_empty(result.content) and masked(shown) == shown
 
 
 def _words(data: object) -> set[str]:
-    """Without numbers, which are data to fetch when it is needed."""
-    return {word for word in words(to_json(data).replace("\\n", " ")) if not word[0].isdigit()}
+    """With the names of fields, but without numbers, which are data to fetch when needed."""
+    text = " ".join(f"{field_name(path)} {value}" for path, value in leaves(data))
+    return {word for word in WORD.findall(text.casefold()) if any(map(str.isalpha, word))}

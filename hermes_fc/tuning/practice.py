@@ -1,8 +1,8 @@
 """Making tasks from plain requests: run each several times, and keep what the runs agree on."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count, repeat
 
 from hermes_core.fewshot.selection import words
 from hermes_core.loop.opening import as_open_with
@@ -14,13 +14,13 @@ from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.facts import states
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.tuning.exploring import as_text, prompts
+from hermes_fc.tuning.exploring import WORD, as_text, prompts
 from hermes_fc.tuning.trials import Trials
 
 _TEMPERATURES = (0.5, 0.6, 0.7)  # one run of each request at each
 _REQUESTS, _REQUESTS_PER_BATCH, _MOST_FACTS = 15, 5, 5
 _REQUEST_CHARS, _DESCRIPTION_CHARS = 200, 200
-_WORD = re.compile(r"\w+(?:[.,:/@-]\w+)*")  # such as Ana, 1,250.50 or docs/plan.md
+_TRACED = frozenset(["user", "result", "system", "schema"])  # as the guard names sources
 
 
 def practise(
@@ -37,44 +37,36 @@ def practise(
     if opening:
         settings["open_with"] = as_open_with([result.call for result in opening])
     # Not every server takes a seed.
-    seeds = [None if settings.get("base_url") else n for n in range(len(_TEMPERATURES))]
-    cells = [
-        Cell.of(settings | {"temperature": temperature, "seed": seed}, [])
-        for temperature, seed in zip(_TEMPERATURES, seeds, strict=True)
-    ]
-    for batch in _batches(trials, tools, requests, opening):
+    seeds = repeat(None) if settings.get("base_url") else count()
+    cells = [Cell.of(settings | {"temperature": t, "seed": next(seeds)}, []) for t in _TEMPERATURES]
+    queries = [*dict.fromkeys([*requests, *_written_requests(trials, tools, requests, opening)])]
+    for start in range(0, len(queries), _REQUESTS_PER_BATCH):
+        batch = queries[start : start + _REQUESTS_PER_BATCH]
         if not trials.allowance.covers(len(cells) * len(batch), reserve):
             return
         tasks = [template.model_copy(update={"id": query, "query": query}) for query in batch]
         for query, *runs in zip(batch, *trials.run(cells, tasks), strict=True):
-            task = agreed_task(runs, tools, may_write=query in requests)
+            task = _agreed_task(runs, tools, may_write=query in requests)
             trials.tell(f"{'Kept' if task else 'No two sound runs agree on'}: {query}")
             if task:
                 yield task
 
 
-def _batches(
+def _written_requests(
     trials: Trials, tools: Sequence[Tool], requests: Sequence[str], opening: Sequence[ToolResult]
-) -> Iterator[Sequence[str]]:
-    """The model writes its requests only if there was time for all of the user's."""
-
-    def split(queries: Sequence[str]) -> Iterator[Sequence[str]]:
-        for start in range(0, len(queries), _REQUESTS_PER_BATCH):
-            yield queries[start : start + _REQUESTS_PER_BATCH]
-
-    yield from split(requests)
-    if (count := _REQUESTS - len(requests)) <= 0:
-        return
+) -> list[str]:
+    """The model's own questions, to make up the number."""
+    if (wanted := _REQUESTS - len(requests)) <= 0:
+        return []
     readers = [tool for tool in tools if tool.options.read_only]
     prompt = prompts()["requests"].format(
         tools="\n".join(f"{t.name}: {t.description[:_DESCRIPTION_CHARS]}" for t in readers),
         results=as_text(opening),
         requests="\n".join(requests) or prompts()["nothing_yet"],
-        count=count,
+        count=wanted,
     )
-    written = trials.list_writer()(prompt, {"type": "string", "maxLength": _REQUEST_CHARS}, count)
-    new = dict.fromkeys(query.strip() for query in written)
-    yield from split([query for query in new if query and query not in requests])
+    written = trials.list_writer()(prompt, {"type": "string", "maxLength": _REQUEST_CHARS}, wanted)
+    return [query.strip() for query in written if query.strip()]
 
 
 @dataclass(frozen=True)
@@ -95,7 +87,7 @@ class _Outcome:
         return 2 * len(self.shared_facts(other)) > max(len(self.facts), len(other.facts))
 
 
-def agreed_task(
+def _agreed_task(
     runs: Sequence[TaskResult], tools: Sequence[Tool], *, may_write: bool
 ) -> JsonObject | None:
     """A task from the shortest sound run that another bears out, if there is one.
@@ -135,9 +127,10 @@ def _outcome(run: TaskResult, tools: Sequence[Tool]) -> _Outcome | None:
     if run.status != "done" or run.warnings or not run.answer:
         return None
     writers = {tool.name for tool in tools if not tool.options.read_only}
-    # In a dry run a write cannot fail, so one that did not succeed was held back.
-    if any(call.name in writers and call.status != "ok" for call in run.calls):
-        return None
+    # A write is never tried, so nothing would show that free text, such as SQL, is wrong.
+    for call in (call for entry in run.transcript for call in entry.get("calls", ())):
+        if call["name"] in writers and not _TRACED.issuperset(call["sources"].values()):
+            return None
     calls = [call for call in run.calls if call.status == "ok"]
     writes = [call for call in calls if call.name in writers]
     given = [run.query, *(tool.description for tool in tools)]
@@ -149,6 +142,6 @@ def _outcome(run: TaskResult, tools: Sequence[Tool]) -> _Outcome | None:
 def _facts(answer: str, calls: Sequence[CallOutcome], given: Collection[str]) -> list[str]:
     """The words of the answer that a result holds, and that the model had not been given."""
     results = " ; ".join(str(value) for call in calls for _, value in leaves(call.result))
-    said = dict.fromkeys(_WORD.findall(answer))
+    said = dict.fromkeys(WORD.findall(answer))
     new = [word for word in said if any(part not in given for part in words(word))]
     return [word for word in new if states(results, word)]

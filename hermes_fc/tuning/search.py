@@ -48,14 +48,15 @@ class Search:
 
     def run(self) -> None:
         """Go on until every task has been run, or the allowance is spent."""
+        if not (folds := _folds(self._tasks)):
+            return
         with suppress(OutOfTimeError):
-            folds = _folds(self._tasks)
-            self._learn_missing_examples([task for fold in folds[1:] for task in fold])
-            for number, fold in enumerate(folds):
-                if number == 0:
-                    self._run_first(fold)
-                elif not self._run_later(fold):
-                    break
+            lacking = [task for fold in folds[1:] for task in fold if task not in self._examples]
+            if lacking and self._trials.allowance.covers(len(lacking)):
+                self._run([Candidate(opens=bool(self._opening))], lacking)  # to learn from
+            self._run_first(folds[0])
+            for fold in folds[1:]:
+                self._run_later(fold)
 
     @property
     def best(self) -> Candidate:
@@ -95,11 +96,6 @@ class Search:
         grid = [Candidate(opens, style) for opens in openings for style in order]
         return [BASELINE, *(each for each in grid if each != BASELINE)]
 
-    def _learn_missing_examples(self, tasks: Sequence[Task]) -> None:
-        lacking = [task for task in tasks if task not in self._examples]
-        if lacking and self._trials.allowance.covers(len(lacking)):
-            self._run([Candidate(opens=bool(self._opening))], lacking)
-
     def _run_first(self, fold: Sequence[Task]) -> None:
         """As many candidates as fit. They run two at a time, which also tells the pace."""
         grid, covers = self._grid(), self._trials.allowance.covers
@@ -112,17 +108,15 @@ class Search:
             if all(row.verdict == "error" for row in self.results[BASELINE]):
                 raise RunError("every task ended in an error, so no gain can be told")
 
-    def _run_later(self, fold: Sequence[Task]) -> bool:
-        """Whether there was time to run all the candidates that may still win."""
+    def _run_later(self, fold: Sequence[Task]) -> None:
+        """All the candidates that may still win, or else none."""
         if len(self.results) < 2:
-            return False
+            return
         least = right(self.results[self.best]) - _HOPELESS
         hopeful = [c for c, rows in self.results.items() if c == BASELINE or right(rows) > least]
-        if not self._trials.allowance.covers(len(hopeful) * len(fold)):
-            return False
-        new = self._run(hopeful, fold)
-        self.results = {each: [*self.results[each], *new[each]] for each in hopeful}
-        return True
+        if self._trials.allowance.covers(len(hopeful) * len(fold)):
+            new = self._run(hopeful, fold)
+            self.results = {each: [*self.results[each], *new[each]] for each in hopeful}
 
     def _run(
         self, candidates: Sequence[Candidate], tasks: Sequence[Task]
@@ -169,5 +163,4 @@ def _folds(tasks: Sequence[Task]) -> list[list[Task]]:
     mixed = Random(0).sample(tasks, len(tasks))
     mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
     count = 2 if len(tasks) <= _MOST_TASKS_FOR_TWO_FOLDS else 3
-    folds = [mixed[(start + 1) % count :: count] for start in range(count)]
-    return [fold for fold in folds if fold]
+    return [fold for start in range(count) if (fold := mixed[(start + 1) % count :: count])]

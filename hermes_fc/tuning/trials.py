@@ -30,22 +30,21 @@ class Allowance:
 
     def __init__(self, minutes: float, most_runs: int | None = None) -> None:
         self._deadline, self._most_runs = time.monotonic() + 60 * minutes, most_runs
-        self.runs, self._seconds, self._slowest = 0, 0.0, 0.0
+        self.runs, self._seconds = 0, 0.0
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
     def covers(self, runs: int, reserve_seconds: float = 0) -> bool:
-        """Whether so many runs fit, at a pace between the mean and the slowest so far."""
+        """Whether so many runs fit, at the pace so far."""
         if self._most_runs and self.runs + runs > self._most_runs:
             return False
-        pace = (self._seconds / max(self.runs, 1) + self._slowest) / 2
+        pace = self._seconds / max(self.runs, 1)
         return runs * pace + reserve_seconds < self.seconds_left
 
     def spend(self, runs: int, seconds: float) -> None:
         self.runs, self._seconds = self.runs + runs, self._seconds + seconds
-        self._slowest = max(self._slowest, seconds / runs)
 
     def check(self, _: object = None) -> None:
         """A listener that stops the work at the first event past the deadline."""

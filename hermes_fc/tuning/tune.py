@@ -9,7 +9,7 @@ from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
 from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject, ToolResult
-from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.results import Evaluation, TaskResult
 from hermes_fc.evaluation.statistics import Estimate, compare
 from hermes_fc.evaluation.tasks import Task, given_tasks, load_tasks
 from hermes_fc.tuning import saving
@@ -50,11 +50,10 @@ def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tu
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
     trials.runner.toolbox.check(tasks, trials.runner.emit)
-    opening = []
-    has_one_tool_set = len({task.tool_files for task in tasks}) == 1
-    if has_one_tool_set and all(task.runs_tools and not task.scenario for task in tasks):
-        # Not the tasks' queries, since the calls would then be judged on what chose them.
-        opening = _opening(trials, tasks[0], [])
+    files = tasks[0].tool_files
+    share_tools = all(t.runs_tools and not t.scenario and t.tool_files == files for t in tasks)
+    # With no requests: the tasks' queries would help to choose the calls that they then judge.
+    opening = _opening(trials, tasks[0], []) if share_tools else []
     return _search(trials, tasks, opening, _files_of(tasks), out)
 
 
@@ -66,7 +65,7 @@ def tune_on_tools(
         check_query(request)
     template = Task(query="Explore.", dry_run=True, tools=tuple(files))
     with trials.tools(template) as tools:
-        if not look_around_tools(list(tools.tools.values())):
+        if not look_around_tools(tools.tools):
             raise UsageError(
                 "no tool is marked read-only, so none was called. Mark those that change nothing "
                 "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"
@@ -90,7 +89,7 @@ def tune_on_tools(
 
 
 def _opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
-    if "open_with" in type(trials.settings).model_fields.keys() - trials.given:
+    if "open_with" not in trials.given:
         with suppress(OutOfTimeError):
             return find_opening(trials, task, requests)
     return []
@@ -104,7 +103,7 @@ def _generated_tasks(
         marks["read_only"] = list(trials.settings.read_only)
     rows: list[JsonObject] = []
     with suppress(OutOfTimeError):
-        for task in practise(trials, template, list(dict.fromkeys(requests)), opening):
+        for task in practise(trials, template, requests, opening):
             rows.append({"id": f"{_GENERATED}{len(rows)}", **task, **marks})
     return rows
 
@@ -157,11 +156,12 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         return tuning
     before, after = results[BASELINE], results[best]
     gain, _ = compare([row.right for row in before], [row.right for row in after])
+    order = dict.fromkeys([BASELINE, best, *results])
+    judged = Evaluation([replace(row, cell=f'"{c}"') for c in order for row in results[c]])
     summary = [
         f"On {len(before)} tasks, none of which saw its own example:",
         *(f"  {right(r)} right and {harm(r)} harmful with {each}" for each, r in results.items()),
-        f"Against no examples, the config scores {gain.percent('+')} percentage points "
-        "(95% paired interval).",
+        judged.conclusion,
     ]
     if any(row.task.startswith(_GENERATED) for row in before):
         summary.append("The model's own runs gave these tasks, so check the config on yours.")

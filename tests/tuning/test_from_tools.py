@@ -10,6 +10,7 @@ import yaml
 from scripted import call, query_of, results_at_end
 
 import hermes_fc
+from functioncall import Agent
 from hermes_core import tool
 from hermes_fc.cli import main
 from hermes_fc.tuning import trials
@@ -131,6 +132,7 @@ def answering(answer):
         ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Ana"]), True),
         ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Abe"]), False),
         ("Delete Ana.", varying("delete", ["K-77", "K-77", "K-77"]), False),
+        ("Delete Ana.", varying("delete", ["DELETE FROM clients WHERE n = 'Ana'"] * 3), False),
     ],
 )
 def test_only_sound_runs_that_agree_are_kept(script, query, model, is_kept):
@@ -186,3 +188,41 @@ def test_tools_may_be_objects_and_a_dangerous_one_is_not_explored(script):
     approve = lambda call: pytest.fail("it asked")  # noqa: E731
     tuned = hermes_fc.tune(tools=[vault, select], queries=["Where is Ana?"], approve=approve)
     assert {row.query for row in tuned.rows if row.right} == {"Where is Ana?", "Where is Ada?"}
+
+
+def needing_a_look(request):
+    """Knows the table's name only from an opening call."""
+    has_looked = any(getattr(m, "kind", "") == "opening" for m in request.messages)
+    return clerk(request) if has_looked or request.constraint.json_schema else "I cannot tell."
+
+
+def test_opening_calls_that_help_are_saved_and_examples_that_add_nothing_are_not(script):
+    script(needing_a_look)
+    assert main([*TUNE, *ASKED]) == 0
+    config = yaml.safe_load(Path("best.yml").read_text())
+    # The result of `select` holds a secret, and that of `clients` is an error.
+    assert (config["open_with"], config["examples"]) == ("tables; describe(table='klienter')", [])
+    assert Agent(config="best.yml").run("Where is Avi?").answer == "In Haifa."
+
+
+def test_a_result_that_changes_or_tells_nothing_new_opens_no_session(script, write):
+    more = """
+import uuid
+
+@tool(read_only=True)
+def now() -> str:
+    return f"at {uuid.uuid4()}"
+
+@tool(read_only=True)
+def tables_again() -> str:
+    return "klienter"
+"""
+    write("tools.py", TOOLS + more)
+    script(needing_a_look)
+    opening = hermes_fc.tune(tools="tools.py").settings["open_with"]
+    assert (opening.count("tables"), "now" in opening) == (1, False)
+
+
+def test_the_users_own_opening_calls_are_kept(script):
+    script(needing_a_look)
+    assert hermes_fc.tune(tools="tools.py", open_with="tables").settings["open_with"] == "tables"

@@ -26,7 +26,8 @@ def price(code: str) -> int:
 TASKS = "query,calls,facts\n" + "".join(
     f"Item {n},price(code='K-{n}'),{7 * n}\n" for n in range(12)
 )
-TUNE = ["tune", "--data", "tasks.csv", "--tools", "tools.py"]
+# The scripted models make up codes, which the guard would hold back.
+TUNE = ["tune", "--data", "tasks.csv", "--tools", "tools.py", "--guard", "off"]
 
 
 def learner(request):
@@ -95,12 +96,15 @@ def test_tasks_with_only_facts_learn_from_runs_that_were_right(script, write):
     write("tasks.csv", "query,facts\n" + "".join(f"Item {n},{7 * n}\n" for n in range(12)))
 
     def lucky(request):
+        if request.constraint.json_schema:  # It finds nothing to explore.
+            return "[]"
         number = int(query_of(request)[5:])
         is_lucky = number % 3 == 0 and not results_at_end(request)
         return call("price", code=f"K-{number}") if is_lucky else learner(request)
 
     script(lucky)
-    assert main([*TUNE, "--read_only", "price"]) == 0
+    # A run that rests on a guessed code would teach nothing.
+    assert main([*TUNE, "--read_only", "price", "--instructions", "Codes: K-3, K-6, K-9"]) == 0
     assert Agent(config="best.yml").run("Item 50").answer == "It costs 350."
 
 
@@ -173,7 +177,7 @@ def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, c
 def test_an_empty_reply_counts_against_a_candidate(script):
     tasks = [{"query": f"Item {n}", "calls": f"price(code='K-{n}')"} for n in range(12)]
     script(lambda request: learner(request) if request.examples else "")
-    tuned = hermes_fc.tune(tasks, tools="tools.py")
+    tuned = hermes_fc.tune(tasks, tools="tools.py", guard="off")
     assert tuned.summary[1] == "  0 right and 0 harmful with no examples"
     assert [row.verdict for row in tuned.rows] == ["no answer"] * 12 + ["right"] * 12
     assert Agent(tools="tools.py", **tuned.options).run("Item 50").answer == "It costs 350."
@@ -217,4 +221,5 @@ def test_a_wrong_write_counts_against_examples_only_if_they_brought_it_on(
         return call("price", code=code) if request.examples else untaught
 
     script(erring)
-    assert bool(hermes_fc.tune("tasks.csv", tools="tools.py", budget=12).examples) == are_saved
+    tuned = hermes_fc.tune("tasks.csv", tools="tools.py", budget=12, guard="off")
+    assert bool(tuned.examples) == are_saved
