@@ -7,6 +7,7 @@ python benchmarks/many_tasks.py batch     how full a batch of 64 stays, over 12 
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from itertools import cycle, islice
 
 import psutil
@@ -14,10 +15,11 @@ import psutil
 import hermes_fc
 import prompter
 from hermes_core.messages import ToolCall, is_query, results_of_turn
+from hermes_fc.evaluation.tasks import load_tasks
 
 TOOLS = "benchmarks/real_tasks/garage/tools.py"
 TASKS = "benchmarks/real_tasks/garage/tasks.yml"
-WIDTH, SECONDS_A_REPLY = 64, 1.0
+WIDTH, SECONDS_A_REPLY = 64, 5.0
 
 
 class NullModel:
@@ -29,7 +31,7 @@ class NullModel:
     def __init__(self, tasks, seconds=0.0):
         self._calls = {task.query: task.calls or [] for task in tasks}
         self._seconds, self._lock = seconds, threading.Lock()
-        self.replies, self.busy, self.samples = 0, 0, []
+        self.busy = 0
 
     def render(self, request):
         return ""
@@ -51,7 +53,6 @@ class NullModel:
     def _count(self, change):
         with self._lock:
             self.busy += change
-            self.samples += [(time.perf_counter(), self.busy)] if self._seconds else []
 
 
 def run(tasks, model, **options):
@@ -60,35 +61,34 @@ def run(tasks, model, **options):
     return hermes_fc.evaluate(rows, tools=TOOLS, assist="none", **options)
 
 
-def many(tasks, count):
-    us, scored = psutil.Process(), []
+@contextmanager
+def sampled(measure, every):
+    values, done = [], threading.Event()
 
-    def note_memory():
-        while not done.wait(1):
-            scored.append(us.memory_info().rss // 2**20)
+    def sample():
+        while not done.wait(every):
+            values.append(measure())
 
-    done, started = threading.Event(), time.perf_counter()
-    threading.Thread(target=note_memory).start()
-    found = run(list(islice(cycle(tasks), count)), NullModel(tasks))
+    threading.Thread(target=sample, daemon=True).start()
+    yield values
     done.set()
-    quarters = [scored[len(scored) * n // 4 - 1] for n in range(1, 5)]
-    print(f"{count} tasks, {found.accuracy:.0%} right: {time.perf_counter() - started:.1f} s")
-    print(f"MB after each quarter: {quarters}; {threading.active_count()} threads")
+
+
+def many(tasks, count):
+    us, started = psutil.Process(), time.perf_counter()
+    with sampled(lambda: us.memory_info().rss // 2**20, every=1) as sizes:
+        found = run(list(islice(cycle(tasks), count)), NullModel(tasks))
+    print(f"{count} tasks, {found.accuracy:.0%} right: {time.perf_counter() - started:.0f} s")
+    print("MB after each quarter:", *(sizes[len(sizes) * n // 4 - 1] for n in range(1, 5)))
 
 
 def batch(tasks):
     model = NullModel(tasks, SECONDS_A_REPLY)
-    run(tasks[:13], model, concurrency=WIDTH, max_depth=list(range(5, 17)))
-    times, counts = zip(*model.samples, strict=True)
-    work = sum(n * (end - start) for n, start, end in zip(counts, times, times[1:], strict=False))
-    seconds = times[-1] - times[0]
-    print(
-        f"{seconds:.1f} s; at most {max(counts)} replies at once, {work / seconds:.0f} on average"
-    )
+    with sampled(lambda: model.busy, every=2) as busy:
+        run(tasks[:13], model, concurrency=WIDTH, max_depth=list(range(5, 17)))
+    print("Replies being written, every 2 s:", *busy)
 
 
 if __name__ == "__main__":
-    from hermes_fc.evaluation.tasks import load_tasks
-
     written = load_tasks([TASKS], "all", None)
     batch(written) if sys.argv[1] == "batch" else many(written, int(sys.argv[1]))

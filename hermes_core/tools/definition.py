@@ -43,7 +43,7 @@ class Tool:
     server: str = ""  # the MCP server's name, if it is from one
     server_instructions: str = ""  # what that server says of how to use its tools
     replaces: Sequence[Any] = ()  # the tools that it wraps, which are then not offered
-    is_serial: bool = False  # It lives in a process that runs one call at a time.
+    has_own_process: bool = False  # It is called in another process, which runs one call at a time.
 
     @property
     def schema(self) -> JsonObject:
@@ -53,7 +53,12 @@ class Tool:
     @property
     def runs_alone(self) -> bool:
         options = self.options
-        return self.is_serial or options.dangerous or options.interactive or not options.read_only
+        return (
+            self.has_own_process
+            or options.dangerous
+            or options.interactive
+            or not options.read_only
+        )
 
     @property
     def timeout_seconds(self) -> float | None:

@@ -69,7 +69,8 @@ class Dispatcher:
                 statuses.add(result.status)
                 deliver(self._for_model(result))
 
-        with running_calls() as started:
+        are_elsewhere = all(tool.has_own_process or tool.server for tool in self.tools.values())
+        with running_calls(may_start_processes=not are_elsewhere) as started:
             try:
                 for number, call in enumerate(calls, start=1):
                     tool = self.tools.get(call.name)

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from typing import Any
 
@@ -109,16 +109,17 @@ def error_text(error: BaseException) -> str:
 
 
 @contextmanager
-def running_calls() -> Iterator[list[RunningCall]]:
+def running_calls(*, may_start_processes: bool) -> Iterator[list[RunningCall]]:
     """A list for one round's calls. None of them outlasts it, as far as that can be helped."""
     calls: list[RunningCall] = []
-    with NewChildren() as children:
+    with NewChildren() if may_start_processes else nullcontext() as children:  # It lists them all.
         try:
             yield calls
         finally:
             for call in (call for call in calls if call.left_behind is None):
                 call.give_up("interrupted")
-            if abandoned := [call.left_behind for call in calls if call.left_behind is not None]:
+            abandoned = [call.left_behind for call in calls if call.left_behind is not None]
+            if children and abandoned:
                 children.end(held=set().union(*abandoned))
 
 

@@ -25,8 +25,8 @@ _starting_servers = threading.Semaphore(4)  # More at once could overrun their t
 class ToolSource:
     """Some files and packed objects, and what loading them once showed.
 
-    `uses_outside_state` is true if they have a reset hook, or write a file as they load. Two tasks
-    that ran at once would then reset each other's data.
+    `uses_outside_state` is true if they have a reset hook, or write or lock a file as they load.
+    Two tasks that ran at once would then be in each other's way.
     """
 
     def __init__(self, files: Sequence[Path], objects: bytes = b"") -> None:
@@ -146,7 +146,7 @@ class Environment:
                 process.kill()
                 raise
 
-        return replace(tool, validate=validate, handler=handler, is_serial=True)
+        return replace(tool, validate=validate, handler=handler, has_own_process=True)
 
     def _mcp_tool(self, tool: Tool) -> Tool:
         def validate(arguments: JsonObject) -> JsonObject:

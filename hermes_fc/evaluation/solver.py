@@ -13,7 +13,6 @@ from typing import Any
 from functioncall import Agent
 from hermes_core.errors import ToolError, UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
-from hermes_core.fewshot.selection import BY_QUERY
 from hermes_core.fewshot.worked_tasks import StateCheck
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, ToolCall
@@ -81,6 +80,7 @@ class Solver:
         self._cell, self._toolbox, self._emit, self._watch = cell, toolbox, emit, watch
         self.prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
         self._agents: dict[object, tuple[Agent, Environment]] = {}
+        self._worked_out: set[object] = set()  # the examples whose calls each agent has run
         self._making = threading.Lock()
 
     def __call__(self, task: Task) -> Attempt:
@@ -187,7 +187,7 @@ class Solver:
         marks = {(tool.name, tool.options.read_only) for tool in shown}
         key = task.tool_files, bool(task.then), frozenset(marks)
         with self._making:
-            if is_new := key not in self._agents:
+            if key not in self._agents:
                 options, environment = self._options(), box.environment(task)
                 if task.then:  # A later turn is read from the record, so that cannot be in memory.
                     options["db"] = Path(self._folder.name, "sessions.db")
@@ -195,9 +195,11 @@ class Solver:
                 tools = [tool for tool in tools if (tool.name, tool.options.read_only) in marks]
                 self._agents[key] = Agent(tools=tools, approve=box.may_run, **options), environment
             agent, environment = self._agents[key]
-            if is_new or settings.fewshot_select in BY_QUERY:
+            examples = self.prompter.examples_for(task.query, box.schemas(task))
+            if needed := {(key, example.query) for example in examples} - self._worked_out:
                 with environment:
                     agent.prompt(task.query)
+                self._worked_out |= needed
         return agent
 
     @cached_property

@@ -52,6 +52,7 @@ class Host:
         self._objects: list[Any] = []
         self._hooks: dict[Path, Callable[[], object]] = {}
         self._tool = cache(self._tool_at)
+        self._has_locked = False
         self._opened: dict[str, int | None] = {}  # when each file had last been changed
 
     def enter(self, folder: str, path: list[str], environment: dict[str, str]) -> None:
@@ -80,12 +81,12 @@ class Host:
 
     def describe(self, files: Sequence[Path], objects: bytes) -> JsonObject:
         """Load the tools, and report what they are and what loading them did."""
-        sys.addaudithook(self._note_opening)
+        sys.addaudithook(self._note_access)
         self.load(files, objects)
         has_written = any(_modified(path) != was for path, was in list(self._opened.items()))
         return {
             "tools": [(self._place_of(n, t), _without_code(t)) for n, t in enumerate(self._tools)],
-            "uses_outside_state": has_written or bool(self._hooks),
+            "uses_outside_state": has_written or self._has_locked or bool(self._hooks),
             "modules": [name for name in sys.modules if name not in self._inherited],
             "variables": {n: variables_of(m) for n, m in self._users_modules().items() if objects},
         }
@@ -164,7 +165,8 @@ class Host:
         is_pending = hasattr(type(value), "__await__") or hasattr(type(value), "__aiter__")
         return self._loop.run_until_complete(awaited(value)) if is_pending else value
 
-    def _note_opening(self, event: str, details: tuple[Any, ...]) -> None:
+    def _note_access(self, event: str, details: tuple[Any, ...]) -> None:
+        self._has_locked |= event in ("fcntl.flock", "fcntl.lockf", "msvcrt.locking")
         if event in ("open", "sqlite3.connect") and isinstance(details[0], str | os.PathLike):
             is_a_log = event == "open" and details[2] & os.O_APPEND
             for path in () if is_a_log else (os.fsdecode(details[0]), f"{details[0]}-wal"):

@@ -60,8 +60,11 @@ class ToolProcess:
         try:
             if not self._last_reply.done():  # It is stuck, or the run was interrupted.
                 self.kill()
-            return list(self.ask("close").result(_CLOSING_SECONDS))
-        except (TimeoutError, ToolError):
+            files = self.ask("close").result(_CLOSING_SECONDS)
+            # The stream ends with the process. Until then, it may hold a lock that the next needs.
+            self._thread.submit(self._replies.read).result(_CLOSING_SECONDS)
+            return list(files)
+        except (OSError, ToolError):  # A timeout is an OSError.
             self.kill()
             return []
         finally:

@@ -34,8 +34,8 @@ STATEFUL = {
     ),
     "a read-only cursor": "n = iter([1, 2])\n@tool(read_only=True)\ndef bump(): return next(n)",
     "an empty hook": "n = iter([1, 2])\n@tool\ndef bump(): return next(n)\nbefore_each_task = int",
-    "a lock that is never released": (
-        "import threading\nlock, n = threading.Lock(), iter([1, 2])\nlock.acquire()\n"
+    "a lock on a file": (
+        "import filelock\nlock, n = filelock.FileLock('lock'), iter([1, 2])\nlock.acquire(0)\n"
         "@tool\ndef bump(): return next(n)"
     ),
     "async over sqlite": (
@@ -138,6 +138,19 @@ def test_an_examples_calls_do_not_touch_a_tasks_tools(run):
     examples = [{"query": "Next?", "calls": "bump()", "facts": 1}]
     rows = run(STATEFUL["a read-only cursor"], [TWO_BUMPS] * 2, examples=examples)
     assert [(row.verdict, row.examples) for row in rows] == [("right", ["Next?"])] * 2
+
+
+def test_a_later_tasks_own_example_does_not_reset_its_data(run):
+    code = """
+import pathlib
+def before_each_task(): open("log", "a").write("reset ")
+@tool(read_only=True)
+def note(by: str = "task"): return open("log", "a").write(f"{by} ")
+"""
+    examples = [{"query": query, "calls": "note(by='example')"} for query in ("note", "other")]
+    tasks = [{"query": query, "calls": "note()"} for query in ("note note", "note")]
+    run(code, tasks, examples=examples, num_fewshot=1)
+    assert Path("log").read_text().endswith("task reset example reset task ")
 
 
 def test_a_task_leaves_nothing_behind(run):
