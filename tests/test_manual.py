@@ -35,8 +35,8 @@ COMMANDS = {
 }
 
 
-def sample(schema):
-    values = {"string": "pwd", "integer": 2, "number": 2, "boolean": True, "array": []}
+def sample(schema, text="pwd"):
+    values = {"string": text, "integer": 2, "number": 2, "boolean": True, "array": []}
     properties = schema.get("properties", {})
     return {name: values.get(properties[name].get("type")) for name in schema.get("required", ())}
 
@@ -48,13 +48,16 @@ def obliging(request):
     if results_at_end(request) or not request.tools:
         return "That is done."
     function = request.tools[0]["function"]
-    return call(function["name"], **sample(function["parameters"]))
+    # The guard lets a write run only with the user's words. A shell gets a harmless command.
+    last_word = re.findall(r"\w+", query_of(request))[-1]
+    text = "pwd" if "command" in function["parameters"].get("properties", {}) else last_word
+    return call(function["name"], **sample(function["parameters"], text))
 
 
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
-        ("own_tool", "count_letters {'word': 'pwd'} ok 3\nThat is done.\n"),
+        ("own_tool", "count_letters {'word': 'strawberry'} ok 10\nThat is done.\n"),
         ("approval", "['ok'] That is done.\n"),
         ("extract", "Person(name='pwd', age=2)\n"),
     ],
