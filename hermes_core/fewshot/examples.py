@@ -71,7 +71,7 @@ class Example(Row):
         for message in messages:
             if is_query(message):
                 turns.append({"query": message.content, "rounds": []})
-            elif turns and isinstance(message, Assistant) and not message.by_runner:
+            elif turns and isinstance(message, Assistant) and _is_the_models_reply(message):
                 calls = [call for call in message.calls if not (call.fault or id(call) in refused)]
                 made = [outcomes.get(id(c)) or ExampleCall.of(ToolResult(c, None)) for c in calls]
                 if made:
@@ -129,3 +129,8 @@ class Example(Row):
 
 def _is_known(message: Message) -> bool:
     return not (isinstance(message, ToolResult) and message.content is None)
+
+
+def _is_the_models_reply(message: Assistant) -> bool:
+    """A call that the user confirmed is the model's own. Its word in a second look is no reply."""
+    return message.kind == "confirmed" or not (message.by_runner or message.kind)

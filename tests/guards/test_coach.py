@@ -6,6 +6,7 @@ from scripted import Scripted, call
 
 from functioncall import Agent
 from hermes_core import ToolError, tool
+from hermes_core.fewshot.examples import Example
 from hermes_core.files.wording import feedback
 
 MARTA = call("search_customers", name="Marta Lind")
@@ -113,3 +114,9 @@ def test_a_new_value_that_no_other_tool_takes_is_asked_for(weak, told):
     guess = call("update_phone", customer_id="cus_17", phone="555 0100")
     hire("Change the phone of cus_17.", guess, "Which?", '"yes"', profile=weak)
     assert told()[0] == "ask_for_it"
+
+
+def test_a_second_look_is_no_part_of_an_example(weak):
+    agent = Agent(tools=TOOLS, backend=Scripted(MARTA, "She is cus_17.", '"yes"'), profile=weak)
+    session = agent.run("Who is Marta Lind?").session_id
+    assert Example.of(agent.messages(session)).answer == "She is cus_17."
