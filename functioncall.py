@@ -20,10 +20,9 @@ from hermes_core.guards.coach import Advice, Coach, allows, is_stuck, request_fo
 from hermes_core.guards.writes import WriteGuard, confirmed_call, question_for_the_user
 from hermes_core.loop.awaiting import TurnThreads
 from hermes_core.loop.judge import Judge
-from hermes_core.loop.more_tools import MoreTools
 from hermes_core.loop.opening import opening_turn, read_opening_calls
-from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.step import ask_with_retries
+from hermes_core.loop.tool_search import MoreTools, base_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
 from hermes_core.protocol import Backend, Constraint, Request
@@ -207,7 +206,7 @@ class Agent:
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)
         request_for = self._prompter.request
-        return opening_request(request_for, first, self._schemas, self.backend, self._settings)
+        return base_request(request_for, first, self._schemas, self.backend, self._settings)
 
     def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
         guard = WriteGuard(self._settings.guard, turn.in_view, turn.warn)

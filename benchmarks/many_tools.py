@@ -4,7 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from hermes_core.loop.shortlist import USUAL_COUNT, ranked
+from hermes_core.loop.tool_search import USUAL_COUNT
+from hermes_core.tools.ranking import ranked
 from hermes_fc.evaluation.tasks import Task, load_tasks
 
 MODEL_ROWS = 40

@@ -28,7 +28,8 @@ _NUMBER = re.compile(
     rf"(?P<minus>(?<!{_SPACED})[-\u2212])?(?P<currency>[$\u20ac\u00a3\u00a5] ?)?(?P<late_minus>-)??"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f']\d{3}(?!\d))++(?:[.,]\d+)?|\d++(?:[.,]\d++)*+"
     r"|(?<![\w.])\.\d++)"
-    r"(?:e(?P<exponent>[-+]?\d\d?)\b)?(?P<scale>[kKMBT]\b| ?(?i:thousand|[mb]illion|trillion|bn)\b)?"
+    r"(?:e(?P<exponent>[-+]?\d\d?)\b)?"
+    r"(?P<scale>[kKMBT]\b| ?(?i:thousand|[mb]illion|trillion|bn)\b)?"
     r"(?=[ -]?(?P<unit>%|[\u20ac$]|\u00b0?[^\W\d_]+))?"
 )
 _TIME = re.compile(

@@ -30,8 +30,7 @@ use_the_error: >-
 ask_for_it: >-
   I did not give you the {name}. Unless a function can tell it, reply with only a short question that
   asks me for it.
-look_further: >-
-  {query} If this result gives the right {name}, use it. If not, call {tools} with values from it.
+look_further: "{query} If this result has no {name}, call {tools} with its values."
 go_on_with_it: "Go on, with the {name} from this result: {query}"
 back_to_goal: >-
   {query} If the results lack it, call {tool} again, with the right {name} from this result.

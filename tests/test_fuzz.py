@@ -16,12 +16,12 @@ from hermes_core.errors import UsageError
 from hermes_core.fewshot.banks import read_bank
 from hermes_core.files.config import with_config
 from hermes_core.files.reading import parse_json
-from hermes_core.loop.shortlist import ranked
 from hermes_core.parser import parse_completion
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.settings import Settings
 from hermes_core.structured.input_rows import row_queries
 from hermes_core.tools.mcp.config import read_servers
+from hermes_core.tools.ranking import ranked
 from hermes_core.tools.schemas import read_tool_schema
 from hermes_core.tools.validation import schema_faults
 from hermes_core.wire.transcripts import read_history

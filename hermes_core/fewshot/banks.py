@@ -12,13 +12,13 @@ from pydantic import BeforeValidator, InstanceOf, ValidationError
 
 from hermes_core.errors import UsageError, describe_validation
 from hermes_core.fewshot.examples import Example, ExampleCall
-from hermes_core.fewshot.selection import words
 from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.files.config import config_examples
 from hermes_core.files.rows import read_rows, tidied, validated
 from hermes_core.files.wording import say
 from hermes_core.messages import Assistant, JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.parser.completion import read_reply
+from hermes_core.tools.ranking import words
 from hermes_core.wire.transcripts import read_transcript
 
 RunCall = Callable[[ToolCall], ToolResult | None]  # None for a call that must not be run

@@ -4,9 +4,9 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from math import log
 
 from hermes_core.fewshot.examples import Example
+from hermes_core.tools.ranking import shared_words, words
 
 Likeness = Callable[[str, Sequence[str]], list[float]]
 
@@ -53,13 +53,6 @@ def _features(example: Example) -> list[str]:
     return sorted(lessons or {"no call"})
 
 
-def shared_words(query: str, texts: Sequence[str]) -> list[float]:
-    """A word counts for more, the fewer texts have it."""
-    sets, asked = [set(words(text)) for text in texts], set(words(query))
-    frequency = Counter(word for each in sets for word in each)
-    return [sum(log(1 + len(sets) / frequency[w]) for w in sorted(s & asked)) for s in sets]
-
-
 def _shared_meaning(query: str, texts: Sequence[str]) -> list[float]:
     from hermes_core.engine.encoder import likeness  # It needs torch.
 
@@ -67,7 +60,3 @@ def _shared_meaning(query: str, texts: Sequence[str]) -> list[float]:
 
 
 BY_QUERY: dict[str, Likeness] = {"similar": shared_words, "embedding": _shared_meaning}
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())

@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from hermes_core.files.wording import say, with_query
 from hermes_core.guards.answers import Objection
+from hermes_core.guards.evidence import Evidence
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -31,9 +32,10 @@ from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Constraint
 from hermes_core.settings import Assist
 from hermes_core.text import codes_in
+from hermes_core.tools.ranking import ranked
 
 _REPAIRS = ("empty", "narrated", "repeated")
-_MOST_NAMED_TOOLS, _MOST_FAILURES, _MOST_STEPS_BACK = 6, 3, 3
+_MOST_NAMED_TOOLS, _MOST_FAILURES, _MOST_STEPS_BACK = 3, 3, 3
 _MOST_SAME_FAILURES = 3
 _MOST_STALE_ROUNDS = 2  # One stale round may be a fair second try; two are a cycle.
 _MESSAGES_REREAD = 32  # So that the time stays linear in a conversation's length.
@@ -61,7 +63,7 @@ class Coach:
         self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
         self._uses = Counter(name for names in self._required.values() for name in names)
         self._reads = [name for name in self._schemas if name not in may_write]
-        self._chat = chat
+        self._tools, self._chat = tools, chat
 
     def after_round(self, history: Sequence[Message]) -> Advice:
         rounds, query = rounds_of_turn(history), last_query(history)
@@ -84,11 +86,29 @@ class Coach:
         if any(not r.came_to_nothing and r.call.name not in self._reads for r in results):
             return None
         if results and results[-1].came_to_nothing:
-            tools = self._ways_to_look(results, query)
-        else:
-            tools = self._follow_ups(results) or self._reads
-        text = with_query(say("stopped_short", tools=_either(tools), query="{query}"), query)
+            return self._go_on(self._ways_to_look(results, query), query)
+        return self._go_on(self._follow_ups(results) or self._reads, query)
+
+    def handle_as_answer(self, history: Sequence[Message], answer: str) -> Objection | None:
+        """As in "It belongs to CU-115", which takes from the results only another tool's input."""
+        results, query = results_of_turn(history), last_query(history)
+        found = leaves([result.content for result in results if not result.came_to_nothing])
+        said, asked = Evidence([answer]), Evidence([query])
+        new = {field_name(p) for p, value in found if said.gives(value) and not asked.gives(value)}
+        tools = [tool for tool in self._follow_ups(results) if new >= {*self._required[tool]}]
+        takes_them_all = new <= {name for tool in tools for name in self._required[tool]}
+        return self._go_on(tools, query) if takes_them_all else None
+
+    def _go_on(self, tools: list[str], query: str) -> Objection | None:
+        line = say("stopped_short", tools=self._named(tools, query), query="{query}")
+        text = with_query(line, query)
         return Objection("it stops short", text, _one_of(tools), "stopped_short") if tools else None
+
+    def _named(self, tools: list[str], wanted: str) -> str:
+        """The likeliest few, in that order: a small model takes the first that it is told of."""
+        offered = [t for name in tools for t in self._tools if t["function"]["name"] == name]
+        likeliest = ranked(offered, wanted)[:_MOST_NAMED_TOOLS]
+        return " or ".join(tool["function"]["name"] for tool in likeliest)
 
     def _after_repeat(self, rounds: list[list[ToolResult]]) -> Advice | None:
         counts = _times_seen(rounds)
@@ -118,12 +138,14 @@ class Coach:
         if failed.rule and is_partly_known and self._uses[name] < 2:  # No other tool takes it.
             return Advice("ask_for_it", say("ask_for_it", name=name))
         if not (tools := self._ways_to_look(results, query)):
-            return Advice("use_the_error", say("use_the_error", name=name))
-        values = {"name": name, "tools": _either(tools)}
-        has_guessed = failed.call.untraced or "prose" in failed.call.sources.values()
+            if _has_guessed(failed) and len(results) > 1:  # The query gives it nothing to go on.
+                return Advice("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
+            is_empty = failed.status == "ok"
+            return None if is_empty else Advice("use_the_error", say("use_the_error", name=name))
+        values = {"name": name, "tools": self._named(tools, f"{name} {query}")}
         is_failed_read = failed.status == "error" and failed.call.name in self._reads
         # After a write or an empty result, a good model may rightly ask the user instead.
-        if has_guessed and (is_failed_read or self._chat.dialect.second_look):
+        if _has_guessed(failed) and (is_failed_read or self._chat.dialect.second_look):
             return Advice("look_around", say("look_around", **values), _one_of(tools))
         return Advice("look_or_ask", say("look_or_ask", **values))
 
@@ -132,13 +154,18 @@ class Coach:
 
         A parameter that several tools share is a handle, which some result or the user must give.
         """
-        lacking = {_suspect(result) for result in results if result.came_to_nothing}
+        failed = [result for result in results if result.came_to_nothing]
+        lacking = set(map(_suspect, failed))
         if not codes_in(query):
-            lacking |= {name for name, count in self._uses.items() if count > 1}
+            # After an empty search, or a second guess, the query's words are used up.
+            is_spent = failed[-1].status == "ok" or sum(map(_has_guessed, failed)) > 1
+            lacking |= {name for name, count in self._uses.items() if count > 1 or is_spent}
         lacking -= _fields_of(results)
         tried = {result.call.name for result in results}
         untried = [tool for tool in self._reads if tool not in tried]
-        tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])] or untried
+        tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])]
+        if not tools and [result.status for result in failed] == ["error"]:
+            tools = untried  # They may all take a path, and a shorter one may do.
         return sorted(tools, key=lambda tool: len(self._required[tool]))
 
     def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
@@ -149,8 +176,11 @@ class Coach:
             return None
         if sum(not r.came_to_nothing for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
             return None
-        if name not in _fields_of(results) and (tools := self._follow_ups(results)):
-            kind, values = "look_further", {"tools": _either(tools)}
+        wanted = [name, *map(field_name, goal.call.untraced)]
+        missing = [each for each in wanted if each not in _fields_of(results)]
+        if missing and (tools := self._follow_ups(results)):
+            name, kind = missing[0], "look_further"
+            values = {"tools": self._named(tools, f"{name} {query}")}
         elif goal.call.name in self._reads:
             kind, values = "back_to_goal", {"tool": goal.call.name}
         else:  # A write is not named: the model may have chosen it by mistake.
@@ -214,8 +244,9 @@ def _fields_of(results: list[ToolResult]) -> set[str]:
     return {field_name(path) for path, _ in leaves(found)}
 
 
-def _either(tools: Sequence[str]) -> str:
-    return " or ".join(tools[:_MOST_NAMED_TOOLS])
+def _has_guessed(result: ToolResult) -> bool:
+    """Whether the model made up a value of the call, or wrote one itself, as it does SQL."""
+    return bool(result.call.untraced) or "prose" in result.call.sources.values()
 
 
 def _one_of(tools: Sequence[str]) -> Constraint:

@@ -32,7 +32,7 @@ class Judge:
         if turn.tools and (untagged := object_to_untagged_call(reply, constraint)):
             turn.warn("narrated_call", untagged.cause)
             return untagged
-        return object_to_silence(reply, constraint) or self._second_look()
+        return object_to_silence(reply, constraint) or self._second_look(reply)
 
     def ending(self, status: Status, reply: Reply, objection: Objection | None) -> Ending:
         turn, answer = self._turn, reply.message.content
@@ -51,7 +51,7 @@ class Judge:
             return "needs_input", answer
         return status, answer
 
-    def _second_look(self) -> Objection | None:
+    def _second_look(self, reply: Reply) -> Objection | None:
         """The model itself says whether its answer fell short."""
         turn = self._turn
         if not (self._question and turn.takes_calls) or self._looks == _MOST_SECOND_LOOKS:
@@ -60,5 +60,7 @@ class Judge:
         if not (objection and objection.feedback):
             return None
         self._looks += 1
+        if evident := self._coach.handle_as_answer(turn.history, reply.message.content):
+            return evident
         question = with_query(self._question, last_query(turn.history))
         return None if turn.says_yes(question) else objection

@@ -7,8 +7,8 @@ from dataclasses import replace
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, TurnTimeoutError
 from hermes_core.events import Event, Listener, MessageAdded
-from hermes_core.loop.shortlist import opening_request
 from hermes_core.loop.step import step
+from hermes_core.loop.tool_search import base_request
 from hermes_core.messages import JsonObject, System, ToolCall, User
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
@@ -25,7 +25,7 @@ def first_reply(
     tools = task.tools if isinstance(task.tools, list) else []
     by_name = {_name_for(settings, tool["function"]["name"]): tool["function"] for tool in tools}
     shown = [{"type": "function", "function": f | {"name": name}} for name, f in by_name.items()]
-    base = opening_request(prompter.request, task.query, shown, backend, settings)
+    base = base_request(prompter.request, task.query, shown, backend, settings)
     own = [System(prompter.format.escape.text(task.system))] if task.system else []
     history = read_history(task.history)
     backend.load()

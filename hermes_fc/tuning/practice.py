@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
 
-from hermes_core.fewshot.selection import words
 from hermes_core.loop.opening import as_open_with
 from hermes_core.messages import JsonObject, ToolResult, leaves
 from hermes_core.results import CallOutcome
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.ranking import words
 from hermes_core.tools.secrets import masked
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.facts import states

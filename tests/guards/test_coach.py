@@ -89,7 +89,7 @@ def test_an_empty_sentence_switches_its_rule_off(monkeypatch, told):
 
 
 def test_a_second_look_goes_on_to_the_look_up_that_a_result_has_opened(weak, told):
-    replies = MARTA, "That is cus_17.", '"no"', HERS, "On 8 February.", '"yes"'
+    replies = MARTA, "It is not given.", '"no"', HERS, "On 8 February.", '"yes"'
     result, backend = hire("When does Marta Lind start?", *replies, profile=weak)
     assert result.answer == "On 8 February."
     assert told() == ["second_look", "stopped_short", "second_look"]
@@ -117,6 +117,18 @@ def test_a_new_value_that_no_other_tool_takes_is_asked_for(weak, told):
 
 
 def test_a_second_look_is_no_part_of_an_example(weak):
-    agent = Agent(tools=TOOLS, backend=Scripted(MARTA, "She is cus_17.", '"yes"'), profile=weak)
+    agent = Agent(tools=TOOLS, backend=Scripted(MARTA, "A customer.", '"yes"'), profile=weak)
     session = agent.run("Who is Marta Lind?").session_id
-    assert Example.of(agent.messages(session)).answer == "She is cus_17."
+    assert Example.of(agent.messages(session)).answer == "A customer."
+
+
+def test_an_answer_that_is_only_another_tools_input_goes_on_unasked(weak, told):
+    replies = MARTA, "That is cus_17.", HERS, "On 8 February.", '"yes"'
+    _, backend = hire("When does Marta Lind start?", *replies, profile=weak)
+    assert (held_to(backend)[2], told()[0]) == ("list_bookings", "stopped_short")
+
+
+def test_a_look_around_that_needs_another_guess_ends_in_a_question(weak, told):
+    guesses = call("cancel_booking", booking_id="b_1"), call("search_customers", name="John Doe")
+    result, _ = hire("Cancel my booking.", *guesses, "Which one?", profile=weak)
+    assert (result.status, told()) == ("needs_input", ["look_around", "ask_for_it"])

@@ -122,4 +122,4 @@ def test_each_prompt_is_rebuilt_from_the_record_alone(assist, capsys, write):
 def test_a_session_that_went_wrong_is_no_training_data(replies, form, capsys):
     result, _ = run(*replies)
     assert main(["sessions", "export", result.session_id, "--format", form]) == 2
-    assert "is no example to learn from" in capsys.readouterr().err
+    assert "would make a bad example" in capsys.readouterr().err

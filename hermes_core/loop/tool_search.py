@@ -1,18 +1,60 @@
-"""Showing more tools as a conversation moves on, in messages, so that the prompt only grows."""
+"""Which tools the model is shown, at first and later, when there are too many to show them all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from hermes_core.events import Notice
 from hermes_core.files.wording import say
-from hermes_core.loop.shortlist import ranked, shares_a_word
+from hermes_core.loop.context import context_size, tokens_needed
 from hermes_core.loop.turn import Turn
-from hermes_core.messages import JsonObject, Message, is_query, last_query, rounds_of_turn, to_json
+from hermes_core.messages import (
+    JsonObject,
+    Message,
+    User,
+    is_query,
+    last_query,
+    rounds_of_turn,
+    to_json,
+)
 from hermes_core.prompting.chat_format import ChatFormat
-from hermes_core.protocol import Request
+from hermes_core.protocol import Backend, Request
+from hermes_core.settings import Settings
+from hermes_core.tools.ranking import ranked, shares_a_word
+
+USUAL_COUNT = 12
+_LEAST_ROOM_TOKENS = 256
+
+
+def base_request(
+    request_for: Callable[[str, Sequence[JsonObject]], Request],
+    query: str,
+    tools: Sequence[JsonObject],
+    backend: Backend,
+    settings: Settings,
+) -> Request:
+    """With all the tools if they fit, and otherwise with those that suit the query."""
+    context = context_size(backend, settings)
+
+    def room_after(request: Request) -> int:
+        asked = replace(request, messages=[*request.messages, User(query)])
+        return context - tokens_needed(backend, asked, context)
+
+    least = min(_LEAST_ROOM_TOKENS, settings.max_new_tokens, context // 4)
+    whole, is_too_many = request_for(query, tools), len(tools) > (settings.max_tools or len(tools))
+    if len(tools) < 2 or (not is_too_many and room_after(whole) >= least):
+        return whole
+    best = ranked(tools, query)[: settings.max_tools or USUAL_COUNT]
+    if (most := room_after(request_for(query, best[:1]))) < least and not is_too_many:
+        return whole  # The tools are not what fills the context.
+    # A long list is cut until it leaves room for a conversation, not just for one reply.
+    wanted = max(least, most // 2)
+    while room_after(request := request_for(query, best)) < wanted and len(best) > 1:
+        best = best[: len(best) * 3 // 4]
+    return replace(request, static_messages=0)  # Few other queries would share this start.
 
 
 class MoreTools:
-    """The `tools` that `base` leaves out. Only --assist coach tells the model of them."""
+    """The `tools` that `base` leaves out. The coach tells of them, so the prompt only grows."""
 
     def __init__(self, tools: Sequence[JsonObject], base: Request, format: ChatFormat) -> None:
         self._tools = tools if len(base.tools) < len(tools) else []

@@ -1,0 +1,55 @@
+"""Ranking tools and texts by the words that they share with a query. It is only a likelihood."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+
+from hermes_core.messages import JsonObject, to_json
+
+_STEM_CHARS = 5
+
+
+def ranked(tools: Sequence[JsonObject], text: str) -> list[JsonObject]:
+    """The likeliest first. A word in a name or description counts twice, in a parameter once."""
+    functions, asked = [tool["function"] for tool in tools], _stems(text)
+    heads = [_stems(f"{function['name']} {function['description']}") for function in functions]
+    wholes = [f"{head} {_parameters(f)}" for head, f in zip(heads, functions, strict=True)]
+    in_head, in_whole = shared_words(asked, heads), shared_words(asked, wholes)
+    return [tools[n] for n in sorted(range(len(tools)), key=lambda n: -in_head[n] - in_whole[n])]
+
+
+def shares_a_word(tools: Sequence[JsonObject], text: str) -> bool:
+    """Whether any word of the text tells some of the tools from the rest."""
+    described = [f"{t['function']['name']} {t['function']['description']}" for t in tools]
+    uses = Counter(stem for each in described for stem in set(_stems(each).split()))
+    return any(
+        0 < uses[stem] <= max(len(tools) // 2, 1)
+        for stem in _stems(text).split()
+        if len(stem) > 3 or not stem.isascii()
+    )
+
+
+def shared_words(query: str, texts: Sequence[str]) -> list[float]:
+    """A word counts for more, the fewer texts have it."""
+    sets, asked = [set(words(text)) for text in texts], set(words(query))
+    frequency = Counter(word for each in sets for word in each)
+    return [sum(log(1 + len(sets) / frequency[w]) for w in sorted(s & asked)) for s in sets]
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _parameters(function: JsonObject) -> str:
+    told = [
+        [name, part.get("description", ""), part.get("enum", "")] if type(part) is dict else name
+        for name, part in function["parameters"].get("properties", {}).items()
+    ]
+    return _stems(to_json(told))
+
+
+def _stems(text: str) -> str:
+    """Names are taken apart, as is text with no spaces, and endings are dropped."""
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?<=[\u3040-\u9fff])|(?=[\u3040-\u9fff])", " ", text)
+    return " ".join(word.removesuffix("s")[:_STEM_CHARS] for word in words(apart))
