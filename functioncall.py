@@ -197,8 +197,10 @@ class Agent:
             base = replace(base, later_tools=more.still_shown(known))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
             may_write = [tool.name for tool in self.tools if not tool.options.read_only]
-            turn = Turn(self.backend, base, settings, record, emit, may_write)
-            return turn.run(query, partial(self._loop, more))
+            with Turn(self.backend, base, settings, record, emit, may_write) as turn:
+                turn.begin(query)
+                turn.ending = self._loop(turn, more)
+        return turn.result
 
     def _opening(self, emit: Listener) -> list[Message]:
         return opening_turn(self._opening_calls, self._dispatcher, emit)
@@ -208,7 +210,7 @@ class Agent:
         request_for = self._prompter.request
         return base_request(request_for, first, self._schemas, self.backend, self._settings)
 
-    def _loop(self, more_tools: MoreTools, turn: Turn) -> Ending:
+    def _loop(self, turn: Turn, more_tools: MoreTools) -> Ending:
         guard = WriteGuard(self._settings.guard, turn.in_view, turn.warn)
         dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
         coach = Coach(self._schemas, turn.may_write, self._prompter.format)

@@ -16,7 +16,7 @@ from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
-from hermes_core.loop.turn import Ending, Turn, check_query
+from hermes_core.loop.turn import Turn, check_query
 from hermes_core.messages import User, to_json
 from hermes_core.protocol import Backend, Constraint
 from hermes_core.record.database import Database
@@ -108,23 +108,18 @@ class JsonWriter:
     def run(self, query: str) -> tuple[Result, Any]:
         """The turn's result, and the valid value if there is one."""
         check_query(query)
-        value = None
-
-        def converse(turn: Turn) -> Ending:
-            nonlocal value
-            if (written := self._ask_until_valid(turn)) is None:
-                return "max_depth", None
-            value, answer = self._validate(self._checked(turn, written, query))
-            return "done", answer
-
-        base = self._prompter.request(query, json_schema=self._schema)
+        value, base = None, self._prompter.request(query, json_schema=self._schema)
         with closing(Database(self._settings.db)) as database:
             record = Recorder(database, self._backend, base, self._settings)
-            turn = Turn(self._backend, base, self._settings, record, self._on_event)
-            result = turn.run(query, converse)
+            with Turn(self._backend, base, self._settings, record, self._on_event) as turn:
+                turn.begin(query)
+                turn.ending = "max_depth", None
+                if (written := self._ask_until_valid(turn)) is not None:
+                    value, answer = self._validate(self._checked(turn, written, query))
+                    turn.ending = "done", answer
         is_outage = isinstance(turn.error, ServerUnavailableError)
         self._outages = [*self._outages, str(turn.error)] if is_outage else []
-        return result, value
+        return turn.result, value
 
     def prompt(self, query: str) -> str:
         base = self._prompter.request(query, json_schema=self._schema)

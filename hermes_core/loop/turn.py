@@ -2,10 +2,11 @@
 
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
@@ -35,7 +36,12 @@ MIN_REPLY_TOKENS = 16
 
 
 class Turn:
-    """`base` is the request before any conversation: the prompt, the examples and the settings."""
+    """Inside `with turn`, call `begin` and set `ending`. After it, `result` says how it went.
+
+    `base` is the request before any conversation: the prompt, the examples and the settings.
+    """
+
+    result: Result
 
     def __init__(
         self,
@@ -52,7 +58,8 @@ class Turn:
         self._record, self._listener = record, emit
         self.session_id = record.session_id
         self.history = record.session()
-        self.cancel = Cancel()
+        self.cancel, self._started = Cancel(), time.perf_counter()
+        self.ending: Ending = "error", None
         self.error: Exception | None = None
         self.takes_calls = False  # While it does, whoever asks must give each call its result.
         self._shown = list(self.history)  # the history as it fits the context
@@ -64,34 +71,37 @@ class Turn:
     def results(self) -> list[ToolResult]:
         return [m for m in self.history[self._start :] if isinstance(m, ToolResult)]
 
-    def run(self, query: str, converse: Callable[["Turn"], Ending]) -> Result:
-        """Add the query, run `converse`, and record how the turn ended, even on an error."""
-        started = time.perf_counter()
-        ending: Ending
-        try:
-            for message in closing_messages(self.history, self._assist):
-                self.add(message)
-            self._start = len(self.history)
-            self.add(User(query))
-            self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
-            self._backend.load()
-            self.cancel, started = Cancel(self._timeout), time.perf_counter()
-            ending = converse(self)
-        except Terminated:
-            self._end(("interrupted", None), time.perf_counter() - started)
-            raise
-        except KeyboardInterrupt:
-            ending = "interrupted", None
-        except TurnTimeoutError as error:
-            self.warn("timeout", str(error))
-            ending = "timeout", None
-        except (RunError, UsageError) as error:
-            self.warn("error", str(error))
-            ending, self.error = ("error", None), error
-            if isinstance(error, UsageError) and not self.results:
-                self._record(TurnEnded(self._result(ending, 0.0)))
-                raise
-        return self._end(ending, time.perf_counter() - started)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        """Record how the turn ended. An interruption or a failed run is an ending like another."""
+        match error:
+            case KeyboardInterrupt():
+                self.ending = "interrupted", None
+            case TurnTimeoutError():
+                self.warn("timeout", str(error))
+                self.ending = "timeout", None
+            case RunError() | UsageError():
+                self.warn("error", str(error))
+                self.ending, self.error = ("error", None), error
+            case BaseException():
+                return False
+        if isinstance(error, UsageError) and not self.results:  # Nothing has run, so it is raised.
+            self._record(TurnEnded(self._result(self.ending, 0.0)))
+            return False
+        self.result = self._end(self.ending, time.perf_counter() - self._started)
+        return not isinstance(error, Terminated)
+
+    def begin(self, query: str) -> None:
+        """Add the query, load the model and start the clock."""
+        for message in closing_messages(self.history, self._assist):
+            self.add(message)
+        self._start = len(self.history)
+        self.add(User(query))
+        self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
+        self._backend.load()
+        self.cancel, self._started = Cancel(self._timeout), time.perf_counter()
 
     def ask(self, constraint: Constraint) -> Reply:
         """One model call. The reply is on record, calls included, before it is returned."""
