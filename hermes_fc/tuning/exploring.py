@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 
 from hermes_core.backends.local import batch_width
@@ -16,7 +16,7 @@ from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked
 from hermes_core.tools.values import is_empty, shorten
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.tuning.trials import Trials
+from hermes_fc.tuning.trials import OutOfTimeError, Trials
 
 _ROUNDS, _MOST_TOOLS, _CALLS_PER_TOOL = 2, 12, 6
 _SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
@@ -28,6 +28,8 @@ WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
 
 def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
     """The calls to open each session with, and their results. `task` names the tools."""
+    if "open_with" in trials.given:
+        return []
     results = _explore(trials, task)
     opening = _most_telling([result for result in results if _can_open(result)], requests)
     chosen = as_open_with([result.call for result in opening]) or "none"
@@ -48,7 +50,7 @@ def _explore(trials: Trials, task: Task) -> list[ToolResult]:
     Each call runs on two instances of the tools: a result that changes is nothing to build on.
     """
     results: list[ToolResult] = []
-    with trials.tools(task) as tools, trials.tools(task) as twins:
+    with trials.tools(task) as tools, trials.tools(task) as twins, suppress(OutOfTimeError):
         readers = look_around_tools(tools.tools)
         asked = [tool for tool in readers if tool.parameters.get("required")]
         calls = [ToolCall(tool.name, {}) for tool in readers if tool not in asked]

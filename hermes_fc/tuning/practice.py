@@ -32,7 +32,6 @@ def practise(
     """
     with trials.tools(template) as dispatcher:
         tools = list(dispatcher.tools.values())
-    reserve = trials.allowance.seconds_left / 2
     settings = trials.explorer | {"num_fewshot": 0}
     if opening:
         settings["open_with"] = as_open_with([result.call for result in opening])
@@ -40,6 +39,7 @@ def practise(
     seeds = repeat(None) if settings.get("base_url") else count()
     cells = [Cell.of(settings | {"temperature": t, "seed": next(seeds)}, []) for t in _TEMPERATURES]
     queries = [*dict.fromkeys([*requests, *_written_requests(trials, tools, requests, opening)])]
+    reserve = trials.allowance.seconds_left / 2
     for start in range(0, len(queries), _REQUESTS_PER_BATCH):
         batch = queries[start : start + _REQUESTS_PER_BATCH]
         if not trials.allowance.covers(len(cells) * len(batch), reserve):

@@ -53,7 +53,7 @@ def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tu
     files = tasks[0].tool_files
     share_tools = all(t.runs_tools and not t.scenario and t.tool_files == files for t in tasks)
     # With no requests: the tasks' queries would help to choose the calls that they then judge.
-    opening = _opening(trials, tasks[0], []) if share_tools else []
+    opening = find_opening(trials, tasks[0], []) if share_tools else []
     return _search(trials, tasks, opening, _files_of(tasks), out)
 
 
@@ -73,7 +73,7 @@ def tune_on_tools(
     path = out and saving.tasks_beside(out)
     tasks = _saved_tasks(path, files) if path and path.exists() else []
     trials.runner.toolbox.check(_as_dry_runs(tasks, template))
-    opening = _opening(trials, template, requests)
+    opening = find_opening(trials, template, requests)
     if any(task.id.startswith(_GENERATED) for task in tasks):
         trials.tell(f"Using the tasks in {path}, and no requests; remove it to make new ones.")
     elif rows := _generated_tasks(trials, template, requests, opening):
@@ -86,13 +86,6 @@ def tune_on_tools(
         advice = "give real requests with --query or --requests, more --minutes, or a --teacher"
         trials.tell(f"no request became a task: {advice}", is_warning=True)
     return _search(trials, _as_dry_runs(tasks, template), opening, _files_of([template]), out)
-
-
-def _opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
-    if "open_with" not in trials.given:
-        with suppress(OutOfTimeError):
-            return find_opening(trials, task, requests)
-    return []
 
 
 def _generated_tasks(

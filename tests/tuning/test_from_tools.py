@@ -155,7 +155,8 @@ def test_exploring_and_practice_keep_to_the_minutes(script, monkeypatch, minutes
     monkeypatch.setattr(trials, "time", clock)
     assert main([*TUNE, *ASKED, "--minutes", str(minutes)]) == 0
     assert len(backend.requests) == 3 * minutes
-    assert "not measured" in Path("best.yml").read_text()
+    config = Path("best.yml").read_text()
+    assert "not measured" in config and "describe(table='klienter')" in config
 
 
 def test_requests_come_from_a_file_as_notepad_saves_it(script, write):
