@@ -188,9 +188,20 @@ def replaced(name, text):
     return lambda folder: (folder / name).write_text(text)
 
 
+def sharded(index):
+    def damage(folder):
+        (folder / "model.safetensors").rename(folder / "1.st")
+        (folder / "model.safetensors.index.json").write_text(index)
+
+    return damage
+
+
 BROKEN_FILES = [
     (without("tokenizer*"), "no tokenizer files"),
     (without("*.safetensors"), "has no model.safetensors"),
+    (sharded("{"), "index.json is damaged"),
+    (sharded('{"weight_map": {"a": "2.st"}}'), "has no 2.st"),
+    (replaced("config.json", "{"), "cannot load"),
     (replaced("tokenizer.json", "{"), "cannot load the tokenizer"),
     (replaced("model.safetensors", "version https://git-lfs.github.com/spec/v1"), "git lfs pull"),
 ]

@@ -154,9 +154,13 @@ def _absence_mark(folder: Path, file: str) -> Path:
 
 
 def _weight_files(folder: Path, kind: str) -> list[str]:
-    if not (index := folder / f"{kind}.index.json").exists():
+    index = folder / f"{kind}.index.json"
+    if (folder / kind).exists() or not index.exists():  # transformers prefers the single file.
         return [kind]
-    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    try:
+        return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    except (ValueError, KeyError) as error:
+        raise UsageError(f"{index} is damaged: copy or download it again") from error
 
 
 def _fetch_small_files(name: str, folder: Path) -> None:
