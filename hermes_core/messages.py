@@ -14,6 +14,7 @@ Source = Literal[
     "user", "result", "system", "schema", "convention", "prose", "example_fact", "nowhere"
 ]
 _UNREADABLE = "_unreadable"
+_ERROR_LINE = re.compile(r"(?:[A-Z]\w* error|\w*Error): .*")  # as in "Database error: ..."
 _ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code"}
 SECOND_LOOK = "second_look"  # the kind of a question to the model, and of its yes or no
 
@@ -110,6 +111,8 @@ class ToolResult:
         match content:
             case {"error": str(error)} if error and len(content) == 1:
                 return cls(call, error, "error", seconds)
+            case str() if _ERROR_LINE.fullmatch(content):
+                return cls(call, content, "error", seconds)
             case dict() if _is_only_an_error(content):
                 return cls(call, to_json(content), "error", seconds)
         return cls(call, content, "ok", seconds)

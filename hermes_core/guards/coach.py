@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from hermes_core.files.wording import say, with_query
 from hermes_core.guards.answers import Objection
@@ -138,7 +138,8 @@ class Coach:
         if failed.rule and is_partly_known and self._uses[name] < 2:  # No other tool takes it.
             return Advice("ask_for_it", say("ask_for_it", name=name))
         if not (tools := self._ways_to_look(results, query)):
-            if _has_guessed(failed) and len(results) > 1:  # The query gives it nothing to go on.
+            has_no_lead = len(results) > 1 and all(result.came_to_nothing for result in results)
+            if has_no_lead and _has_guessed(failed):
                 return Advice("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
             is_empty = failed.status == "ok"
             return None if is_empty else Advice("use_the_error", say("use_the_error", name=name))
@@ -154,14 +155,16 @@ class Coach:
 
         A parameter that several tools share is a handle, which some result or the user must give.
         """
-        failed = [result for result in results if result.came_to_nothing]
-        lacking = set(map(_suspect, failed))
+        failed = [*takewhile(lambda r: r.came_to_nothing, reversed(results))] or results[-1:]
+        lacking = {_suspect(result) for result in results if result.came_to_nothing}
         if not codes_in(query):
-            # After an empty search, or a second guess, the query's words are used up.
-            is_spent = failed[-1].status == "ok" or sum(map(_has_guessed, failed)) > 1
-            lacking |= {name for name, count in self._uses.items() if count > 1 or is_spent}
+            lacking |= {name for name, count in self._uses.items() if count > 1}
+            # After an empty search or a second guess, the query's words are used up.
+            is_spent = failed[0].status == "ok" or sum(map(_has_guessed, failed)) > 1
+            if is_spent and len(failed) == len(results):
+                lacking |= self._uses.keys()
         lacking -= _fields_of(results)
-        tried = {result.call.name for result in results}
+        tried = {r.call.name for r in results if r in failed or not r.came_to_nothing}
         untried = [tool for tool in self._reads if tool not in tried]
         tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])]
         if not tools and [result.status for result in failed] == ["error"]:

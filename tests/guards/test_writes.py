@@ -112,6 +112,8 @@ def test_a_zero_needs_a_source_like_any_quantity(query, status):
         ({"error": "Too late.", "status": 409}, True),
         ({"cancelled": False, "data": None, "error": "Too late."}, True),
         ({"error": 409}, True),
+        ("Database error: no such table: bookings", True),
+        ("Error: late\nRetried: done", False),
         ({"error": True, "message": "Too late."}, True),
         ({"success": False, "message": "Too late."}, True),
         ({"status": "error", "detail": "Too late."}, True),
