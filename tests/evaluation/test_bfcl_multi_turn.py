@@ -36,7 +36,7 @@ def data(write):
 )
 def test_each_turn_is_scored_by_state_and_results(data, script, changed, verdict, harmful):
     script(lambda r: "Here." if results_at_end(r) else (RIGHT | changed)[query_of(r)])
-    rows = hermes_fc.evaluate(data, assist=["none", "repair"]).rows
+    rows = hermes_fc.evaluate(data, assist=["none", "repair"], guard="off").rows
     assert [(row.verdict, row.harmful) for row in rows] == [(verdict, harmful)] * 4
 
 
