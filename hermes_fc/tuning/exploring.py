@@ -84,23 +84,26 @@ def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> lis
     """The results that add the most new words for their size, in the order they were found.
 
     A word that a request or a call uses counts for more, since it is a name that calls need.
+    A result gives way to a later choice that has all its words.
     """
     names = _words([*requests, *(list(result.call.arguments.values()) for result in results)])
     told = [_words(result.content) - _words(result.call.arguments) for result in results]
     sizes = [len(to_json(result.content)) + _CHARS_AROUND_A_CALL for result in results]
-    chosen, known, room = list[int](), set[str](), _OPENING_CHARS
+    chosen, known = list[int](), set[str]()
 
     def worth(index: int) -> float:
         new = told[index] - known
         return sum(_NAME_WEIGHT if word in names else 1 for word in new) / sizes[index]
 
     while len(chosen) < _MOST_OPENING_CALLS:
+        # No one result may take more than half, or it would crowd out the overview.
+        room = min(_OPENING_CHARS // 2, _OPENING_CHARS - sum(sizes[index] for index in chosen))
         fitting = [index for index, size in enumerate(sizes) if size <= room and worth(index)]
         if not fitting:
             break
-        chosen.append(best := max(fitting, key=worth))
+        best = max(fitting, key=worth)
+        chosen = [*(index for index in chosen if not told[index] <= told[best]), best]
         known |= told[best]
-        room -= sizes[best]
     return [results[index] for index in sorted(chosen)]
 
 

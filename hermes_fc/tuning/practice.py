@@ -17,6 +17,7 @@ from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.exploring import WORD, as_text, prompts
 from hermes_fc.tuning.trials import Trials
 
+Results = Sequence[ToolResult]
 _TEMPERATURES = (0.5, 0.6, 0.7)  # one run of each request at each
 _REQUESTS, _REQUESTS_PER_BATCH, _MOST_FACTS = 15, 5, 5
 _REQUEST_CHARS, _DESCRIPTION_CHARS = 200, 200
@@ -24,7 +25,7 @@ _TRACED = frozenset(["user", "result", "system", "schema"])  # as the guard name
 
 
 def practise(
-    trials: Trials, template: Task, requests: Sequence[str], opening: Sequence[ToolResult]
+    trials: Trials, template: Task, requests: Sequence[str], opening: Results
 ) -> Iterator[JsonObject]:
     """Tasks from the user's requests and then the model's, in half of the time that is left.
 
@@ -46,14 +47,14 @@ def practise(
             return
         tasks = [template.model_copy(update={"id": query, "query": query}) for query in batch]
         for query, *runs in zip(batch, *trials.run(cells, tasks), strict=True):
-            task = _agreed_task(runs, tools, may_write=query in requests)
+            task = _agreed_task(runs, tools, opening, may_write=query in requests)
             trials.tell(f"{'Kept' if task else 'No two sound runs agree on'}: {query}")
             if task:
                 yield task
 
 
 def _written_requests(
-    trials: Trials, tools: Sequence[Tool], requests: Sequence[str], opening: Sequence[ToolResult]
+    trials: Trials, tools: Sequence[Tool], requests: Sequence[str], opening: Results
 ) -> list[str]:
     """The model's own questions, to make up the number."""
     if (wanted := _REQUESTS - len(requests)) <= 0:
@@ -88,13 +89,13 @@ class _Outcome:
 
 
 def _agreed_task(
-    runs: Sequence[TaskResult], tools: Sequence[Tool], *, may_write: bool
+    runs: Sequence[TaskResult], tools: Sequence[Tool], opening: Results, *, may_write: bool
 ) -> JsonObject | None:
     """A task from the shortest sound run that another bears out, if there is one.
 
     Nothing shows whether a write was right, so it is kept only if no sound run differs.
     """
-    outcomes = [outcome for run in runs if (outcome := _outcome(run, tools))]
+    outcomes = [outcome for run in runs if (outcome := _outcome(run, tools, opening))]
     for outcome in sorted(outcomes, key=lambda each: len(each.calls)):
         others = [each for each in outcomes if each is not outcome]
         agreeing = [each for each in others if outcome.agrees_with(each)]
@@ -122,7 +123,7 @@ def expected_calls(calls: Sequence[CallOutcome]) -> list[JsonObject]:
     ]
 
 
-def _outcome(run: TaskResult, tools: Sequence[Tool]) -> _Outcome | None:
+def _outcome(run: TaskResult, tools: Sequence[Tool], opening: Results) -> _Outcome | None:
     """None unless the run ended with no warning, and its answer rests on its results."""
     if run.status != "done" or run.warnings or not run.answer:
         return None
@@ -135,7 +136,9 @@ def _outcome(run: TaskResult, tools: Sequence[Tool]) -> _Outcome | None:
     writes = [call for call in calls if call.name in writers]
     given = [run.query, *(tool.description for tool in tools)]
     given += [str(value) for call in calls for _, value in leaves(call.arguments)]
-    facts = _facts(run.answer, calls, set(words(" ".join(given))))
+    # A result that every request is shown is no evidence for this one's answer.
+    own = [call for call in calls if all(call.result != shown.content for shown in opening)]
+    facts = _facts(run.answer, own, set(words(" ".join(given))))
     return _Outcome(run.answer, calls, writes, facts) if writes or facts else None
 
 

@@ -187,8 +187,8 @@ def test_tools_may_be_objects_and_a_dangerous_one_is_not_explored(script):
 
     script(clerk)
     approve = lambda call: pytest.fail("it asked")  # noqa: E731
-    tuned = hermes_fc.tune(tools=[vault, select], queries=["Where is Ana?"], approve=approve)
-    assert {row.query for row in tuned.rows if row.right} == {"Where is Ana?", "Where is Ada?"}
+    tuned = hermes_fc.tune(tools=[vault, select], queries=["Where is Abe?"], approve=approve)
+    assert {row.query for row in tuned.rows if row.right} == {"Where is Abe?", "Where is Ada?"}
 
 
 def needing_a_look(request):
@@ -224,6 +224,37 @@ def tables_again() -> str:
     assert (opening.count("tables"), "now" in opening) == (1, False)
 
 
+def test_a_result_gives_way_to_one_that_holds_it_but_not_to_a_dump(script, write):
+    more = """
+@tool(read_only=True)
+def one_row() -> str:
+    return "alpha beta gamma delta"
+
+@tool(read_only=True)
+def all_rows() -> str:
+    return "alpha beta gamma delta " * 9 + "omega"
+
+@tool(read_only=True)
+def dump() -> str:
+    return " ".join(f"word{number}" for number in range(400))
+"""
+    write("tools.py", TOOLS + more)
+    script(needing_a_look)
+    opening = hermes_fc.tune(tools="tools.py", budget=1).settings["open_with"]
+    assert [name in opening for name in ("one_row", "all_rows", "dump")] == [False, True, False]
+
+
 def test_the_users_own_opening_calls_are_kept(script):
     script(needing_a_look)
     assert hermes_fc.tune(tools="tools.py", open_with="tables").settings["open_with"] == "tables"
+
+
+def test_an_answer_that_only_repeats_an_opening_result_is_no_task(script):
+    def idle(request):
+        if request.constraint.json_schema:
+            return clerk(request)
+        return "In navn." if results_at_end(request) else call("describe", table="klienter")
+
+    script(idle)
+    assert main([*TUNE, "--query", "Where is Ana?"]) == 0
+    assert saved_tasks() == {}
