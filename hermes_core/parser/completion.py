@@ -35,14 +35,14 @@ _SPARE_CLOSERS = re.compile(rf"(?:\s*+{CALL_CLOSE})*+")
 _MOST_BROKEN_BLOCKS = 64
 
 ReadBlock = Callable[[str, int], tuple[list[ToolCall], int]]
-Verdict = Literal["calls", "answer", "malformed", "narrated"]
+ReplyKind = Literal["calls", "answer", "malformed", "narrated"]
 
 
 @dataclass(frozen=True)
 class Completion:
     """A parsed reply. `faults` has the reason for each tagged call that could not be read."""
 
-    verdict: Verdict
+    verdict: ReplyKind
     calls: list[ToolCall]
     content: str
     reasoning: str
@@ -56,7 +56,7 @@ def parse_completion(text: str) -> Completion:
     calls = [call for call in said.calls if not call.fault]
     only_unrun = say("after_invented_result")  # Such a call was readable.
     faults = [call.fault for call in said.calls if call.fault and call.fault != only_unrun]
-    verdict: Verdict = "malformed" if faults else "calls" if calls else "answer"
+    verdict: ReplyKind = "malformed" if faults else "calls" if calls else "answer"
     verdict = "narrated" if reply.has_untagged_call else verdict
     return Completion(verdict, calls, said.content, said.reasoning, faults)
 
