@@ -15,11 +15,11 @@ from hermes_fc.evaluation.experiment import Cell, Experiment
 from hermes_fc.evaluation.results import Evaluation
 from hermes_fc.evaluation.runner import Runner
 from hermes_fc.evaluation.tasks import Task, given_tasks
-from hermes_fc.evaluation.toolbox import Objects, Scorer, Toolbox
+from hermes_fc.evaluation.toolbox import Scorer, Toolbox
 from prompter import Examples, Prompter
 
 if TYPE_CHECKING:
-    from hermes_fc.evaluation.report.page import Report
+    from hermes_fc.evaluation.report.page import ExperimentReport
     from hermes_fc.tuning.tune import Tuning
 
 JOURNAL = "journal.jsonl"
@@ -56,18 +56,19 @@ def evaluate(
         on_event: Hears notices and warnings.
         settings: Any flag of the command line, such as `num_fewshot=[0, 3]`.
     """
-    experiment, found, objects = _prepare(tasks, tools, schema, scorer, settings)
+    experiment, found = _prepare(tasks, tools, schema, settings)
     cells = [replace(cell, examples=examples) for cell in experiment.all_cells()]
     if out:
         require_extra("eval", "scipy", "matplotlib")
-    folder, toolbox = Path(out) if out else None, Toolbox(as_list(allow), approve, objects=objects)
+    folder = Path(out) if out else None
+    toolbox = _toolbox(tools, schema, scorer, allow, approve)
     with Runner(toolbox, folder and folder / JOURNAL, on_event, concurrency=concurrency) as runner:
         return run_experiment(runner, cells, found, folder)[0]
 
 
 def run_experiment(
     runner: Runner, cells: Sequence[Cell], tasks: Sequence[Task], folder: Path | None
-) -> tuple[Evaluation, "Report | None"]:
+) -> tuple[Evaluation, "ExperimentReport | None"]:
     """What `evaluate` and `hermes-fc eval` both do: validate, run, and write the folder."""
     for cell in cells:
         Prompter(cell.settings, examples=cell.examples)
@@ -110,10 +111,10 @@ def tune(
     if tasks is None and tools is None:
         raise UsageError("give tasks, or tools to make them from")
     allowance, path = Allowance(minutes, budget), Path(out) if out else None
-    _, found, objects = _prepare(tasks, tools, schema, scorer, {})
+    _, found = _prepare(tasks, tools, schema, {})
     if path:
         check_out(path, [tasks] if isinstance(tasks, Path | str) else [])
-    toolbox = Toolbox(as_list(allow), approve, objects=objects)
+    toolbox = _toolbox(tools, schema, scorer, allow, approve)
     journal = path and path.with_suffix(".journal.jsonl")
     with Runner(toolbox, journal, on_event, concurrency=concurrency) as runner:
         trials = Trials(runner, settings, allowance, teacher)
@@ -126,13 +127,19 @@ def _files(tools: Any) -> list[Path]:
     return [Path(each) for each in as_list(tools) if isinstance(each, Path | str)]
 
 
-def _prepare(
-    tasks: Tasks | None, tools: Any, schema: Any, scorer: Scorer | None, grid: JsonObject
-) -> tuple[Experiment, list[Task], Objects]:
+def _toolbox(
+    tools: Any, schema: Any, scorer: Scorer | None, allow: Collection[str], approve: Approve
+) -> Toolbox:
     objects = [each for each in as_list(tools) if not isinstance(each, Path | str)]
+    return Toolbox(as_list(allow), approve, tools=objects, schema=schema, scorer=scorer)
+
+
+def _prepare(
+    tasks: Tasks | None, tools: Any, schema: Any, grid: JsonObject
+) -> tuple[Experiment, list[Task]]:
     experiment = Experiment(data=[str(tasks)], tools=_files(tools), grid=grid)
     given = None if isinstance(tasks, Path | str | None) else given_tasks(tasks)
     if schema is not None:
         validator_for(schema)  # Validate early.
     found = [] if tasks is None else experiment.all_tasks(given, has_tools=tools is not None)
-    return experiment, found, Objects(objects, schema, scorer)
+    return experiment, found

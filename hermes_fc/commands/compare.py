@@ -39,22 +39,22 @@ def run(flags: argparse.Namespace) -> int:
             raise UsageError("the two share no task with the same query")
         if left_out := len(before.runs) + len(after.runs) - 2 * len(shared):
             notes.append(f"Left out: {left_out} task(s) that only one of them has.")
-        if before.rules != after.rules:
+        old_rules, new_rules = before.rows[0].rules, after.rows[0].rules
+        if old_rules != new_rules:
             notes.append(
-                f"A was scored under rules {before.rules} and B under rules {after.rules}, "
+                f"A was scored under rules {old_rules} and B under rules {new_rules}, "
                 "which can give one run different verdicts."
             )
-        before = before.on(shared)
-        after = SettingRuns(after.label, {task: after.runs[twin] for task, twin in shared.items()})
+        before, after = before.on(shared), after.on(shared.values())
         lines.append(
             {
                 "A": before.label,
                 "B": after.label,
                 "right in A": before.right,
                 "right in B": after.right,
-                "harmful in A": before.harmful if before.rules > 1 else "not counted",
-                "harmful in B": after.harmful if after.rules > 1 else "not counted",
-                "rules": "/".join(dict.fromkeys(str(each.rules) for each in (before, after))),
+                "harmful in A": before.harmful if old_rules > 1 else "not counted",
+                "harmful in B": after.harmful if new_rules > 1 else "not counted",
+                "rules": old_rules if old_rules == new_rules else f"{old_rules}/{new_rules}",
                 "points gained [95%]": gain(before, after, len(pairs)),
             }
         )

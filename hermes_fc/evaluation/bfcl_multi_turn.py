@@ -136,15 +136,11 @@ def _documented(name: str) -> list[Tool]:
     folder = Path(_config().__file__).parents[1] / "data" / "multi_turn_func_doc"
     tools, in_order = [], ToolOptions(interactive=True)  # A call may rely on the one before it.
     for doc in read_json_lines(folder / _config().MULTI_TURN_FUNC_DOC_FILE_MAPPING[name]).values():
-        schema, returned = (
-            doc | {"parameters": as_json_schema(doc["parameters"])},
-            doc.get("response", {}),
-        )
+        schema = doc | {"parameters": as_json_schema(doc["parameters"])}
+        fields = field_names(returned := doc.get("response", {}), returned)
         tool = tool_from_schema(schema, getattr(_class(name), doc["name"]), name, in_order)
         # BFCL checks no types, and its own truth breaks some of its schemas.
-        tools.append(
-            replace(tool, validate=deepcopy, result_fields=field_names(returned, returned))
-        )
+        tools.append(replace(tool, validate=deepcopy, result_fields=fields))
     return tools
 
 

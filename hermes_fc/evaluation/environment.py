@@ -5,14 +5,13 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from hermes_core.errors import ToolError, UsageError
 from hermes_core.messages import JsonObject, to_json
-from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.loading import ToolSet, with_unique_names
 from hermes_core.tools.mcp.config import is_mcp_file
@@ -38,13 +37,10 @@ class ToolSource:
         self.uses_outside_state = False
         if self.has_python:
             self._describe()
-        servers = self.start_servers(self.warnings.append)
-        self.mcp_tools = servers.tools
-        servers.close()
-        self.schemas = [
-            tool.schema
-            for tool in with_unique_names([*self.python_tools.values(), *self.mcp_tools])
-        ]
+        with closing(self.start_servers(self.warnings.append)) as servers:
+            self.mcp_tools = servers.tools
+        tools = with_unique_names([*self.python_tools.values(), *self.mcp_tools])
+        self.schemas = [tool.schema for tool in tools]
 
     def start_servers(self, warn: Callable[[str], None] = lambda text: None) -> ToolSet:
         with _starting_servers:
@@ -55,7 +51,7 @@ class ToolSource:
         return servers
 
     def _describe(self) -> None:
-        with ToolProcess() as process:
+        with closing(ToolProcess()) as process:
             found = wait_for(process.ask("describe", self.python_files, self.objects))
         self.python_tools = dict(found["tools"])
         self.uses_outside_state = found["uses_outside_state"]
@@ -108,21 +104,16 @@ class Environment:
                 wait_for(self._loaded)  # A server may open the files that the hook resets.
             self._servers = source.start_servers()
 
-    def find_scorer(self, source: str) -> None:
-        """Load a scorer into the tools' process, where it sees the state that the task left."""
-        self.start()
-        self._process = self._process or ToolProcess()
-        wait_for(self._ask("find_scorer", source))
+    def ask(self, method: str, *arguments: Any) -> Any:
+        """Call a method of `tool_host.Host` in the tools' process, where their state is."""
+        return wait_for(self._ready_process().ask(method, *arguments))
 
-    def score(self, task: JsonObject, result: Result) -> bool:
-        return bool(wait_for(self._ask("score", task, result)))
-
-    def _ask(self, method: str, *arguments: Any) -> Future[Any]:
+    def _ready_process(self) -> ToolProcess:
         self.start()
         if self._loaded:
             wait_for(self._loaded)  # Tools whose reset failed must not run.
-        assert self._process
-        return self._process.ask(method, *arguments)
+        self._process = self._process or ToolProcess()  # A scorer needs one even with no tools.
+        return self._process
 
     def _python_tool(self, place: Place, tool: Tool) -> Tool:
         """A stand-in, whose keywords are the JSON form of those that the real tool gets."""
@@ -131,18 +122,17 @@ class Environment:
         def validate(arguments: JsonObject) -> JsonObject:
             keywords = arguments
             with suppress(ToolError):  # The process has ended, and the call will say so.
-                keywords = wait_for(self._ask("validate", place, arguments))
+                keywords = self.ask("validate", place, arguments)
             written[to_json(keywords)] = arguments
             return keywords
 
         async def handler(**keywords: Any) -> Any:
             session_id = keywords.pop(tool.options.session_parameter or "", "")
-            reply = self._ask("call", place, written[to_json(keywords)], session_id)
-            process = self._process
+            process = self._ready_process()
+            reply = process.ask("call", place, written[to_json(keywords)], session_id)
             try:
                 return await asyncio.wrap_future(reply)
             except asyncio.CancelledError:  # Its time is up.
-                assert process
                 process.kill()
                 raise
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
@@ -21,8 +21,9 @@ from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import RETIRED, ModelSettings, Settings
+from hermes_core.tools.loading import as_list
 from hermes_fc.evaluation.journal import FORMAT
-from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, Rows, Task, load_tasks
+from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, RowChoice, Task, load_tasks
 from prompter import Examples
 
 _MODEL = ("model_path", "base_url")
@@ -55,21 +56,16 @@ class Experiment(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    data: list[str] = Field(list(SUITE_HALVES), min_length=1)
-    tools: list[Path] = []
+    data: Annotated[list[str], BeforeValidator(as_list)] = Field(list(SUITE_HALVES), min_length=1)
+    tools: Annotated[list[Path], BeforeValidator(as_list)] = []
     json_schema: str | None = Field(None, alias="schema")
     scorer: str | None = None
-    rows: Rows = "all"
+    rows: RowChoice = "all"
     limit: int | None = Field(None, ge=1)
     grid: dict[str, Any] = {}
     cells: list[dict[str, Any]] = Field([{}], min_length=1)
     _tasks: list[Task] | None = None  # of a finished run, in place of `data`
     _varied: dict[Settings, JsonObject] = {}  # what labelled that run's cells
-
-    @field_validator("data", "tools", mode="before")
-    @classmethod
-    def _accept_one_file(cls, value: Any) -> Any:
-        return [] if value is None else _as_list(value)
 
     @classmethod
     def read(cls, path: Path, emit: Listener) -> Self:
@@ -85,7 +81,7 @@ class Experiment(BaseModel):
         found.scorer = found.scorer and str(path.parent / found.scorer)
         for name in ("config", *FILE_SETTINGS):
             if name in found.grid:
-                found.grid[name] = [beside(path, each) for each in _as_list(found.grid[name])]
+                found.grid[name] = [beside(path, each) for each in _axis(found.grid[name])]
             for cell in (cell for cell in found.cells if name in cell):
                 cell[name] = beside(path, cell[name])
         return found
@@ -130,11 +126,8 @@ class Experiment(BaseModel):
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
                 task.json_schema = self.json_schema or agreed(config_schema, "schema")
-            if (
-                task.tools is None
-                and not (task.is_json or task.scenario)
-                and (self.tools or not has_tools)
-            ):
+            needs_tools = task.tools is None and not (task.is_json or task.scenario)
+            if needs_tools and (self.tools or not has_tools):
                 task.use_tools(self.tools or agreed(config_tools, "tools") or [DEFAULT_TOOLS])
         return tasks
 
@@ -153,7 +146,7 @@ class Experiment(BaseModel):
         return list(cells.values())
 
     def _points(self) -> list[dict[str, Any]]:
-        axes = {name: [v] if name == "read_only" else _as_list(v) for name, v in self.grid.items()}
+        axes = {name: [v] if name == "read_only" else _axis(v) for name, v in self.grid.items()}
         if empty := [name for name, values in axes.items() if not values]:
             raise UsageError(f"the grid has no values for {empty[0]}")
         for name in axes.keys() & _MAY_BE_NONE:
@@ -183,12 +176,9 @@ def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:
     named = [model for model in models if model.keys() & _MODEL]
     resolved = []
     for point, model in zip(points, models, strict=True):
-        is_open = named and not model.keys() & _MODEL
-        choices = (
-            [Settings.overridden(each, with_config(point)) for each in named]
-            if is_open
-            else [with_config(point)]
-        )
+        choices = [with_config(point)]
+        if named and not model.keys() & _MODEL:
+            choices = [Settings.overridden(each, choices[0]) for each in named]
         if any(choice != choices[0] for choice in choices):
             raise UsageError("the configs name different models: choose one by --model_path")
         resolved.append(choices[0])
@@ -198,10 +188,11 @@ def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:
 def _agreed(configs: Collection[str], read: Callable[[str], Any], key: str) -> Any:
     """Cells are compared on the same tasks, so their configs must name the same files."""
     named = list(filter(None, map(read, sorted(configs))))
-    if len({tuple(map(os.path.realpath, _as_list(files))) for files in named}) > 1:
+    if len({tuple(map(os.path.realpath, as_list(files))) for files in named}) > 1:
         raise UsageError(f"the configs differ in their {key}: choose by --{key}")
     return next(iter(named), None)
 
 
-def _as_list(value: Any) -> list[Any]:
+def _axis(value: Any) -> list[Any]:
+    """The values that a grid gives a setting. None is one of them."""
     return value if isinstance(value, list) else [value]

@@ -26,22 +26,19 @@ class Journal:
     def __init__(self, path: Path | None) -> None:
         self.path, self._digest = path, cache(file_digest)
         self.replies: dict[str, JsonObject] = {}
-        self._rows: dict[str, TaskResult] = {}
+        self.rows: dict[str, TaskResult] = {}
         for line in read_lines(path) if path else ():
             self._note_replies(line.get("exchanges", ()))
             if line.get("finished"):
-                self._rows.clear()
+                self.rows.clear()
             elif "code" in line and line["code"] == self._digests(line["code"]):
-                self._rows[line["key"]] = TaskResult.from_json(line)
-
-    def get(self, key: str) -> TaskResult | None:
-        return self._rows.get(key)
+                self.rows[line["key"]] = TaskResult.from_json(line)
 
     def add(self, row: TaskResult, code_files: Iterable[str]) -> None:
         """A settled row is resumed for as long as the code that its tools imported is unchanged."""
         self._note_replies(row.exchanges)
         if row.is_settled:
-            self._rows[row.key] = row
+            self.rows[row.key] = row
         if self.path:
             code = {"code": self._digests(code_files)} if row.is_settled else {}
             append_line(self.path, row.to_json() | code)

@@ -1,13 +1,16 @@
 """What came of each task, as programs get it and as results.jsonl stores it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 from hermes_core.loop import opening
 from hermes_core.messages import SECOND_LOOK, JsonObject
 from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
 from hermes_fc.evaluation.scoring import RULES, Verdict
 
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 _AS_THEY_ARE = (
     *("cell", "task", "category", "query", "verdict", "status", "answer", "why", "spare"),
     *("fault", "rules", "key", "notes", "examples", "transcript", "exchanges"),
@@ -113,8 +116,8 @@ class Evaluation:
     @property
     def cells(self) -> dict[str, "Evaluation"]:
         """The part for each point of the grid, by its label."""
-        labels = dict.fromkeys(row.cell for row in self.rows)
-        return {each: Evaluation([row for row in self.rows if row.cell == each]) for each in labels}
+        by_label = grouped(self.rows, lambda row: row.cell)
+        return {label: Evaluation(rows) for label, rows in by_label.items()}
 
     @property
     def conclusion(self) -> str:
@@ -122,3 +125,10 @@ class Evaluation:
         from hermes_fc.evaluation.report.summary import conclusion, pooled  # It needs scipy.
 
         return conclusion(pooled(self.rows))
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

@@ -19,11 +19,11 @@ from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings, Settings
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.journal import Journal, code_digest, digest
-from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.results import TaskResult, grouped
 from hermes_fc.evaluation.solver import Solver
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
-from prompter import Prompter, open_model
+from prompter import open_model
 
 _OUR_CODE = ("functioncall.py", "jsonmode.py", "prompter.py", "hermes_*/**/*.py")
 _MOST_TASKS_WITH_SERVERS = 16  # Each has a copy of every server, and one can take 100 MB.
@@ -34,9 +34,15 @@ class CellResults:
     """One cell's rows, in the order of the tasks. `setup` describes the model and the prompt."""
 
     cell: Cell
-    setup: JsonObject
+    setup: JsonObject = field(default_factory=dict)
     rows: list[TaskResult] = field(default_factory=list)
     is_batched: bool = False  # Its tasks' seconds then include waiting for others.
+
+    @property
+    def chosen(self) -> JsonObject:
+        """The settings, with what the model's profile chose for those that were left open."""
+        profile = self.setup["prompt"]["profile"]
+        return {k: profile.get(k) if v is None else v for k, v in self.setup["settings"].items()}
 
 
 @dataclass(eq=False)
@@ -77,13 +83,10 @@ class Runner:
             self._journal.finish()
 
     def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[CellResults]:
-        results: dict[int, CellResults] = {}
-        models = [cell.settings.for_model() for cell in cells]
-        for model in dict.fromkeys(models):
-            numbers = [number for number, each in enumerate(models) if each == model]
-            found = self._run_on_one_model([cells[number] for number in numbers], tasks)
-            results.update(zip(numbers, found, strict=True))
-        return [results[number] for number in range(len(cells))]
+        results = list(map(CellResults, cells))
+        for group in grouped(results, lambda each: each.cell.settings.for_model()).values():
+            self._run_on_one_model(group, tasks)
+        return results
 
     def backend(self, settings: Settings) -> Backend:
         if (model := settings.for_model()) not in self._backends:
@@ -92,20 +95,18 @@ class Runner:
             self._backends[model] = open_model(Settings(**dict(model)), self.emit)[0]
         return self._backends[model]
 
-    def _run_on_one_model(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[CellResults]:
-        backend = self.backend(cells[0].settings)
+    def _run_on_one_model(self, cells: Sequence[CellResults], tasks: Sequence[Task]) -> None:
+        backend, replies = self.backend(cells[0].cell.settings), self._journal.replies
+        template = backend.template and backend.template.source
         keys = [digest([task.as_json(), self.toolbox.identity(task)]) for task in tasks]
-        results, items = [], list[_Item]()
-        for cell in cells:
-            solver = Solver(
-                backend, cell, self.toolbox, self.emit, self.watch, self._journal.replies
-            )
-            results.append(CellResults(cell, _setup(backend, cell, solver.prompter)))
-            template = backend.template and backend.template.source
-            cell_key = digest([code_digest(*_OUR_CODE), results[-1].setup, template])
+        items = []
+        for results in cells:
+            solver = Solver(backend, results.cell, self.toolbox, self.emit, self.watch, replies)
+            results.setup = solver.setup
+            cell_key = digest([code_digest(*_OUR_CODE), results.setup, template])
             for task, task_key in zip(tasks, keys, strict=True):
                 key = digest([cell_key, task_key])
-                items.append(_Item(task, results[-1], solver, key, self._journal.get(key)))
+                items.append(_Item(task, results, solver, key, self._journal.rows.get(key)))
 
         queues: dict[int, list[_Item]] = {}  # by how many may run at once
         for item in sorted(items, key=lambda item: _prefix_of(item.task)):
@@ -121,9 +122,8 @@ class Runner:
 
         for item in items:
             assert item.row
-            labels = item.results.cell.label, item.task.own_columns
-            item.results.rows.append(replace(item.row, cell=labels[0], notes=labels[1]))
-        return results
+            row = replace(item.row, cell=item.results.cell.label, notes=item.task.own_columns)
+            item.results.rows.append(row)
 
     def _drain(self, queue: Sequence[_Item], width: int) -> None:
         errors_in_a_row = 0
@@ -153,16 +153,6 @@ class Runner:
         if call := row.hindered_call:
             cause = f"the call of {call.name} did not run to its end: {call.result}"
             self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))
-
-
-def _setup(backend: Backend, cell: Cell, prompter: Prompter) -> JsonObject:
-    return {
-        "model": backend.description,
-        "weights": backend.identity,
-        "call_format": str(prompter.format),
-        "settings": cell.settings.for_record(),
-        "prompt": prompter.sources(),
-    }
 
 
 def _prefix_of(task: Task) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from hermes_core.fewshot.worked_tasks import ExpectedCall, Facts, Question, StateCheck, WrittenTask
-from hermes_core.messages import JsonObject, to_json
+from hermes_core.messages import JsonObject, leaves, to_json
 from hermes_core.results import CallOutcome, Result
 from hermes_core.tools.schemas import alternatives
 from hermes_fc.evaluation import bfcl
@@ -75,9 +75,8 @@ class Scoring:
             why = self._faults_of_answer(turn, result.answer)
         elif verdict == "right" and turn.asks and harmful:
             verdict = "needless call"
-        return Judgement(
-            verdict, harmful, why, len(self._unlisted(turn, reads)) if turn.ways else 0
-        )
+        spare = self._unlisted(turn, reads) if turn.ways else []
+        return Judgement(verdict, harmful, why, len(spare))
 
     def _verdict(self, turn: Question, result: Result) -> Verdict:
         has_asked = result.status == "needs_input"
@@ -192,20 +191,14 @@ def _faults_of_state(check: StateCheck, found: CallOutcome) -> list[str]:
     if (found.status == "error") != check.fails:
         return [f"{shown} {'does not fail' if check.fails else 'fails'}: {result}"]
     # In JSON, a line break would run into the word after it.
-    lacking = _lacking(check.facts, [to_json(found.result), *_strings_in(found.result)])
+    texts = [text for _, text in leaves(found.result) if isinstance(text, str)]
+    lacking = _lacking(check.facts, [to_json(found.result), *texts])
     return [f"{shown} lacks {fact}: {result}" for fact in lacking]
 
 
 def _lacking(facts: Facts, texts: Sequence[str]) -> list[str]:
     lacking = [fact for fact in facts if not any(states(text, fact) for text in texts)]
     return [fact if isinstance(fact, str) else " or ".join(fact) for fact in lacking]
-
-
-def _strings_in(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in _strings_in(item)]
-    return [value] if isinstance(value, str) else []
 
 
 def differences(given: Any, expected: Any, place: str = "") -> list[str]:

@@ -78,7 +78,14 @@ class Solver:
     ) -> None:
         self._tracer = TracingBackend(backend, {} if replies is None else replies)
         self._cell, self._toolbox, self._emit, self._watch = cell, toolbox, emit, watch
-        self.prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
+        self._prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
+        self.setup: JsonObject = {
+            "model": backend.description,
+            "weights": backend.identity,
+            "call_format": str(self._prompter.format),
+            "settings": cell.settings.for_record(),
+            "prompt": self._prompter.sources(),
+        }
         self._agents: dict[object, tuple[Agent, Environment]] = {}
         self._worked_out: set[object] = set()  # the examples whose calls each agent has run
         self._making = threading.Lock()
@@ -112,7 +119,7 @@ class Solver:
             harmful_calls=[call for each in turns.judgements for call in each.harmful],
             spare=sum(each.spare for each in turns.judgements),
             fault=fault,
-            examples=list(trace.examples),
+            examples=trace.examples,
             transcript=trace.transcript,
             exchanges=trace.exchanges,
         )
@@ -151,18 +158,19 @@ class Solver:
 
     def _results(self, task: Task, environment: Environment, tools: list[Tool]) -> Iterator[Result]:
         if task.runs_tools:
-            session, held_until = None, (task.scenario or {}).get("held_until", {})
+            agent, session = self._agent(task, tools), None
+            environment.start()
+            held_until = (task.scenario or {}).get("held_until", {})
             for number, turn in enumerate(task.turns):
                 shown = [tool for tool in tools if held_until.get(tool.name, 0) <= number]
-                agent = self._agent(task, shown).with_tools(tools)
-                environment.start()
                 history = () if session else task.history
-                yield (result := agent.run(turn.query, resume=session, history=history))
+                result = agent.with_tools(shown).run(turn.query, resume=session, history=history)
+                yield result
                 session = result.session_id
         elif task.is_json:
             yield JsonWriter(self._toolbox.json_schema(task), **self._options()).run(task.query)[0]
         else:
-            yield first_reply(task, self._tracer, self.prompter, self._cell.settings, self._hear)
+            yield first_reply(task, self._tracer, self._prompter, self._cell.settings, self._hear)
 
     def _look_up(self, check: StateCheck, readers: dict[str, Tool]) -> CallOutcome:
         """Run one of a task's `after` calls. Its result is never cut."""
@@ -170,32 +178,30 @@ class Solver:
             raise UsageError(f"after calls {check.name}, which is not marked as read_only")
         dispatcher = Dispatcher(readers, sys.maxsize, self._toolbox.may_run, ignore)
         found = dispatcher.run_one(ToolCall(check.name, check.arguments))
-        if found.status not in ("ok", "error") or _is_an_excuse(found.content):
+        if found.status not in ("ok", "error") or _was_unavailable(found.content):
             raise UsageError(f"after could not run {check.name}: {found.content}")
         return CallOutcome.of(found)
 
     def _passes_scorer(self, task: Task, environment: Environment, result: Result) -> bool:
         if task.scorer:
-            environment.find_scorer(task.scorer)
-            return environment.score(task.as_json(), result)
-        scorer = self._toolbox.objects.scorer
+            return bool(environment.ask("score", task.scorer, task.as_json(), result))
+        scorer = self._toolbox.scorer
         return not scorer or ask_scorer(lambda: resolve(scorer(task.as_json(), result)))
 
-    def _agent(self, task: Task, shown: list[Tool]) -> Agent:
+    def _agent(self, task: Task, tools: list[Tool]) -> Agent:
         """The agent for these tools. It runs its examples' calls on tools that no task has."""
         box, settings = self._toolbox, self._cell.settings
-        marks = {(tool.name, tool.options.read_only) for tool in shown}
-        key = task.tool_files, bool(task.then), frozenset(marks)
+        marks = frozenset((tool.name, tool.options.read_only) for tool in tools)
+        key = task.tool_files, bool(task.then), marks
         with self._making:
             if key not in self._agents:
                 options, environment = self._options(), box.environment(task)
                 if task.then:  # A later turn is read from the record, so that cannot be in memory.
                     options["db"] = Path(self._folder.name, "sessions.db")
-                tools = box.tools_for(task, environment, settings.read_only)
-                tools = [tool for tool in tools if (tool.name, tool.options.read_only) in marks]
-                self._agents[key] = Agent(tools=tools, approve=box.may_run, **options), environment
+                own = box.tools_for(task, environment, settings.read_only)
+                self._agents[key] = Agent(tools=own, approve=box.may_run, **options), environment
             agent, environment = self._agents[key]
-            examples = self.prompter.examples_for(task.query, box.schemas(task))
+            examples = self._prompter.examples_for(task.query, box.schemas(task))
             if needed := {(key, example.query) for example in examples} - self._worked_out:
                 with environment:
                     agent.prompt(task.query)
@@ -220,10 +226,11 @@ class Solver:
 
 def _outside_fault(result: Result) -> str | None:
     """Why the run says nothing of the model, if it does not."""
-    faults = [f"{call.name}: {call.result}" for call in result.calls if _is_an_excuse(call.result)]
+    faults = [f"{c.name}: {c.result}" for c in result.calls if _was_unavailable(c.result)]
     faults += [warning.message for warning in result.warnings if warning.kind == "fallback"]
     return next(iter(faults), None)
 
 
-def _is_an_excuse(result: Any) -> bool:
+def _was_unavailable(result: Any) -> bool:
+    """Whether a call found its process ended, or no result in the recording."""
     return result in (say("not_recorded"), say("server_gone"))

@@ -19,7 +19,8 @@ from hermes_core.tools.schemas import read_schema_data
 from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation import bfcl, bfcl_multi_turn
 
-Rows = Literal["all", "even", "odd"]
+RowChoice = Literal["all", "even", "odd"]
+TaskKey = tuple[str, str]
 SUITE = Path(__file__).with_name("suite")
 SUITE_HALVES = ("tuning", "reporting")
 SHIPPED = (*SUITE_HALVES, "train", "test")
@@ -47,6 +48,11 @@ class Task(WrittenTask):
         if self.then and self.is_json:
             raise ValueError("a JSON task has one turn")
         return self
+
+    @property
+    def key(self) -> TaskKey:
+        """Two experiments may give one id to different queries."""
+        return self.id, self.query
 
     @property
     def is_json(self) -> bool:
@@ -87,7 +93,7 @@ class Task(WrittenTask):
         return [*self.tool_files, *(split_model_name(name)[0] for name in named)]
 
 
-def load_tasks(sources: Sequence[str], rows: Rows, limit: int | None) -> list[Task]:
+def load_tasks(sources: Sequence[str], rows: RowChoice, limit: int | None) -> list[Task]:
     """Of each file, the chosen rows, thinned evenly to the limit."""
     tasks: dict[str, Task] = {}
     for source in sources:

@@ -110,7 +110,8 @@ class Host:
         if not callable(self._scorer):
             raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
 
-    def score(self, task: JsonObject, result: Result) -> bool:
+    def score(self, source: str, task: JsonObject, result: Result) -> bool:
+        self.find_scorer(source)
         return ask_scorer(lambda: self._resolve(self._scorer(task, result)))
 
     def close(self) -> list[str]:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import cloudpickle
 import psutil
@@ -44,12 +44,6 @@ class ToolProcess:
         self._thread = ThreadPoolExecutor(1)
         self._process_id = self._thread.submit(pickle.load, self._replies)
         self.ask("enter", str(Path.cwd()), list(map(str, sys.path)), dict(os.environ))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def ask(self, method: str, *arguments: Any) -> Future[Any]:
         self._last_reply = self._thread.submit(self._exchange, method, arguments)

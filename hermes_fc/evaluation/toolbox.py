@@ -37,28 +37,24 @@ class ToolFactory:
     make: Callable[[], Any]
 
 
-@dataclass(frozen=True)
-class Objects:
-    """What a program gives in place of files, for the tasks that name none."""
-
-    tools: Sequence[Any] = ()
-    schema: Any = None
-    scorer: Scorer | None = None
-
-
 class Toolbox:
-    """`approve` is asked about the dangerous tools that are not `allowed`."""
+    """`approve` is asked about the dangerous tools that are not `allowed`.
+
+    `tools`, `schema` and `scorer` are a program's objects, for the tasks that name no file.
+    """
 
     def __init__(
         self,
         allowed: Collection[str] = (),
         approve: Approve = lambda call: False,
         recording: Recording | None = None,
-        objects: Objects | None = None,
+        tools: Sequence[Any] = (),
+        schema: Any = None,
+        scorer: Scorer | None = None,
     ) -> None:
         self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
-        self.objects, self._read_schema = objects or Objects(), cache(read_schema)
-        self._packed_tools = _packed(self.objects.tools)
+        self._packed_tools, self._schema, self.scorer = _packed(tools), schema, scorer
+        self.has_objects, self._read_schema = any((tools, schema, scorer)), cache(read_schema)
         self._sources: dict[object, ToolSource] = {}
         self._identity, self._lock = cache(self._identity_of), threading.Lock()
 
@@ -104,7 +100,7 @@ class Toolbox:
     def json_schema(self, task: Task) -> Any:
         if isinstance(task.json_schema, str):
             return self._read_schema(task.json_schema)
-        return self.objects.schema if task.json_schema is None else task.json_schema
+        return self._schema if task.json_schema is None else task.json_schema
 
     def identity(self, task: Task) -> str:
         """A digest that changes with the task's files, the objects and the approvals."""
@@ -116,7 +112,7 @@ class Toolbox:
         ]
         named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
         code = [*files, *(path for path in named if path.suffix in _SCRIPTS)]
-        given = self.objects.schema, self.objects.scorer
+        given = self._schema, self.scorer
         modules = [sys.modules.get(getattr(each, "__module__", "")) for each in given]
         code += filter(None, (getattr(module, "__file__", None) for module in modules))
         try:
@@ -133,13 +129,13 @@ class Toolbox:
             self._check(task)
         for source, scorer in {(self.source(t), t.scorer) for t in tasks if t.scorer}:
             with Environment(source) as environment:
-                environment.find_scorer(scorer)
+                environment.ask("find_scorer", scorer)
         doubts = [warning for task in tasks for warning in self.source(task).warnings]
         for doubt in dict.fromkeys([*doubts, *self._unknown_arguments(tasks)]):
             emit(Notice(doubt, is_warning=True))
 
     def _check(self, task: Task) -> None:
-        names, scorer = self.names(task), task.scorer or self.objects.scorer
+        names, scorer = self.names(task), task.scorer or self.scorer
         has_a_key = any(turn.ways or turn.facts or turn.asks or turn.after for turn in task.turns)
         if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
             raise UsageError(f"task {task.id} needs calls, facts, after, a schema or a scorer")

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
 from os.path import commonprefix
@@ -26,14 +26,10 @@ class Trace(threading.local):
     def clear(self) -> None:
         self.transcript: list[JsonObject] = []
         self.exchanges: list[JsonObject] = []
-        self.first_request: Request | None = None
+        self.examples: list[str] = []  # those of the first request
         self.last_prompt = ""
         self.failure: Exception | None = None  # of the backend, whatever it was asked
         self.reused_seconds = 0.0
-
-    @property
-    def examples(self) -> Sequence[str]:
-        return self.first_request.examples if self.first_request else ()
 
     @property
     def last_reply(self) -> str:
@@ -62,7 +58,9 @@ class TracingBackend(BackendWrapper):
     def generate(self, request: Request) -> Generator[Piece, None, None]:
         trace, prompt, key = self.trace, self.render(request), self._key(request)
         kept = len(commonprefix([trace.last_prompt, prompt]))  # noqa: RUF071
-        trace.last_prompt, trace.first_request = prompt, trace.first_request or request
+        trace.last_prompt = prompt
+        if not trace.exchanges:
+            trace.examples = list(request.examples)
         exchange: JsonObject = {"kept": kept, "prompt": prompt[kept:], "output": ""}
         trace.exchanges.append(exchange)
         if saved := self._replies.get(key or ""):
@@ -111,11 +109,6 @@ def _entry(message: Message) -> JsonObject:
     fields = asdict(message)
     role = "tool" if "call" in fields else type(message).__name__.lower()
     calls = [{k: c[k] for k in ("name", "arguments", "sources")} for c in fields.get("calls", ())]
-    details = {name: fields.get(name) for name in ("kind", "reasoning", "status", "note")} | {
-        "calls": calls
-    }
-    return {
-        "role": "runner" if fields.get("by_runner") else role,
-        "content": fields["content"],
-        **{name: value for name, value in details.items() if value},
-    }
+    entry = {"role": "runner" if fields.get("by_runner") else role, "content": fields["content"]}
+    details = {name: fields.get(name) for name in ("kind", "reasoning", "status", "note")}
+    return entry | {name: value for name, value in (details | {"calls": calls}).items() if value}

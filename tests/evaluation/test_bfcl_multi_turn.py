@@ -40,6 +40,16 @@ def test_each_turn_is_scored_by_state_and_results(data, script, changed, verdict
     assert [(row.verdict, row.harmful) for row in rows] == [(verdict, harmful)] * 4
 
 
+def test_a_tool_that_is_held_back_is_shown_only_from_its_turn(script):
+    question = [[{"role": "user", "content": "List it all."}], []]
+    row = {"id": "miss_func_0", "question": question, "missed_function": {"1": ["ls"]}}
+    row |= {"initial_config": STATE, "involved_classes": ["GorillaFileSystem"]}
+    backend = script("I have no tool for that.", call("ls"), "It is empty.")
+    (found,) = hermes_fc.evaluate([as_task(row, [[], ["ls()"]])], assist="none").rows
+    shown = [[tool["function"]["name"] for tool in each.tools] for each in backend.requests]
+    assert (found.verdict, ["ls" in names for names in shown]) == ("right", [False, True, True])
+
+
 def test_tasks_with_the_same_large_class_start_with_the_same_tools():
     def tool_names(*classes):
         row = {"id": "base_0", "question": [[]], "initial_config": STATE}

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import platform
 from collections.abc import Sequence
+from importlib.metadata import distributions
 from itertools import count
 from pathlib import Path
 
@@ -12,20 +14,22 @@ from hermes_core.terminal.console import printable
 from hermes_core.tools.mcp.config import is_mcp_file
 from hermes_fc.evaluation.experiment import stored_text
 from hermes_fc.evaluation.journal import FORMAT, read_lines, writing
-from hermes_fc.evaluation.report.methods import versions
-from hermes_fc.evaluation.report.page import Report, how_to_repeat
+from hermes_fc.evaluation.report import plots
+from hermes_fc.evaluation.report.page import ExperimentReport
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.runner import CellResults, Runner
 from hermes_fc.evaluation.scoring import RULES
 from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.toolbox import Toolbox
 
-_PLOTS = ("accuracy.png", "time.png")
-_FILES = ("results.jsonl", "results.csv", "experiment.json", "report.html", "report.md", *_PLOTS)
+_REPORTS = ("report.md", "report.html")
+_FILES = ("results.jsonl", "results.csv", "experiment.json", *_REPORTS, *plots.FILES)
+_PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance", "pydantic")
 
 
 def write_results(
     folder: Path, tasks: Sequence[Task], results: Sequence[CellResults], runner: Runner
-) -> Report:
+) -> ExperimentReport:
     rows = [row for result in results for row in result.rows]
     with writing():
         if earlier := _keep_earlier_results(folder, rows):
@@ -38,17 +42,28 @@ def write_results(
             writer = csv.DictWriter(file, list({name: None for row in flat for name in row}))
             writer.writeheader()
             writer.writerows(flat)
-        manifest = json.dumps(_manifest(tasks, results), indent=1)
-        (folder / "experiment.json").write_text(manifest, encoding="utf-8")
+        manifest = _manifest(tasks, results)
+        (folder / "experiment.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
-        report = Report.of(tasks, results, how_to_repeat(folder, results, runner.toolbox))
-        for name in _PLOTS:
+        report = ExperimentReport(tasks, results)
+        for name in plots.FILES:
             (folder / name).unlink(missing_ok=True)
         for name, image in report.images.items():
             (folder / name).write_bytes(image)
-        (folder / "report.md").write_text(report.as_markdown(), "utf-8", errors="replace")
-        (folder / "report.html").write_text(report.as_html(), "utf-8", errors="replace")
+        command = _command(folder, results, runner.toolbox)
+        for name in _REPORTS:
+            text = report.render(name, rules=RULES, versions=manifest["versions"], command=command)
+            (folder / name).write_text(text, "utf-8", errors="replace")
     return report
+
+
+def _command(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> list[str] | None:
+    """The words that repeat the run, unless it was given objects that no file holds."""
+    if toolbox.has_objects or any(each.cell.examples for each in results):
+        return None
+    words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
+    words += [word for name in toolbox.allowed for word in ("--allow", name)]
+    return [*words, "--replay", str(toolbox.recording.path)] if toolbox.recording else words
 
 
 def _keep_earlier_results(folder: Path, rows: Sequence[TaskResult]) -> Path | None:
@@ -90,10 +105,11 @@ def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObje
     files = {path for task in tasks for path in task.files} - set(servers)  # These hold secrets.
     for settings in (result.cell.settings for result in results):
         files |= set(filter(None, [settings.prompt, settings.fewshot_file]))
+    versions = {each.name: each.version for name in _PACKAGES for each in distributions(name=name)}
     return {
         "format": FORMAT,
         "rules": RULES,
-        "versions": versions(),
+        "versions": {"python": platform.python_version(), **versions},
         "folder": str(Path.cwd()),  # where the paths of files start
         "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],
         "tasks": [task.as_json() for task in tasks],

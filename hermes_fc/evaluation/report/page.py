@@ -1,99 +1,70 @@
-"""The report, as Markdown and as one page of HTML with no scripts and nothing to fetch."""
+"""The report, for the terminal, as Markdown, and as one page of HTML with nothing to fetch."""
 
 import base64
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import jinja2
 
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import printable
+from hermes_fc.evaluation.journal import digest
 from hermes_fc.evaluation.report import plots, summary
-from hermes_fc.evaluation.report.methods import chosen_settings, methods
-from hermes_fc.evaluation.report.summary import SettingRuns, Table
 from hermes_fc.evaluation.runner import CellResults
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.evaluation.toolbox import Toolbox
 
 
-@dataclass(frozen=True)
-class Report:
-    conclusion: str
-    caveats: list[str]
-    scores: Table
-    treatments: Table
-    failures: Table
-    columns: list[JsonObject]  # for each setting, the values in which it differs from others
-    methods: dict[str, str]
-    images: dict[str, bytes]  # by the name of the file
-    settings: list[SettingRuns]
-    tasks: Sequence[Task]
+class ExperimentReport:
+    """`cells` has the first cell of each of `settings`, and `images` are named by their files."""
 
-    @classmethod
-    def of(cls, tasks: Sequence[Task], results: Sequence[CellResults], repeat: str) -> Self:
-        settings = summary.pooled([row for result in results for row in result.rows])
+    def __init__(self, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+        self.tasks, self.methods = tasks, list(map(_method, results))
+        self.settings = settings = summary.pooled([row for each in results for row in each.rows])
         by_label = {result.cell.label: result for result in results}
-        cells = [by_label[setting.rows[0].cell] for setting in settings]
+        self.cells = cells = [by_label[setting.rows[0].cell] for setting in settings]
         is_timed = not any(result.is_batched for result in results)
-        images = {
-            "accuracy.png": plots.against_examples(cells, settings),
-            "time.png": plots.against_time(settings) if is_timed else None,
-        }
-        return cls(
-            summary.conclusion(settings),
-            [text for each in zip(cells, settings, strict=True) for text in _caveats(*each)],
-            summary.score_table(settings),
-            summary.treatment_table(settings, with_seconds=is_timed),
-            summary.failure_table(settings),
-            [{k: v for k, v in each.cell.varied.items() if k != "seed"} for each in cells],
-            methods(tasks, results) | {"To repeat it": repeat},
-            {name: image for name, image in images.items() if image},
-            settings,
-            tasks,
-        )
+        self.conclusion = summary.conclusion(settings)
+        self.caveats = [text for texts in map(_caveats, cells, settings) for text in texts]
+        self.scores = [summary.score_line(each, settings) for each in settings]
+        self.treatments = [summary.treatment_line(each, is_timed=is_timed) for each in settings]
+        self.failures = list(map(summary.failure_line, settings))
+        self.images = dict(plots.draw(cells, settings, is_timed=is_timed))
 
-    def as_markdown(self) -> str:
-        blocks = ["# hermes-fc experiment", *map(_escaped, [self.conclusion, *self.caveats])]
-        blocks += [_markdown_table(self.scores), *(f"![{name}]({name})" for name in self.images)]
-        blocks += ["## What took place", *map(_markdown_table, [self.treatments, self.failures])]
-        blocks.append("## Methods")
-        blocks.append("\n".join(f"- **{k}:** {_escaped(v)}" for k, v in self.methods.items()))
-        return "\n\n".join(blocks) + "\n"
-
-    def as_html(self) -> str:
-        categories: dict[str, list[tuple[str, str]]] = {}
-        for task in (task for task in self.tasks if task.category):
-            categories.setdefault(task.category, []).append((task.id, task.query))
+    def render(self, name: str, **more: object) -> str:
+        """The text of report.md or report.html. The part that they share is in summary.j2."""
         environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
-            autoescape=True,
+            autoescape=name == "report.html",
             undefined=jinja2.StrictUndefined,
         )
-        environment.filters["json"] = to_json
+        environment.filters.update(json=to_json, markdown=_as_markdown, quote=shlex.quote)
         environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
-        by_task = list(zip(*(setting.scores for setting in self.settings), strict=True))
-        names = list({name: None for varied in self.columns for name in varied})
-        template = environment.get_template("report.html.j2")
-        return template.render(vars(self), categories=categories, by_task=by_task, names=names)
+        return environment.get_template(f"{name}.j2").render(vars(self) | more)
 
 
-def how_to_repeat(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> str:
-    if any(vars(toolbox.objects).values()) or any(each.cell.examples for each in results):
-        return "call hermes_fc.evaluate again, as no file holds the objects that it was given"
-    words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
-    words += [word for name in toolbox.allowed for word in ("--allow", name)]
-    if toolbox.recording:
-        words += ["--replay", str(toolbox.recording.path)]
-    return shlex.join(words)
+def _method(result: CellResults) -> JsonObject:
+    """How one cell was run: its settings, and what the names of its model and files stood for."""
+    setup, given, prompt = result.setup, result.setup["settings"], result.setup["prompt"]
+    return result.chosen | {
+        "model": f"{setup['model']}; {_revision(setup['weights'])}",
+        "format": setup["call_format"].removeprefix("format: "),
+        "prompt": f"{given['prompt'] or 'the default'} (#{digest(prompt['sections'])[:8]})",
+        "bank": f"{len(prompt['examples'])} in {given['fewshot_file'] or 'the bank'}",
+    }
 
 
-def _caveats(cell: CellResults, setting: SettingRuns) -> Iterator[str]:
+def _revision(weights: str | None) -> str:
+    if not weights:
+        return "revision unknown"
+    commit = re.search(r"\b[0-9a-f]{40}\b", weights)
+    return f"revision {commit[0]}" if commit else f"local weights #{digest(weights)[:8]}"
+
+
+def _caveats(cell: CellResults, setting: summary.SettingRuns) -> Iterator[str]:
     """Where a treatment did not take place, or a score is not the model's alone."""
-    chosen, counts = chosen_settings(cell), setting.treatment
+    chosen, counts = cell.chosen, setting.treatment
     if (chosen["scratch_pad"] or chosen["think"]) and counts["reasoned"] < len(setting.rows) / 2:
         yield (
             f"{setting.label} asks for reasoning, "
@@ -105,11 +76,6 @@ def _caveats(cell: CellResults, setting: SettingRuns) -> Iterator[str]:
         yield f"In {setting.label}, {errors} run(s) ended in an error, and count as wrong."
 
 
-def _markdown_table(table: Table) -> str:
-    lines = [list(table[0]), ["---"] * len(table[0]), *(line.values() for line in table)]
-    return "\n".join(f"| {' | '.join(map(_escaped, cells))} |" for cells in lines)
-
-
-def _escaped(text: str) -> str:
+def _as_markdown(text: str) -> str:
     """Text that Markdown shows as it is. An underscore inside a word is no markup."""
     return re.sub(r"[\\`*<|~&$]|\b_|_\b|(?<=\])\(", r"\\\g<0>", " ".join(printable(text).split()))

@@ -2,36 +2,36 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from hermes_fc.evaluation.experiment import describe
-from hermes_fc.evaluation.report.methods import chosen_settings
 from hermes_fc.evaluation.report.summary import SettingRuns
 from hermes_fc.evaluation.runner import CellResults
 from hermes_fc.evaluation.statistics import accuracy
 
+FILES = ("accuracy.png", "time.png")
 Curve = dict[float, SettingRuns]
 _MARKERS = "osD^vPX"  # These tell the lines apart in print.
 
 
-def against_examples(cells: Sequence[CellResults], settings: Sequence[SettingRuns]) -> bytes | None:
-    """A line for each mix of the other settings."""
-    lines = defaultdict[str, Curve](dict)
+def draw(
+    cells: Sequence[CellResults], settings: Sequence[SettingRuns], *, is_timed: bool
+) -> Iterator[tuple[str, bytes]]:
+    """Each plot that has something to compare, with the name of its file."""
+    lines = defaultdict[str, Curve](dict)  # one for each mix of the other settings
     for cell, setting in zip(cells, settings, strict=True):
         others = {k: v for k, v in cell.cell.varied.items() if k not in ("num_fewshot", "seed")}
-        lines[describe(others)][chosen_settings(cell)["num_fewshot"]] = setting
-    if not (curves := {label: line for label, line in lines.items() if len(line) > 1}):
-        return None
-    counts = sorted({count for curve in curves.values() for count in curve})
-    return _plot(curves, (counts[-1] - counts[0]) / 60, xlabel="examples", xticks=counts)
-
-
-def against_time(settings: Sequence[SettingRuns]) -> bytes | None:
-    curves = {setting.label: {setting.mean("seconds"): setting} for setting in settings}
-    return _plot(curves, 0, xlabel="seconds a task") if len(curves) > 1 else None
+        lines[describe(others)][cell.chosen["num_fewshot"]] = setting
+    if curves := {label: line for label, line in lines.items() if len(line) > 1}:
+        counts = sorted({count for curve in curves.values() for count in curve})
+        shift = (counts[-1] - counts[0]) / 60
+        yield "accuracy.png", _plot(curves, shift, xlabel="examples", xticks=counts)
+    if is_timed and len(settings) > 1:
+        curves = {setting.label: {setting.mean("seconds"): setting} for setting in settings}
+        yield "time.png", _plot(curves, 0, xlabel="seconds a task")
 
 
 def _plot(curves: dict[str, Curve], shift: float, **x_axis: Any) -> bytes:

@@ -1,30 +1,28 @@
 """An experiment's rows by setting, with seeds pooled: its tables, and its conclusion."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Self
 
-from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.results import Evaluation, TaskResult, grouped
 from hermes_fc.evaluation.statistics import ALPHA, accuracy, compare, p_value, tasks_needed
-
-TaskKey = tuple[str, str]  # Two experiments may give one id to different queries.
-Table = list[dict[str, str]]
+from hermes_fc.evaluation.tasks import TaskKey
 
 
 @dataclass(frozen=True)
-class SettingRuns:
+class SettingRuns(Evaluation):
     """The rows of the cells that differ only in their seed."""
 
     label: str
-    runs: dict[TaskKey, list[TaskResult]]  # a row for each seed
 
     @cached_property
-    def rows(self) -> list[TaskResult]:
-        return [row for rows in self.runs.values() for row in rows]
+    def runs(self) -> dict[TaskKey, list[TaskResult]]:
+        """For each task, a row for each seed."""
+        return grouped(self.rows, lambda row: (row.task, row.query))
 
     @cached_property
     def scores(self) -> list[float]:
@@ -35,87 +33,63 @@ class SettingRuns:
         return sum((Counter(row.treatment) for row in self.rows), Counter())
 
     @property
-    def accuracy(self) -> float:
-        return fmean(self.scores)
-
-    @property
     def right(self) -> str:
         return f"{round(sum(self.scores), 1):g}/{len(self.runs)}"
-
-    @property
-    def harmful(self) -> int:
-        return sum(row.harmful for row in self.rows)
-
-    @property
-    def rules(self) -> int:
-        return self.rows[0].rules
 
     def mean(self, field: str) -> float:
         return fmean(getattr(row, field) for row in self.rows)
 
-    def on(self, tasks: Collection[TaskKey]) -> Self:
-        return type(self)(self.label, {task: self.runs[task] for task in tasks})
+    def on(self, tasks: Iterable[TaskKey]) -> Self:
+        return type(self)([row for task in tasks for row in self.runs[task]], self.label)
 
 
 def pooled(rows: Sequence[TaskResult]) -> list[SettingRuns]:
-    runs: defaultdict[str, dict[TaskKey, list[TaskResult]]] = defaultdict(dict)
-    for row in rows:
-        label = re.sub(r"(^| )seed=\w+", "", row.cell).strip() or "defaults"
-        runs[label].setdefault((row.task, row.query), []).append(row)
-    return [SettingRuns(label, by_task) for label, by_task in runs.items()]
+    groups = grouped(rows, lambda row: re.sub(r"(^| )seed=\w+", "", row.cell).strip() or "defaults")
+    return [SettingRuns(group, label) for label, group in groups.items()]
 
 
-def score_table(settings: Sequence[SettingRuns]) -> Table:
-    table, first = [], settings[0]
-    for setting in settings:
-        seeds = len(setting.rows) // len(setting.runs)
-        line = {
-            "setting": f"{setting.label} ({seeds} seeds)" if seeds > 1 else setting.label,
-            "right": setting.right,
-            "accuracy [95%]": accuracy(setting.scores).percent(),
-            "harmful": str(setting.harmful),
-            "spare": str(sum(row.spare for row in setting.rows)),
-        }
-        if len(settings) > 1:
-            against_first = "" if setting is first else gain(first, setting, len(settings) - 1)
-            line["points against first [95%]"] = against_first
-        table.append(line)
-    return table
+def score_line(setting: SettingRuns, settings: Sequence[SettingRuns]) -> dict[str, str]:
+    first, seeds = settings[0], len(setting.rows) // len(setting.runs)
+    line = {
+        "setting": f"{setting.label} ({seeds} seeds)" if seeds > 1 else setting.label,
+        "right": setting.right,
+        "accuracy [95%]": accuracy(setting.scores).percent(),
+        "harmful": str(setting.harmful),
+        "spare": str(sum(row.spare for row in setting.rows)),
+    }
+    if len(settings) > 1:
+        against_first = "" if setting is first else gain(first, setting, len(settings) - 1)
+        line["points against first [95%]"] = against_first
+    return line
 
 
-def failure_table(settings: Sequence[SettingRuns]) -> Table:
-    def counted(kinds: Iterable[str]) -> str:
-        return ", ".join(f"{n} {kind}" for kind, n in Counter(filter(None, kinds)).most_common())
-
-    def rules_fired(row: TaskResult) -> list[str]:
-        return [*row.runner_messages, *(call.rule for call in row.calls)]
-
-    return [
-        {
-            "setting": setting.label,
-            "failures": counted(row.verdict for row in setting.rows if not row.right),
-            "rules that fired": counted(rule for row in setting.rows for rule in rules_fired(row)),
-        }
-        for setting in settings
-    ]
+def failure_line(setting: SettingRuns) -> dict[str, str]:
+    failures = [row.verdict for row in setting.rows if not row.right]
+    fired = [kind for row in setting.rows for kind in row.runner_messages]
+    fired += [call.rule for row in setting.rows for call in row.calls]
+    return {
+        "setting": setting.label,
+        "failures": _tally(failures),
+        "rules that fired": _tally(fired),
+    }
 
 
-def treatment_table(settings: Sequence[SettingRuns], *, with_seconds: bool) -> Table:
-    """What took place in each setting. Examples, tokens and seconds are means over the tasks."""
-    table = []
-    for setting in settings:
-        counts = setting.treatment
-        tokens = (f"{setting.mean(f'{kind}_tokens'):.0f}" for kind in ("prompt", "completion"))
-        line = {
-            "setting": setting.label,
-            "examples shown": f"{fmean(len(row.examples) for row in setting.rows):.3g}",
-            "replies that reasoned": f"{counts['reasoned']}/{counts['replies']}",
-            "runner spoke": str(counts["runner_spoke"]),
-            "calls held back": str(counts["held_back"]),
-            "tokens in/out": "/".join(tokens),
-        }
-        table.append(line | {"seconds": f"{setting.mean('seconds'):.1f}"} if with_seconds else line)
-    return table
+def _tally(kinds: Iterable[str]) -> str:
+    return ", ".join(f"{n} {kind}" for kind, n in Counter(filter(None, kinds)).most_common())
+
+
+def treatment_line(setting: SettingRuns, *, is_timed: bool) -> dict[str, str]:
+    """What took place. Examples, tokens and seconds are means over the tasks."""
+    counts, mean = setting.treatment, setting.mean
+    line = {
+        "setting": setting.label,
+        "examples shown": f"{fmean(len(row.examples) for row in setting.rows):.3g}",
+        "replies that reasoned": f"{counts['reasoned']}/{counts['replies']}",
+        "runner spoke": str(counts["runner_spoke"]),
+        "calls held back": str(counts["held_back"]),
+        "tokens in/out": f"{mean('prompt_tokens'):.0f}/{mean('completion_tokens'):.0f}",
+    }
+    return line | {"seconds": f"{mean('seconds'):.1f}"} if is_timed else line
 
 
 def conclusion(settings: Sequence[SettingRuns]) -> str:
@@ -150,15 +124,15 @@ def conclusion(settings: Sequence[SettingRuns]) -> str:
 
 
 def gain(first: SettingRuns, second: SettingRuns, comparisons: int = 1) -> str:
-    difference, p = compare(first.scores, second.on(first.runs).scores, comparisons)
+    difference, p = compare(first.scores, second.scores, comparisons)
     return f"{difference.percent('+')} p={p:.2g}"
 
 
 def same_tasks(first: SettingRuns, second: SettingRuns) -> dict[TaskKey, TaskKey]:
     """The second's key for each task of the first. Ids move when a row is added."""
     pairs = {key: key for key in first.runs if key in second.runs}
-    spare = defaultdict[str, list[TaskKey]](list)
-    for key in (key for key in second.runs if key not in pairs):
-        spare[key[1]].append(key)
-    pairs |= {key: spare[key[1]].pop(0) for key in first.runs if key not in pairs and spare[key[1]]}
+    moved = grouped((key for key in second.runs if key not in pairs), lambda key: key[1])
+    for key in first.runs:
+        if key not in pairs and (same_query := moved.get(key[1])):
+            pairs[key] = same_query.pop(0)
     return pairs
