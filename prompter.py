@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
-from hermes_core.backends.opening import open_backend
+from hermes_core.backends import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.fewshot.banks import Bank, Entry, RunCall, read_bank, suits_notes

@@ -15,7 +15,7 @@ from urllib import request as http
 
 import psutil
 
-from hermes_core.backends.resident import control
+from hermes_core.backends import resident
 from hermes_core.engine.weights.hub import model_folder
 
 MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -90,12 +90,12 @@ def ours() -> Iterator[dict[str, Any]]:
     try:
         yield {"model_path": MODEL, "keep_alive": "10m"}
     finally:
-        for address in control.addresses():
-            control.stop(address)
+        for address in resident.addresses():
+            resident.stop(address)
 
 
 def our_pid() -> int:
-    sockets = set(map(str, control.addresses()))
+    sockets = set(map(str, resident.addresses()))
     processes = psutil.process_iter(["cmdline"])
     return next(p.pid for p in processes if sockets & set(p.info["cmdline"] or []))
 

@@ -21,9 +21,7 @@ class Constraint:
     only_tools: tuple[str, ...] = ()  # If there are any, no other may be called.
     parallel_calls: bool = True
     enforced: bool = True
-    prose_only: bool = (
-        False  # An answer may not open with a brace, as a call without its tags does.
-    )
+    prose_only: bool = False  # An answer may not open with a brace, as an untagged call does.
 
     def allows(self, tool: str) -> bool:
         return not self.only_tools or tool in self.only_tools
@@ -161,3 +159,14 @@ class Backend(Protocol):
         """Do the slow preparation, once, before a turn's clock starts."""
 
     def generate(self, request: Request) -> Generator[Piece, None, None]: ...
+
+
+class BackendWrapper:
+    """Passes everything on to another backend. A subclass adds its own `generate`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self.template = backend, backend.template
+        self.model_name, self.description = backend.model_name, backend.description
+        self.render, self.count_tokens = backend.render, backend.count_tokens
+        self.max_context = backend.max_context
+        self.load, self.identity = backend.load, backend.identity

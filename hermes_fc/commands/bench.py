@@ -3,7 +3,7 @@
 import argparse
 from random import Random
 
-from hermes_core.backends.opening import import_engine
+from hermes_core.backends.local import import_engine
 from hermes_core.settings import ModelSettings, Settings
 from hermes_core.terminal.console import Console, print_answer, print_table
 from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hermes_core.backends.resident.control import addresses, stop
+from hermes_core.backends.resident import addresses, stop
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

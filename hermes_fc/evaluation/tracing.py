@@ -7,11 +7,10 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from os.path import commonprefix
 
-from hermes_core.backends.wrapper import BackendWrapper
 from hermes_core.errors import RefusedError, RunError, TurnTimeoutError, UnsupportedSettingError
 from hermes_core.events import Event, MessageAdded, ModelSwitched
 from hermes_core.messages import JsonObject, Message, ToolCall, to_json
-from hermes_core.protocol import Backend, OutOfTokens, Piece, Request
+from hermes_core.protocol import Backend, BackendWrapper, OutOfTokens, Piece, Request
 from hermes_core.results import Usage
 from hermes_core.wire.openai import chat_call
 from hermes_fc.evaluation.journal import code_digest, digest

@@ -15,9 +15,8 @@ from conftest import ROOT
 from engines import ECHO, engine, generate, in_its_format
 
 from functioncall import Agent
-from hermes_core.backends.opening import open_backend
-from hermes_core.backends.resident import client, control
-from hermes_core.backends.resident.client import ResidentEngine
+from hermes_core.backends import open_backend, resident
+from hermes_core.backends.resident import ResidentEngine
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import ignore
 from hermes_core.protocol import Sampling
@@ -39,7 +38,7 @@ def kept(model, keep_alive="1m", **settings):
 
 
 def processes():
-    sockets = set(map(str, control.addresses()))
+    sockets = set(map(str, resident.addresses()))
     found = psutil.process_iter(["cmdline"])
     return [process for process in found if sockets & set(process.info["cmdline"] or [])]
 
@@ -88,8 +87,8 @@ def test_one_that_freezes_in_mid_reply_does_not_hold_its_caller(tiny, monkeypatc
     long = replace(ECHO, sampling=Sampling(8000, temperature=1, seed=0))
     next(pieces := backend.generate(in_its_format(backend, long)))
     processes()[0].send_signal(signal.SIGSTOP)
-    monkeypatch.setattr(client, "_QUIET_SECONDS", 0.2)
-    monkeypatch.setattr(control, "_SILENCE_SECONDS", 1)
+    monkeypatch.setattr(resident, "_QUIET_SECONDS", 0.2)
+    monkeypatch.setattr(resident, "_SILENCE_SECONDS", 1)
     with pytest.raises(RunError, match="froze"):
         list(pieces)
 
@@ -104,7 +103,7 @@ def test_a_session_whose_model_was_killed_in_mid_reply_resumes(tiny, sql):
     killed, backend = [], kept(tiny)
     options = {"tools": [], "backend": backend, "temperature": 1, "seed": 0}
     first = Agent(**options, on_event=kill_once, max_new_tokens=4000).run("Dialogue.")
-    assert (first.status, first.warnings[-1].message) == ("error", control.GONE)
+    assert (first.status, first.warnings[-1].message) == ("error", resident.GONE)
     second = Agent(**options, max_new_tokens=5).run("Again.", resume=first.session_id)
     assert second.usage.completion_tokens > 0
     queries = sql("SELECT session_id, content FROM messages WHERE role = 'user' AND NOT by_runner")
@@ -116,7 +115,7 @@ def test_a_stuck_one_and_one_of_other_settings_are_replaced(tiny, monkeypatch):
     kept(tiny)
     (stuck,) = processes()
     stuck.send_signal(signal.SIGSTOP)
-    monkeypatch.setattr(control, "_SILENCE_SECONDS", 3)
+    monkeypatch.setattr(resident, "_SILENCE_SECONDS", 3)
     in_use = kept(tiny)
     assert stuck not in processes()
     other = kept(tiny, "1s", draft=False)
@@ -136,12 +135,12 @@ def test_an_error_comes_through_and_leaves_no_process(tmp_path):
 
 def test_changed_weights_or_code_get_another_process(tiny, tmp_path, monkeypatch):
     def address():
-        return control.address_for(ModelSettings(model_path=str(tmp_path)), None)
+        return resident.address_for(ModelSettings(model_path=str(tmp_path)), None)
 
     seen = {address(), address()}
     (tmp_path / "model.safetensors").touch()
     seen.add(address())
-    monkeypatch.setattr(control, "_PACKAGE", ROOT / "hermes_fc")
+    monkeypatch.setattr(resident, "_PACKAGE", ROOT / "hermes_fc")
     assert len({*seen, address()}) == 3
 
 

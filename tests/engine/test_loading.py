@@ -15,7 +15,7 @@ from engines import SAYING, engine, generate
 from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
 from safetensors.torch import load_file, save_file
 
-from hermes_core.backends import opening
+from hermes_core.backends import local, open_backend
 from hermes_core.engine import hardware
 from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.quant import int8, kernels, nf4
@@ -289,8 +289,8 @@ def test_a_cpu_build_of_torch_beside_a_card_stops_before_any_download(monkeypatc
 
 @pytest.mark.parametrize("can_keep_alive", [True, False])
 def test_keep_alive_is_suggested_only_where_it_works(tiny, monkeypatch, can_keep_alive):
-    monkeypatch.setattr(opening, "CAN_KEEP_ALIVE", can_keep_alive)
+    monkeypatch.setattr(local, "CAN_KEEP_ALIVE", can_keep_alive)
     monkeypatch.setattr("hermes_core.backends.local._SLOW_START_SECONDS", 0)
     notices = []
-    opening.open_backend(ModelSettings(model_path=tiny, quant="int4"), None, notices.append).load()
+    open_backend(ModelSettings(model_path=tiny, quant="int4"), None, notices.append).load()
     assert ("--keep_alive" in notices[-1].text) is can_keep_alive

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import anthropic
 
-from hermes_core.backends.remote.api import SILENCE_SECONDS, Endpoint, ending
-from hermes_core.backends.remote.unsupported import UnsupportedParameters
+from hermes_core.backends.remote.api import SILENCE_SECONDS, Api, Endpoint, ending
+from hermes_core.events import Listener
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
@@ -18,9 +19,9 @@ _TOOL_CHOICES = {"may_call": "auto", "must_call": "any", "no_call": "none"}
 _LEAST_THINKING_TOKENS = 1024
 
 
-class AnthropicMessages:
-    def __init__(self, endpoint: Endpoint, unsupported: UnsupportedParameters) -> None:
-        self._model, self._unsupported = endpoint.model, unsupported
+class AnthropicMessages(Api):
+    def __init__(self, endpoint: Endpoint, emit: Listener) -> None:
+        super().__init__(endpoint, emit)
         self._client = anthropic.Anthropic(
             base_url=endpoint.root,
             api_key=endpoint.key or "none",
@@ -35,15 +36,13 @@ class AnthropicMessages:
         counts: JsonObject = {}
         stop_reason = None
         said = ""
-
-        def create(body: JsonObject) -> Any:
-            turns: Any = _as_turns(request.messages)
-            most = request.sampling.max_new_tokens
-            return self._client.messages.create(
-                model=self._model, messages=turns, max_tokens=most, stream=True, extra_body=body
-            )
-
-        with self._unsupported.send(create, self._options(request), request) as events:
+        create = partial(
+            self._client.messages.create,
+            model=self._endpoint.model,
+            messages=_as_turns(request.messages),
+            max_tokens=request.sampling.max_new_tokens,
+        )
+        with self._send(create, self._options(request), request) as events:
             for event in events:
                 if event.type == "message_start" and event.message.usage:
                     counts |= event.message.usage.to_dict(exclude_none=True)
@@ -96,7 +95,7 @@ class AnthropicMessages:
         return options
 
 
-def _as_turns(messages: Sequence[Message]) -> list[JsonObject]:
+def _as_turns(messages: Sequence[Message]) -> list[Any]:
     """Roles must alternate and no turn may be empty, so neighbours of one role share a turn."""
     blocks = [
         ("assistant" if isinstance(message, Assistant) else "user", block)

@@ -2,17 +2,17 @@
 
 import codecs
 import queue
+import re
 import threading
 from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 from weakref import WeakSet
 
 from hermes_core.backends.remote.api import Api, Endpoint
-from hermes_core.backends.remote.unsupported import UnsupportedParameters
-from hermes_core.backends.wrapper import BackendWrapper
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import (
     RefusedError,
@@ -24,8 +24,9 @@ from hermes_core.errors import (
 )
 from hermes_core.events import Listener, ModelSwitched
 from hermes_core.messages import Assistant, Message, System, User, to_json
-from hermes_core.protocol import Backend, ChatTemplate, Piece, Request
+from hermes_core.protocol import Backend, BackendWrapper, ChatTemplate, Piece, Request
 from hermes_core.results import Usage
+from hermes_core.settings import ModelSettings
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
 _SMALLEST_CONTEXT = 1024
@@ -44,7 +45,8 @@ class RemoteBackend:
         self._api_mode, self._is_native = api_mode, api_mode != "hermes"
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
-        self._api = _open_api(endpoint, api_mode, UnsupportedParameters(emit))
+        self._api = _open_api(endpoint, api_mode, emit)
+        # For each earlier prompt: its length, its hash and the tokens that the server counted.
         self._counted = deque[tuple[int, int, int]](maxlen=_REMEMBERED_PROMPTS)
         self.model_name = endpoint.model
         self.description = f"{endpoint.model} at {endpoint.url} ({api_mode})"
@@ -99,8 +101,8 @@ class RemoteBackend:
     def _check_it_was_read(self, request: Request, tokens: int) -> None:
         """Refuse the reply if the server silently cut the prompt, which may drop the query.
 
-        Prompts only grow, so one that extends an earlier prompt must count for more tokens. No
-        tokenizer makes fewer than one of every two words.
+        A prompt that extends an earlier one must have that one's tokens, plus at least one token
+        for every two new words.
         """
         text = "".join(str(message.content) for message in request.messages)
         counted = [(0, 0), *((n, t) for n, key, t in list(self._counted) if hash(text[:n]) == key)]
@@ -125,8 +127,7 @@ class RemoteBackend:
 
     def _explained(self, error: Exception) -> RunError:
         endpoint, status = self._endpoint, getattr(error, "status_code", None)
-        cause = f"{error} {error.__cause__ or ''}"
-        cause = cause.encode(errors="replace").decode()
+        cause = f"{error} {error.__cause__ or ''}".encode(errors="replace").decode()
         if endpoint.key:  # Servers quote a key that they refuse.
             cause = cause.replace(endpoint.key, "[key]")
         text = f"{endpoint.url} failed: {' '.join(cause.split())[:400] or type(error).__name__}"
@@ -162,19 +163,17 @@ class WithFallback(BackendWrapper):
         yield from self._second.generate(request)
 
 
-def _open_api(endpoint: Endpoint, api_mode: str, unsupported: UnsupportedParameters) -> Api:
+def _open_api(endpoint: Endpoint, api_mode: str, emit: Listener) -> Api:
     require_extra("remote", "anthropic" if api_mode == "anthropic" else "openai")
     if api_mode == "anthropic":
         from hermes_core.backends.remote.anthropic_messages import AnthropicMessages
 
-        return AnthropicMessages(endpoint, unsupported)
+        return AnthropicMessages(endpoint, emit)
+    from hermes_core.backends.remote.openai_apis import ChatCompletions, Responses
+
     if api_mode == "responses":
-        from hermes_core.backends.remote.responses import Responses
-
-        return Responses(endpoint, unsupported)
-    from hermes_core.backends.remote.chat_completions import ChatCompletions
-
-    return ChatCompletions(endpoint, unsupported, parses_tags=api_mode == "hermes")
+        return Responses(endpoint, emit)
+    return ChatCompletions(endpoint, emit, parses_tags=api_mode == "hermes")
 
 
 def _in_background(
@@ -210,3 +209,17 @@ def _in_background(
             yield piece
     finally:
         abandoned.set()
+
+
+def open_remote(settings: ModelSettings, url: str, emit: Listener) -> Backend:
+    mode = settings.api_mode
+    key_variable = "ANTHROPIC_API_KEY" if mode == "anthropic" else "OPENAI_API_KEY"
+    first = Endpoint(url, settings.model_path or "default", key_variable, retries=2)
+    if not settings.fallback:
+        return RemoteBackend(first, mode, emit)
+    model, *other_url = re.split("@?(?=https?://)", settings.fallback, maxsplit=1)
+    second = replace(first, model=model or first.model, url=other_url[0] if other_url else url)
+    if urlsplit(second.url)[:2] != urlsplit(url)[:2]:  # One server's key is not for another.
+        second = replace(second, key_variable="HERMES_FC_FALLBACK_API_KEY")
+    impatient = RemoteBackend(replace(first, retries=0), mode, emit)
+    return WithFallback(impatient, RemoteBackend(second, mode, emit))

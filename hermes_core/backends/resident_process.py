@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hermes_core.backends.opening import import_engine
-from hermes_core.backends.resident.control import GONE, HELLO, RETIRE
+from hermes_core.backends.local import import_engine
+from hermes_core.backends.resident import GONE, HELLO, RETIRE
 from hermes_core.cancel import Cancel
 from hermes_core.errors import CancelledError, RunError, UsageError
 from hermes_core.settings import ModelSettings

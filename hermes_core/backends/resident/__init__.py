@@ -1,1 +1,0 @@
-"""Keeping a model loaded in a background process, for --keep_alive."""
