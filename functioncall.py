@@ -135,7 +135,7 @@ class Agent:
         more = MoreTools(self._schemas, base, self._prompter.format)
         if allows(assist, "more_tools") and (new := more.for_later_query(history)):
             history.append(User(more.telling(new), by_runner=True, kind="more_tools"))
-        return self.backend.render(replace(base, messages=[*base.messages, *history]))
+        return self.backend.render(base.followed_by(history))
 
     @property
     def tools(self) -> list[Tool]:

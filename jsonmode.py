@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, overload
 
@@ -15,10 +14,12 @@ from hermes_core.errors import RunError, ServerUnavailableError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
 from hermes_core.files.wording import say
+from hermes_core.guards.answers import Objection
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
+from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.turn import Turn, check_query
 from hermes_core.messages import User, to_json
-from hermes_core.protocol import Backend, Constraint
+from hermes_core.protocol import Backend, Constraint, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
@@ -113,8 +114,13 @@ class JsonWriter:
             record = Recorder(database, self._backend, base, self._settings)
             with Turn(self._backend, base, self._settings, record, self._on_event) as turn:
                 turn.begin(query)
-                turn.ending = "max_depth", None
-                if (written := self._ask_until_valid(turn)) is not None:
+                only_json, retries = Constraint("no_call", self._schema), self._settings.max_depth
+                reply, objection = ask_with_retries(turn, only_json, self._judge, retries)
+                if objection:
+                    turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
+                    turn.ending = "max_depth", None
+                else:
+                    written = _unfenced(reply.message.content)
                     value, answer = self._validate(self._checked(turn, written, query))
                     turn.ending = "done", answer
         is_outage = isinstance(turn.error, ServerUnavailableError)
@@ -123,7 +129,7 @@ class JsonWriter:
 
     def prompt(self, query: str) -> str:
         base = self._prompter.request(query, json_schema=self._schema)
-        return self._backend.render(replace(base, messages=[*base.messages, User(query)]))
+        return self._backend.render(base.followed_by([User(query)]))
 
     def write_rows(self, rows: list[RowQuery], output: Path | None, width: int | None) -> int:
         """Write or print one JSON line for each row. Returns how many failed."""
@@ -155,20 +161,13 @@ class JsonWriter:
             raise RunError(f"{outages[-1]}; with --output, the same command resumes")
         return result
 
-    def _ask_until_valid(self, turn: Turn) -> str | None:
-        fault = None
-        for _ in range(self._settings.max_depth + 1):
-            if fault is not None:
-                turn.tell("invalid", say("invalid_json", fault=fault))
-            reply = turn.ask(Constraint("no_call", self._schema))
-            try:
-                if reply.out_of_tokens:  # A number that is cut is still JSON.
-                    raise ValueError(say("too_long"))
-                self._validate(written := _unfenced(reply.message.content))
-                return written
-            except ValueError as error:
-                fault = str(error)
-        turn.warn("invalid_json", f"the model gave no valid JSON: {fault}")
+    def _judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
+        try:
+            if reply.out_of_tokens:  # A number that is cut is still JSON.
+                raise ValueError(say("too_long"))
+            self._validate(_unfenced(reply.message.content))
+        except ValueError as error:
+            return Objection(str(error), say("invalid_json", fault=str(error)), constraint)
         return None
 
     def _checked(self, turn: Turn, written: str, query: str) -> str:

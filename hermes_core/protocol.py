@@ -1,12 +1,12 @@
 """The narrow interface between the loop, a model's format and whatever runs the model."""
 
 from collections.abc import Collection, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol, Self, TypedDict
 
 from hermes_core.cancel import Cancel
 from hermes_core.events import ModelSwitched, TextDelta
-from hermes_core.messages import Assistant, JsonObject, Message, ToolCall
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolCall, User
 from hermes_core.results import Usage
 
 Mode = Literal["may_call", "must_call", "no_call"]
@@ -59,6 +59,12 @@ class Request:
     result_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the tool's name
     later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
     is_measured: bool = False  # A setting that the server cannot honour is then an error.
+
+    def followed_by(self, conversation: Sequence[Message], instructions: str = "") -> Self:
+        """The request with more messages. A caller's `instructions` follow the system prompt."""
+        own = [System(self.format.escaped(User(instructions)).content)] if instructions else []
+        messages = [*self.messages[:1], *own, *self.messages[1:], *conversation]
+        return replace(self, messages=messages)
 
     @property
     def callable_tools(self) -> list[JsonObject]:

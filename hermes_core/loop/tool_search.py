@@ -36,8 +36,7 @@ def base_request(
     context = context_size(backend, settings)
 
     def room_after(request: Request) -> int:
-        asked = replace(request, messages=[*request.messages, User(query)])
-        return context - tokens_needed(backend, asked, context)
+        return context - tokens_needed(backend, request.followed_by([User(query)]), context)
 
     least = min(_LEAST_ROOM_TOKENS, settings.max_new_tokens, context // 4)
     whole, is_too_many = request_for(query, tools), len(tools) > (settings.max_tools or len(tools))

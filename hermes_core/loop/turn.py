@@ -189,8 +189,8 @@ class Turn:
         constraint = replace(constraint, enforced=self._base.constraint.enforced)
 
         def request_for(history: list[Message]) -> Request:
-            messages = [*self._base.messages, *_without_second_looks(history[:-1]), *history[-1:]]
-            return replace(self._base, messages=messages, constraint=constraint, cancel=self.cancel)
+            request = self._base.followed_by([*_without_second_looks(history[:-1]), *history[-1:]])
+            return replace(request, constraint=constraint, cancel=self.cancel)
 
         def room_after(history: list[Message]) -> int:
             return self._max_context - tokens_needed(

@@ -9,7 +9,7 @@ from hermes_core.errors import RunError, TurnTimeoutError
 from hermes_core.events import Event, Listener, MessageAdded
 from hermes_core.loop.step import step
 from hermes_core.loop.tool_search import base_request
-from hermes_core.messages import JsonObject, System, ToolCall, User
+from hermes_core.messages import JsonObject, ToolCall, User
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Settings
@@ -26,12 +26,10 @@ def first_reply(
     by_name = {_name_for(settings, tool["function"]["name"]): tool["function"] for tool in tools}
     shown = [{"type": "function", "function": f | {"name": name}} for name, f in by_name.items()]
     base = base_request(prompter.request, task.query, shown, backend, settings)
-    own = [System(prompter.format.escape.text(task.system))] if task.system else []
     history = read_history(task.history)
     backend.load()
     request = replace(
-        base,
-        messages=[base.messages[0], *own, *base.messages[1:], *history, User(task.query)],
+        base.followed_by([*history, User(task.query)], task.system),
         static_messages=0,  # Such tasks bring their own tools, so no prefix is worth storing.
         cancel=Cancel(settings.timeout),
     )

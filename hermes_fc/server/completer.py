@@ -18,7 +18,6 @@ from hermes_core.messages import (
     Assistant,
     JsonObject,
     Message,
-    System,
     ToolCall,
     ToolResult,
     User,
@@ -33,21 +32,16 @@ from hermes_fc.server.client_request import BadRequestError, ClientRequest
 from prompter import Prompter, open_model
 
 RETRIES = 2
+FinishReason = Literal["stop", "length", "tool_calls"]
 
 
 @dataclass(frozen=True)
 class Completed:
     text: str
     calls: Sequence[ToolCall]
-    finish_reason: Literal["stop", "length", "tool_calls"]
+    finish_reason: FinishReason
     usage: Usage
-    runner_messages: Sequence[User] = ()
-
-    @property
-    def extra_fields(self) -> JsonObject:
-        """For the response, so that a client can see all that the model was told."""
-        told = [{"kind": each.kind, "content": each.content} for each in self.runner_messages]
-        return {"runner_messages": told} if told else {}
+    extra_fields: JsonObject  # of the response, beyond those that OpenAI defines
 
 
 class _StopSequenceError(Exception):
@@ -62,7 +56,7 @@ class Completer:
         # A client's instructions and tools are written to disk only if that was asked for.
         self._may_store_prompts = "prefix_cache" in settings.model_fields_set
         self.backend, prompter = open_model(settings, emit, backend)
-        for_tools = ["prompt", "scratch_pad"]
+        for_tools = ["prompt", "scratch_pad"]  # settings that a request for JSON must not get
         shown_to_json = prompter.examples_for("", json_schema={})
         if not any(example.only_with == JSON_MODE for example in shown_to_json):
             for_tools += ["num_fewshot", "fewshot_file"]
@@ -83,29 +77,21 @@ class Completer:
     ) -> Completed:
         """`send` gets an empty text once the request is accepted, and then the reply's text."""
         request = self._request(asked, cancel)
-        listener = _TextListener(asked.stop, send)
-        dialogue = _Dialogue(self.backend, request, self.settings, listener)
+        dialogue = _Dialogue(self.backend, request, self.settings, _TextListener(asked.stop, send))
         send("")
-        return replace(
-            self._completed(dialogue, request, listener), runner_messages=dialogue.runner_messages
-        )
-
-    def _completed(
-        self, dialogue: "_Dialogue", request: Request, listener: "_TextListener"
-    ) -> Completed:
         try:
             reply, objection = ask_with_retries(
                 dialogue, request.constraint, dialogue.judge, RETRIES
             )
         except _StopSequenceError:
-            return Completed(listener.sent, (), "stop", listener.usage)
+            return dialogue.completed((), "stop")
         if objection and dialogue.allows(objection.kind):
             raise _no_valid_reply(objection)
         calls = reply.message.calls
         if reply.out_of_tokens:
             whole = [call for call in calls if not call_faults(call, request.tools)]
-            return Completed(listener.sent, whole, "length", listener.usage)
-        return Completed(listener.sent, calls, "tool_calls" if calls else "stop", listener.usage)
+            return dialogue.completed(whole, "length")
+        return dialogue.completed(calls, "tool_calls" if calls else "stop")
 
     def _request(self, asked: ClientRequest, cancel: Cancel) -> Request:
         schema = asked.constraint.json_schema
@@ -113,19 +99,18 @@ class Completer:
         think = asked.sampling.get("think", bool(self.settings.think))
         prompter = self._prompter_for(bool(schema and not asked.tools), think)
         base = prompter.request(query, asked.tools, schema)
-        opening = list(base.messages) if asked.tools or schema else []
-        if instructions := "\n\n".join(filter(None, asked.instructions)):
-            opening.insert(1, System(prompter.format.escape.text(instructions)))
+        if not (asked.tools or schema):  # A plain chat needs none of our prompt.
+            base = replace(base, messages=[])
+        base = base.followed_by([], "\n\n".join(filter(None, asked.instructions)))
         messages = asked.messages
         if allows(self.settings.assist, "advice"):
             may_write = [tool["function"]["name"] for tool in asked.tools]
             messages = with_advice(messages, Coach(asked.tools, may_write, prompter.format))
         return replace(
-            base,
-            messages=[*opening, *messages],
+            base.followed_by(messages),
             constraint=replace(asked.constraint, enforced=self.settings.grammar),
             sampling=replace(base.sampling, **asked.sampling),
-            static_messages=len(opening) if self._may_store_prompts else 0,
+            static_messages=len(base.messages) if self._may_store_prompts else 0,
             cancel=cancel,
         )
 
@@ -146,17 +131,20 @@ class _Dialogue:
         self._said = reply.message
         return reply
 
-    @property
-    def runner_messages(self) -> list[User]:
-        return [m for m in self._request.messages if isinstance(m, User) and m.kind]
+    def completed(self, calls: Sequence[ToolCall], reason: FinishReason) -> Completed:
+        """The outcome. It lists the runner's messages, so a client sees all that the model saw."""
+        ours = [m for m in self._request.messages if isinstance(m, User) and m.kind]
+        told = [{"kind": each.kind, "content": each.content} for each in ours]
+        extra = {"runner_messages": told} if told else {}
+        return Completed(self._listener.sent, calls, reason, self._listener.usage, extra)
 
     def allows(self, kind: str) -> bool:
         return allows(self._settings.assist, kind)
 
     def tell(self, kind: str, text: str) -> None:
         told: list[Message] = [ToolResult(call, text, "invalid") for call in self._said.calls]
-        messages = [*self._request.messages, self._said, *(told or [User(text, True, kind)])]
-        self._request = self._fitted(replace(self._request, messages=messages))
+        more = [self._said, *(told or [User(text, True, kind)])]
+        self._request = self._fitted(self._request.followed_by(more))
 
     def judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
         objection = (

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from conftest import ROOT
 from scripted import call
 
 from functioncall import Agent
-from hermes_core.events import ModelSwitched
+from hermes_core.events import ModelSwitched, ignore
+from hermes_core.loop.step import step
+from hermes_core.messages import ToolCall, User
+from hermes_core.protocol import Constraint
+from hermes_core.settings import Settings
+from hermes_core.tools.sources import as_tool
 from hermes_fc import cli
 from hermes_fc.cli import main
 from jsonmode import generate_json
+from prompter import open_model
 
 
 @pytest.fixture
@@ -243,12 +250,12 @@ def test_what_a_service_refuses_is_no_longer_sent(server):
 
 
 def test_a_forced_call_falls_back_to_a_free_choice(server):
-    narration = messages("I will call the double tool.")
-    url, seen = server(
-        narration, "tool_choice: any", messages("", '{"number": 21}'), messages("42")
-    )
-    assert run(url, api_mode="anthropic").answer == "42"
-    assert [request.get("tool_choice") for request in seen[1:3]] == [{"type": "any"}, None]
+    url, seen = server("tool_choice: any", messages("", '{"number": 21}'))
+    backend, prompter = open_model(Settings(base_url=url, api_mode="anthropic"), ignore)
+    request = prompter.request("", [as_tool(double).schema]).followed_by([User("Double 21.")])
+    reply = step(backend, replace(request, constraint=Constraint("must_call")), ignore)
+    assert reply.message.calls == (ToolCall("double", {"number": 21}),)
+    assert [body.get("tool_choice") for body in seen] == [{"type": "any"}, None]
 
 
 def test_the_other_modes_pass_the_schema_on(server):
