@@ -20,7 +20,7 @@ from hermes_core.loop.step import step
 from hermes_core.messages import ToolCall, User
 from hermes_core.protocol import Constraint
 from hermes_core.settings import Settings
-from hermes_core.tools.sources import as_tool
+from hermes_core.tools.schemas import read_tool_schema
 from hermes_fc import cli
 from hermes_fc.cli import main
 from jsonmode import generate_json
@@ -252,7 +252,8 @@ def test_what_a_service_refuses_is_no_longer_sent(server):
 def test_a_forced_call_falls_back_to_a_free_choice(server):
     url, seen = server("tool_choice: any", messages("", '{"number": 21}'))
     backend, prompter = open_model(Settings(base_url=url, api_mode="anthropic"), ignore)
-    request = prompter.request("", [as_tool(double).schema]).followed_by([User("Double 21.")])
+    tool = read_tool_schema({"name": "double"})
+    request = prompter.request("", [tool]).followed_by([User("Double 21.")])
     reply = step(backend, replace(request, constraint=Constraint("must_call")), ignore)
     assert reply.message.calls == (ToolCall("double", {"number": 21}),)
     assert [body.get("tool_choice") for body in seen] == [{"type": "any"}, None]
