@@ -24,8 +24,7 @@ from hermes_core.record.database import Database
 from hermes_core.record.recorder import Recorder
 from hermes_core.results import EXIT_CODES, Result
 from hermes_core.structured.extraction import check_sources, without_padding
-from hermes_core.structured.input_rows import RowQuery, row_queries
-from hermes_core.structured.output_rows import RowBatch, RowKeys
+from hermes_core.structured.rows import RowBatch, RowKeys, RowQuery, row_queries
 from hermes_core.structured.schema import Schema, code_of, read_schema, validator_for
 from hermes_core.terminal.console import Console, print_answer, progress_bar
 from hermes_core.terminal.flags import (

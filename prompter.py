@@ -12,11 +12,17 @@ from typing import Any
 from hermes_core.backends import open_backend
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.fewshot.banks import Bank, Entry, RunCall, read_bank, suits_notes
+from hermes_core.fewshot.banks import (
+    BY_QUERY,
+    Bank,
+    Entry,
+    RunCall,
+    read_bank,
+    select_examples,
+    suits_notes,
+)
 from hermes_core.fewshot.examples import JSON_MODE, Example
-from hermes_core.fewshot.notes import as_notes
-from hermes_core.fewshot.result_fields import known_fields, with_result_fields
-from hermes_core.fewshot.selection import BY_QUERY, select_examples
+from hermes_core.fewshot.notes import as_notes, known_fields, with_result_fields
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile

@@ -19,11 +19,10 @@ from hermes_core.files.reading import parse_json
 from hermes_core.parser import parse_completion
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.settings import Settings
-from hermes_core.structured.input_rows import row_queries
+from hermes_core.structured.rows import row_queries
 from hermes_core.tools.mcp.config import read_servers
 from hermes_core.tools.ranking import ranked
-from hermes_core.tools.schemas import read_tool_schema
-from hermes_core.tools.validation import schema_faults
+from hermes_core.tools.schemas import read_tool_schema, schema_faults
 from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation.tasks import load_tasks
 from hermes_fc.server.chat import ChatExchange

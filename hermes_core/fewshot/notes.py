@@ -1,4 +1,4 @@
-"""An example as a line of prose: its calls, and where each value came from."""
+"""What examples teach, as prose: their calls, where each value came from, and what tools return."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,12 @@ from typing import Any, Literal
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
 from hermes_core.guards.answers import asks_for_input
-from hermes_core.messages import leaves, to_json
+from hermes_core.messages import JsonObject, field_name, leaves, to_json
 from hermes_core.text import codes_in, whole
 
 Origin = Literal["query", "result", "nowhere"]
 Origins = dict[tuple[int, str], Origin]  # by the id of a call, and the name of its parameter
+_MOST_FIELDS = 12
 
 
 def as_notes(example: Example) -> str:
@@ -94,3 +95,28 @@ def _call(call: ExampleCall, found: Origins, hidden: Mapping[str, str]) -> str:
     if not arguments:
         return call.name
     return say("note_call", name=call.name, arguments=", ".join(arguments))
+
+
+def known_fields(
+    declared: Mapping[str, Sequence[str]], examples: Sequence[Example]
+) -> dict[str, list[str]]:
+    """The fields that each tool returns: those it declares, or else those seen in the examples."""
+    seen = defaultdict[str, list[str]](list)
+    turns = [turn for example in examples for turn in (example, *example.then)]
+    for call in (call for turn in turns for calls in turn.rounds for call in calls):
+        seen[call.name] += (field_name(path) for path, _ in leaves(call.result))
+    return seen | {name: list(fields) for name, fields in declared.items() if fields}
+
+
+def with_result_fields(
+    tools: Sequence[JsonObject], known: Mapping[str, Sequence[str]]
+) -> list[JsonObject]:
+    return [_described(tool, known.get(tool["function"]["name"], ())) for tool in tools]
+
+
+def _described(tool: JsonObject, fields: Sequence[str]) -> JsonObject:
+    if not (names := [name for name in dict.fromkeys(fields) if name.isidentifier()]):
+        return tool
+    returns = say("returns", fields=", ".join(names[:_MOST_FIELDS]))
+    description = f"{tool['function']['description']} {returns}".strip()
+    return tool | {"function": tool["function"] | {"description": description}}

@@ -10,7 +10,7 @@ from hermes_core.cancel import interrupted_by
 from hermes_core.events import Event, Listener
 from hermes_core.limits import MAX_AWAITED_TURNS
 from hermes_core.results import Result
-from hermes_core.tools.event_loop import callers_loop
+from hermes_core.tools.execution import callers_loop
 
 _STOPPING_SECONDS = 5  # Only the loading of a model takes longer to notice.
 

@@ -16,7 +16,7 @@ from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.grammar import GrammarWriter, Presence
 from hermes_core.prompting.profiles import Profile
-from hermes_core.prompting.syntax.hermes import HermesCalls
+from hermes_core.prompting.syntax import HermesCalls
 from hermes_core.prompting.template_probe import ProbedTemplate
 from hermes_core.protocol import ChatTurn, Request
 from hermes_core.tools.schemas import without_noise

@@ -13,7 +13,7 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
 from hermes_core.prompting.json_grammar import JsonRules
 from hermes_core.prompting.profiles import Dialect
-from hermes_core.prompting.syntax.hermes import HermesCalls
+from hermes_core.prompting.syntax import HermesCalls
 from hermes_core.protocol import Constraint
 
 Presence = Literal["optional", "required", "opened"]  # The prompt ends inside an opened block.

@@ -11,9 +11,7 @@ from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.completion import CALL_OPEN, RESPONSE_OPEN, THINK_CLOSE, THINK_OPEN
 from hermes_core.parser.literals import read_literal
-from hermes_core.prompting.syntax.gemma import GemmaCalls
-from hermes_core.prompting.syntax.hermes import HermesCalls
-from hermes_core.prompting.syntax.xml import XmlCalls
+from hermes_core.prompting.syntax import GemmaCalls, HermesCalls, XmlCalls
 from hermes_core.protocol import ChatTemplate, ChatTurn
 
 _HERMES_CALL = re.compile(rf'{CALL_OPEN}\s*\{{\s*"(?:name|arguments)"')

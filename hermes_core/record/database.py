@@ -1,4 +1,4 @@
-"""Opening the record, and turning SQLite's failures into errors that name the file."""
+"""The record's file: its schema, opening it, and turning SQLite's failures into plain errors."""
 
 import glob
 import os
@@ -15,10 +15,72 @@ from urllib.parse import quote
 from hermes_core.errors import RunError, UsageError
 from hermes_core.files.locks import only_writer, remove_if_stale
 from hermes_core.files.reading import data_dir
-from hermes_core.record.migrations import migrate, pending_migrations
 
 IN_MEMORY = Path(":memory:")
 _BUSY_SECONDS = 30
+APPLICATION_ID = 0x48464331  # "HFC1": tells our files from other SQLite databases.
+
+# A released migration is never edited: a change is the next one.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE sessions (
+            id TEXT PRIMARY KEY,
+            started TEXT NOT NULL,
+            kind TEXT NOT NULL
+        )""",
+        """CREATE TABLE turns (
+            id INTEGER PRIMARY KEY,
+            session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            model TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            prompt TEXT NOT NULL,
+            tools TEXT NOT NULL,
+            tools_file TEXT,
+            switched_to TEXT,
+            status TEXT,
+            warnings TEXT,
+            usage TEXT
+        )""",
+        """CREATE TABLE messages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            turn_id INTEGER NOT NULL,
+            role TEXT NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
+            content TEXT NOT NULL,
+            reasoning TEXT,
+            tool_calls TEXT,
+            tool_name TEXT,
+            tool_call_id TEXT,
+            status TEXT,
+            duration_seconds REAL,
+            by_runner INTEGER NOT NULL DEFAULT 0,
+            timestamp TEXT NOT NULL
+        )""",
+        "CREATE INDEX sessions_by_start ON sessions (started)",
+        "CREATE INDEX turns_by_session ON turns (session_id)",
+        "CREATE INDEX messages_by_session ON messages (session_id)",
+        "CREATE UNIQUE INDEX one_result_per_call ON messages (session_id, tool_call_id)",
+        # In JSON a line break is spelled with a letter, which would join the next word.
+        r"""CREATE VIEW message_text (id, text) AS SELECT id, replace(replace(
+            iif(role = 'tool', content, '') || ifnull(tool_calls, ''), '\n', ' '), '\t', ' '
+        ) || iif(role = 'tool', '', content) FROM messages""",
+        # Short prefixes match too many words to gather at search time.
+        """CREATE VIRTUAL TABLE message_words
+        USING fts5(text, content=message_text, content_rowid=id, prefix='1 2 3 4')""",
+        """CREATE TRIGGER index_message AFTER INSERT ON messages BEGIN
+            INSERT INTO message_words (rowid, text) SELECT * FROM message_text WHERE id = new.id;
+        END""",
+        """CREATE TRIGGER forget_message BEFORE DELETE ON messages BEGIN
+            INSERT INTO message_words (message_words, rowid, text)
+            SELECT 'delete', * FROM message_text WHERE id = old.id;
+        END""",
+    ),
+    (
+        "ALTER TABLE messages ADD COLUMN kind TEXT",
+        "ALTER TABLE messages ADD COLUMN context TEXT",
+        "ALTER TABLE messages ADD COLUMN note TEXT",
+    ),
+)
 
 
 class Database:
@@ -31,13 +93,13 @@ class Database:
                 self.path.touch(mode=0o600)  # SQLite gives its side files the same mode.
             self._db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
             self._db.row_factory = sqlite3.Row
-            needs_migration = pending_migrations(self._db, str(self.path))
+            needs_migration = self._version() < len(MIGRATIONS)
             self._use_wal()
             self._db.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
             )
             if needs_migration:
-                migrate(self._db, str(self.path))
+                self._migrate()
         except (OSError, sqlite3.Error) as error:
             raise UsageError(
                 f"cannot open the record {self.path}: {error}; choose another with --db"
@@ -85,6 +147,27 @@ class Database:
                 yield self._db
         except sqlite3.Error as error:
             raise RunError(f"cannot write the record {self.path}: {error}") from error
+
+    def _version(self) -> int:
+        """How many migrations the file has had. Refuses a file that is not ours to change."""
+        application, version, tables = self._db.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != APPLICATION_ID:
+            raise UsageError(f"{self.path} is another program's database; choose a different --db")
+        if version > len(MIGRATIONS):
+            raise UsageError(f"{self.path} was written by a newer hermes-fc; upgrade to open it")
+        return int(version)
+
+    def _migrate(self) -> None:
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            for migration in MIGRATIONS[self._version() :]:  # Another process may have been first.
+                for statement in migration:
+                    db.execute(statement)
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _use_wal(self) -> None:
         # SQLite's busy timeout does not cover this switch, which racing first runs all attempt.

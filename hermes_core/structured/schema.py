@@ -13,8 +13,7 @@ from hermes_core.files.reading import import_file, parse_json, read_text, split_
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.literals import load_strictly
-from hermes_core.tools.schemas import has_no_keywords, read_schema_data
-from hermes_core.tools.validation import schema_faults
+from hermes_core.tools.schemas import has_no_keywords, read_schema_data, schema_faults
 
 Schema = Any  # a JSON Schema, or any type that Pydantic can validate
 

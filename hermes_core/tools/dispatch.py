@@ -12,8 +12,7 @@ from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import resolve
-from hermes_core.tools.execution import RunningCall, running_calls
+from hermes_core.tools.execution import RunningCall, resolve, running_calls
 from hermes_core.tools.values import as_json_data, is_empty, shorten
 
 _NAMED_TOOLS = 20  # in the reply to an unknown one

@@ -1,26 +1,39 @@
-"""Running one handler, in a way that can be given up on."""
+"""Running one handler, in a way that can be given up on.
+
+An async one runs on the loop of a caller who awaits us, or else on one long-lived loop. The
+processes that an abandoned call leaves behind are ended, and no others.
+"""
 
 import asyncio
+import inspect
+import os
 import signal
 import sqlite3
+import sys
 import threading
 import time
-from collections.abc import Iterator
+import traceback
+from asyncio.subprocess import Process
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from contextvars import copy_context
-from typing import Any
+from contextvars import ContextVar, copy_context
+from functools import cache
+from subprocess import Popen
+from typing import Any, ClassVar, Self
+
+import psutil
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import callers_loop, resolve
-from hermes_core.tools.processes import NewChildren, held_by
 from hermes_core.tools.values import as_json_data
 
 call_was_abandoned = threading.Event()
-_RING_AGAIN_SECONDS = 1  # Cleaning up may wait for the very thing that hangs.
+_RING_AGAIN_SECONDS = 1  # The alarm repeats, as a handler's cleanup may hang too.
+callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("loop", default=None)
+_starting = threading.Lock()
 
 
 class Overrun(BaseException):
@@ -110,9 +123,9 @@ def error_text(error: BaseException) -> str:
 
 @contextmanager
 def running_calls(*, may_start_processes: bool) -> Iterator[list[RunningCall]]:
-    """A list for one round's calls. None of them outlasts it, as far as that can be helped."""
+    """A list for one round's calls. On exit, those that still run are abandoned."""
     calls: list[RunningCall] = []
-    with NewChildren() if may_start_processes else nullcontext() as children:  # It lists them all.
+    with NewChildren() if may_start_processes else nullcontext() as children:  # Listing is slow.
         try:
             yield calls
         finally:
@@ -147,3 +160,97 @@ def _alarm(seconds: float | None) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        return _running_loop()
+
+
+@cache
+def _running_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="async tools", daemon=True).start()
+    return loop
+
+
+def _is_pending(value: Any) -> bool:
+    return inspect.isawaitable(value) or isinstance(value, AsyncIterable)
+
+
+async def awaited(value: Any) -> Any:
+    try:
+        while _is_pending(value):
+            value = await value if inspect.isawaitable(value) else [item async for item in value]
+        return value
+    except (SystemExit, KeyboardInterrupt) as error:  # These would stop the loop, for everyone.
+        raise RuntimeError(repr(error)) from error
+
+
+def resolve(value: Any, check: Callable[[], None] = lambda: None) -> Any:
+    """The value, awaited if need be. If `check` raises meanwhile, the work is cancelled."""
+    if not _is_pending(value):
+        return value
+    loop, done = callers_loop.get() or shared_loop(), threading.Event()
+    future = asyncio.run_coroutine_threadsafe(awaited(value), loop)
+    future.add_done_callback(lambda _: done.set())
+    try:
+        while not done.wait(POLL_SECONDS):
+            check()
+        return future.result()
+    finally:
+        future.cancel()
+
+
+class NewChildren:
+    """The processes that start during a `with`. No system tells which thread started one."""
+
+    _open: ClassVar[set["NewChildren"]] = set()
+    _lock = threading.Lock()
+    _is_alone: bool
+
+    def __enter__(self) -> Self:
+        self._before = _children()
+        with self._lock:
+            self._open.add(self)
+            for each in self._open:
+                # A program that awaits us goes on meanwhile, and may start processes of its own.
+                each._is_alone = len(self._open) == 1 and not callers_loop.get()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._open.remove(self)
+
+    def end(self, held: set[int]) -> None:
+        """Kill the new processes: all, or only those `held` if other work ran meanwhile."""
+        new = _children() - self._before
+        end_process_trees(child for child in new if self._is_alone or child.pid in held)
+
+
+def _children() -> set[psutil.Process]:
+    return set(psutil.Process().children())
+
+
+def held_by(thread: threading.Thread, coroutine: object) -> set[int]:
+    """The ids of the processes that are in the local variables of a running call."""
+    top = sys._current_frames().get(thread.ident or 0)
+    frames = [frame for frame, _ in traceback.walk_stack(top)] if top else []
+    while frame := getattr(coroutine, "cr_frame", None):
+        frames.append(frame)
+        coroutine = getattr(coroutine, "cr_await", None)
+    values = [value for frame in frames for value in [*frame.f_locals.values()]]
+    return {getattr(v, "pid", 0) for v in values if type(v) in (Popen, Process)}
+
+
+def end_process_trees(roots: Iterable[psutil.Process]) -> None:
+    for root in roots:
+        family = [root]
+        with suppress(psutil.Error):
+            family += root.children(recursive=True)
+        if os.name == "posix":  # A shell's group also holds the orphans it left behind.
+            with suppress(OSError):
+                os.killpg(root.pid, signal.SIGKILL)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()

@@ -1,18 +1,18 @@
-"""The `@tool` decorator, and making a Tool of each thing that can be one."""
+"""The `@tool` decorator, and making a Tool of a function, a schema or a LangChain tool."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar, overload
+from uuid import uuid4
 
-from hermes_core.errors import UsageError
+from hermes_core.errors import ToolError, UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
-from hermes_core.tools import langchain
+from hermes_core.parser.literals import json_or_text
 from hermes_core.tools.definition import Tool, ToolOptions
-from hermes_core.tools.schemas import read_tool_schema
+from hermes_core.tools.schemas import read_tool_schema, schema_faults
 from hermes_core.tools.signatures import bound_names, layers, place_of, tool_from_signature
-from hermes_core.tools.validation import schema_faults
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _MARK = "__tool_options__"
@@ -69,7 +69,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
 def as_tool(given: Any, /, **changes: Any) -> Tool:
     if isinstance(given, Tool):
         return _changed(given, changes) if changes else given
-    if langchain.is_a(given, "BaseTool"):
+    if _is_langchains(given, "BaseTool"):
         return _from_langchain(given, ToolOptions(**changes))
     if not callable(given):
         fix = ": write tool(handler, schema=...)" if isinstance(given, dict | tuple) else ""
@@ -85,12 +85,12 @@ def as_tools(given: Any) -> list[Tool]:
 
 
 def is_toolkit(value: object) -> bool:
-    return langchain.is_a(value, "BaseToolkit")
+    return _is_langchains(value, "BaseToolkit")
 
 
 def is_tool_object(value: object) -> bool:
     """Whether this is a tool object, as opposed to a marked function."""
-    return isinstance(value, Tool) or langchain.is_a(value, "BaseTool")
+    return isinstance(value, Tool) or _is_langchains(value, "BaseTool")
 
 
 def is_marked(value: object) -> bool:
@@ -134,9 +134,51 @@ def _changed(tool: Tool, changes: JsonObject) -> Tool:
     return replace(made, replaces=(tool, *tool.replaces))
 
 
-def _from_langchain(given: Any, options: ToolOptions) -> Tool:
-    source = f"LangChain's {type(given).__name__}"
-    made = tool_from_schema(
-        langchain.schema_of(given), langchain.handler_of(given), source, options
+def _is_langchains(value: object, class_name: str) -> bool:
+    """`isinstance` by the name of a LangChain class, so that LangChain need not be installed."""
+    return any(
+        (kind.__module__.partition(".")[0], kind.__name__) == ("langchain_core", class_name)
+        for kind in type(value).__mro__
     )
+
+
+def _from_langchain(given: Any, options: ToolOptions) -> Tool:
+    from langchain_core.utils.function_calling import convert_to_openai_tool
+
+    function = convert_to_openai_tool(given)["function"]  # without the arguments that it injects
+    if function.get("parameters", {}).get("properties"):  # LangChain ignores misspelt ones.
+        function["parameters"] = {"additionalProperties": False} | function["parameters"]
+    source = f"LangChain's {type(given).__name__}"
+    made = tool_from_schema(function, _langchain_handler(given), source, options)
     return replace(made, replaces=(given,))
+
+
+def _langchain_handler(tool: Any) -> Callable[..., Any]:
+    # Only a whole call gets an id and a status, but its result is turned into text.
+    fields = getattr(tool.args_schema, "model_fields", {}).values()
+    takes_an_id = any("InjectedToolCallId" in repr(field.metadata) for field in fields)
+    needs_whole_call = takes_an_id or tool.handle_tool_error or tool.handle_validation_error
+
+    async def awaited(given: JsonObject) -> Any:
+        return _langchain_result(await tool.ainvoke(given))
+
+    def handler(**arguments: Any) -> Any:
+        call = {"type": "tool_call", "id": uuid4().hex, "name": tool.name, "args": arguments}
+        given = call if needs_whole_call else arguments
+        try:
+            return _langchain_result(tool.invoke(given))
+        except NotImplementedError:  # This is how one that is only async says so.
+            has_own_arun = not type(tool)._arun.__module__.startswith("langchain_core")
+            if has_own_arun or getattr(tool, "coroutine", None):
+                return awaited(given)
+            raise
+
+    return handler
+
+
+def _langchain_result(output: Any) -> Any:
+    if not _is_langchains(output, "ToolMessage"):
+        return output
+    if output.status == "error":
+        raise ToolError(str(output.content))
+    return json_or_text(output.content) if isinstance(output.content, str) else output.content

@@ -19,8 +19,7 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
-from hermes_core.wire.history import HistoryBuilder, text_of
-from hermes_core.wire.openai import chat_message
+from hermes_core.wire.openai import HistoryBuilder, chat_message, text_of
 
 _ROLES = {
     "human": "user",

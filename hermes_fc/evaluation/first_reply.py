@@ -13,7 +13,7 @@ from hermes_core.messages import JsonObject, ToolCall, User
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Settings
-from hermes_core.tools.validation import call_faults
+from hermes_core.tools.schemas import call_faults
 from hermes_core.wire.transcripts import read_history
 from hermes_fc.evaluation.tasks import Task
 from prompter import Prompter

@@ -12,8 +12,7 @@ from hermes_core.errors import ToolError, UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import awaited
-from hermes_core.tools.execution import error_text
+from hermes_core.tools.execution import awaited, error_text
 from hermes_core.tools.values import as_json_data
 from hermes_fc.evaluation.journal import append_line, read_lines
 

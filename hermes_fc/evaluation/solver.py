@@ -20,7 +20,7 @@ from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, TurnWarning, Usage
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Dispatcher
-from hermes_core.tools.event_loop import resolve
+from hermes_core.tools.execution import resolve
 from hermes_fc.evaluation.bfcl_multi_turn import StateScoring
 from hermes_fc.evaluation.environment import Environment
 from hermes_fc.evaluation.experiment import Cell

@@ -30,10 +30,8 @@ from hermes_core.files.reading import import_file, read_text, split_model_name
 from hermes_core.messages import JsonObject
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.event_loop import awaited
-from hermes_core.tools.execution import error_text
+from hermes_core.tools.execution import awaited, end_process_trees, error_text
 from hermes_core.tools.loading import as_list, marked_tools, tools_in_module
-from hermes_core.tools.processes import end_process_trees
 from hermes_core.tools.sources import as_tool, as_tools
 from hermes_core.tools.values import as_json_data
 

@@ -21,7 +21,7 @@ import psutil
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import ToolError
 from hermes_core.files.wording import say
-from hermes_core.tools.processes import end_process_trees
+from hermes_core.tools.execution import end_process_trees
 from hermes_fc.evaluation import tool_host
 
 CAN_FORK = hasattr(os, "fork")

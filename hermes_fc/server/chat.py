@@ -10,8 +10,7 @@ from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject
 from hermes_core.results import Usage
-from hermes_core.wire.history import Content
-from hermes_core.wire.openai import chat_call
+from hermes_core.wire.openai import Content, chat_call
 from hermes_fc.server.client_request import Body, read_format, reading_history
 from hermes_fc.server.completer import Completed
 

@@ -15,8 +15,7 @@ from hermes_core.parser.literals import json_or_text
 from hermes_core.protocol import Constraint, Mode
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
-from hermes_core.wire.history import HistoryBuilder
-from hermes_core.wire.openai import TOOL_CHOICES
+from hermes_core.wire.openai import TOOL_CHOICES, HistoryBuilder
 
 # The protocol has no mark for a call that failed. This is how clients and their tools word one.
 _FAILURE = re.compile(

@@ -27,7 +27,7 @@ from hermes_core.parser.literals import load_strictly
 from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.results import Usage
 from hermes_core.settings import Settings
-from hermes_core.tools.validation import call_faults, schema_faults
+from hermes_core.tools.schemas import call_faults, schema_faults
 from hermes_fc.server.client_request import BadRequestError, ClientRequest
 from prompter import Prompter, open_model
 

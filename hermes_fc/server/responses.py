@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from hermes_core.messages import JsonObject, ToolCall, to_json
-from hermes_core.wire.history import Content, HistoryBuilder
+from hermes_core.wire.openai import Content, HistoryBuilder
 from hermes_fc.server.client_request import BadRequestError, Body, read_format, reading_history
 from hermes_fc.server.completer import Completed
 

@@ -7,10 +7,9 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from hermes_core.fewshot.banks import RunCall, worked_task
+from hermes_core.fewshot.banks import RunCall, covering, worked_task
 from hermes_core.fewshot.examples import JSON_MODE, Example
 from hermes_core.fewshot.notes import as_notes
-from hermes_core.fewshot.selection import covering
 from hermes_core.fewshot.worked_tasks import ExpectedCall
 from hermes_core.messages import ToolResult, to_json
 from hermes_core.structured.schema import validator_for

@@ -24,8 +24,8 @@ from hermes_core.messages import Assistant, System, ToolCall, User
 from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.protocol import Constraint, Request, Sampling
 from hermes_core.settings import Settings
+from hermes_core.tools.schemas import call_faults
 from hermes_core.tools.sources import as_tool
-from hermes_core.tools.validation import call_faults
 from prompter import Prompter
 
 

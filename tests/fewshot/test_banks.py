@@ -10,8 +10,7 @@ import functioncall
 from functioncall import Agent
 from hermes_core import tool
 from hermes_core.errors import UsageError
-from hermes_core.fewshot.banks import read_bank
-from hermes_core.fewshot.selection import select_examples
+from hermes_core.fewshot.banks import read_bank, select_examples
 from hermes_fc.cli import main
 from jsonmode import generate_json
 

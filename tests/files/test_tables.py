@@ -10,7 +10,7 @@ import pytest
 
 from hermes_core.errors import UsageError
 from hermes_core.fewshot.banks import read_bank
-from hermes_core.structured.input_rows import row_queries
+from hermes_core.structured.rows import row_queries
 from hermes_fc import evaluate
 from hermes_fc.cli import main
 from hermes_fc.evaluation.tasks import load_tasks

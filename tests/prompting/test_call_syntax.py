@@ -17,8 +17,8 @@ from hermes_core.messages import Assistant, ToolCall, User
 from hermes_core.parser.completion import TAGS
 from hermes_core.protocol import Request
 from hermes_core.settings import Settings
+from hermes_core.tools.schemas import call_faults
 from hermes_core.tools.sources import as_tool
-from hermes_core.tools.validation import call_faults
 from prompter import Prompter
 
 CALLS = {

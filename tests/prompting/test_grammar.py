@@ -19,8 +19,8 @@ from hermes_core.parser.completion import TAGS, parse_completion
 from hermes_core.prompting.grammar import GrammarWriter
 from hermes_core.prompting.profiles import Dialect
 from hermes_core.protocol import Constraint, Sampling
+from hermes_core.tools.schemas import call_faults, schema_faults
 from hermes_core.tools.sources import as_tool
-from hermes_core.tools.validation import call_faults, schema_faults
 from prompter import template_file
 
 

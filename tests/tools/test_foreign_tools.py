@@ -12,8 +12,8 @@ from functioncall import Agent
 from hermes_core import tool
 from hermes_core.errors import UsageError
 from hermes_core.tools.loading import read_tool_schemas
+from hermes_core.tools.schemas import schema_faults
 from hermes_core.tools.sources import as_tool
-from hermes_core.tools.validation import schema_faults
 
 
 def outcome(given, **arguments):

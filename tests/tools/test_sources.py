@@ -13,8 +13,7 @@ from functioncall import Agent
 from functions import convert_to_openai_tool
 from hermes_core import tool
 from hermes_core.errors import UsageError
-from hermes_core.tools.schemas import read_schema_data
-from hermes_core.tools.validation import schema_faults
+from hermes_core.tools.schemas import read_schema_data, schema_faults
 
 ITEM = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
 LANGCHAIN = '''

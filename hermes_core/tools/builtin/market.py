@@ -3,13 +3,14 @@
 import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, pairwise
+from statistics import fmean
 from typing import Any
 
 from hermes_core.errors import ToolError
 from hermes_core.messages import JsonObject
-from hermes_core.tools.builtin import indicators
 
 # Yahoo gives these as fractions, though dividendYield and debtToEquity are already in percent.
 _FRACTIONS = {"profitMargins", "operatingMargins", "returnOnEquity", "payoutRatio"}
@@ -112,7 +113,7 @@ def technical_indicators(symbol: str) -> JsonObject:
         closes = ticker.history(period="1y", auto_adjust=False)["Close"].dropna()
         if closes.empty:
             raise ToolError(f"Yahoo Finance has no prices for {ticker.ticker}.")
-        values = {"close": closes.iloc[-1], **indicators.latest(closes.tolist())}
+        values = {"close": closes.iloc[-1], **indicators(closes.tolist())}
         return {
             "symbol": ticker.ticker,
             "currency": ticker.history_metadata.get("currency"),
@@ -204,3 +205,35 @@ def _compact(value: Any) -> Any:
     if isinstance(value, int) or not value or not math.isfinite(value):
         return value
     return round(value, 2) if abs(value) >= 10 else float(f"{value:.5g}")
+
+
+def indicators(closes: Sequence[float]) -> dict[str, float]:
+    """Today's value of each indicator for which there are enough daily closes, oldest first."""
+    values = {f"sma_{days}": fmean(closes[-days:]) for days in (20, 50, 200) if len(closes) >= days}
+    if len(closes) >= 20:
+        values["ema_20"] = ema(closes, 20)[-1]
+    if len(closes) > 14:
+        values["rsi_14"] = rsi(closes, 14)
+    if len(closes) >= 26 + 9 - 1:
+        slow = ema(closes, 26)
+        macd = [a - b for a, b in zip(ema(closes, 12)[-len(slow) :], slow, strict=True)]
+        values |= {"macd": macd[-1], "macd_signal": ema(macd, 9)[-1]}
+    return values
+
+
+def ema(values: Sequence[float], days: int) -> list[float]:
+    return _smoothed(values, days, weight=2 / (days + 1))
+
+
+def rsi(closes: Sequence[float], days: int) -> float:
+    """The relative strength index, with Wilder's smoothing."""
+    moves = [today - yesterday for yesterday, today in pairwise(closes)]
+    gain = _smoothed([max(move, 0) for move in moves], days, weight=1 / days)[-1]
+    loss = _smoothed([max(-move, 0) for move in moves], days, weight=1 / days)[-1]
+    return 100 * gain / (gain + loss) if gain + loss else 50.0
+
+
+def _smoothed(values: Sequence[float], days: int, weight: float) -> list[float]:
+    """An exponential average that starts from the plain mean of the first days."""
+    first = fmean(values[:days])
+    return list(accumulate(values[days:], lambda a, b: a + weight * (b - a), initial=first))

@@ -7,7 +7,7 @@ import psutil
 
 from hermes_core.errors import ToolError
 from hermes_core.messages import JsonObject
-from hermes_core.tools.processes import end_process_trees
+from hermes_core.tools.execution import end_process_trees
 
 MAX_OUTPUT_CHARS = 1_000_000
 COMMAND_HELP = (

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from hermes_core.errors import ToolError, UsageError
 from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject
-from hermes_core.tools.event_loop import shared_loop
+from hermes_core.tools.execution import shared_loop
 from hermes_core.tools.mcp.config import Server
 from hermes_core.tools.secrets import without_secrets
 

@@ -15,10 +15,9 @@ from hermes_core.files.wording import say
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.literals import json_or_text, load_strictly
 from hermes_core.tools.definition import Tool, ToolOptions
-from hermes_core.tools.event_loop import shared_loop
+from hermes_core.tools.execution import NewChildren, shared_loop
 from hermes_core.tools.mcp.config import McpSource, read_servers
 from hermes_core.tools.mcp.connection import Connection
-from hermes_core.tools.processes import NewChildren
 from hermes_core.tools.schemas import field_names, read_schema_data
 from hermes_core.tools.secrets import without_secrets
 from hermes_core.tools.sources import tool_from_schema

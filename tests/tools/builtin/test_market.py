@@ -5,7 +5,7 @@ from fake_yahoo import CLOSES, COMPANIES, company
 
 import functions
 from hermes_core import ToolError
-from hermes_core.tools.builtin import indicators
+from hermes_core.tools.builtin import market
 from hermes_core.tools.builtin.market import yahoo_symbol
 
 EXPECTED = {
@@ -85,11 +85,11 @@ def test_what_is_no_ticker_never_reaches_a_url(yahoo, typed):
 
 
 def test_indicators_match_values_worked_by_hand():
-    assert indicators.ema([1, 2, 3, 6], 3) == [2, 4]
+    assert market.ema([1, 2, 3, 6], 3) == [2, 4]
     # Gains 2, 0, 3 and losses 0, 1, 0 smooth to 2 and 0.25.
-    assert indicators.rsi([10, 12, 11, 14], 2) == pytest.approx(100 * 2 / 2.25)
+    assert market.rsi([10, 12, 11, 14], 2) == pytest.approx(100 * 2 / 2.25)
     # On a straight line an EMA lags by (days - 1) / 2, so MACD is 12.5 - 5.5.
-    line = indicators.latest(list(range(60)))
+    line = market.indicators(list(range(60)))
     assert line == pytest.approx(
         {"sma_20": 49.5, "sma_50": 34.5, "ema_20": 49.5, "rsi_14": 100, "macd": 7, "macd_signal": 7}
     )
