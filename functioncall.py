@@ -27,8 +27,7 @@ from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
 from hermes_core.protocol import Backend, Constraint, Request
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import Recorder
-from hermes_core.record.sessions import last_turn, read_session, tool_files
+from hermes_core.record.sessions import Recorder, last_turn, read_session, tool_files
 from hermes_core.results import EXIT_CODES, Result, Status
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer

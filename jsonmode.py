@@ -21,7 +21,7 @@ from hermes_core.loop.turn import Turn, check_query
 from hermes_core.messages import User, to_json
 from hermes_core.protocol import Backend, Constraint, Reply
 from hermes_core.record.database import Database
-from hermes_core.record.recorder import Recorder
+from hermes_core.record.sessions import Recorder
 from hermes_core.results import EXIT_CODES, Result
 from hermes_core.structured.extraction import check_sources, without_padding
 from hermes_core.structured.rows import RowBatch, RowKeys, RowQuery, row_queries

@@ -53,7 +53,7 @@ _JSON_MODE: JsonObject = {
 class Prompter:
     """Builds requests from the prompt files. With no backend, it only validates them.
 
-    A flag wins over a chosen profile, that over the model's template, and that over a matched one.
+    In order of precedence: flags, a profile that --profile names, the template, a matched profile.
     `examples` and `sections` take the place of files. `run` makes the calls of examples.
     """
 

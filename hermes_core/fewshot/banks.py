@@ -30,7 +30,7 @@ _CALL_MARKUP = re.compile(
     r"|<(?:toolcall|function_?call|tool_calls|function_calls)>)",
     re.I,
 )
-Likeness = Callable[[str, Sequence[str]], list[float]]
+BY_QUERY = ("similar", "embedding")  # the methods whose choice depends on the query
 
 
 class Conversation(Example):
@@ -38,7 +38,7 @@ class Conversation(Example):
 
 
 def _conversation(turns: Sequence[JsonObject]) -> Conversation:
-    """Raises ValueError if it would teach something wrong."""
+    """Read a chat as an example. Raises ValueError if it would teach something wrong."""
     if any(turn.get("weight") == 0 for turn in turns if _is_a_reply(turn)):
         raise ValueError('a reply has "weight": 0, which marks it as not to be learnt')
     messages = read_transcript(turns)
@@ -49,7 +49,7 @@ def _conversation(turns: Sequence[JsonObject]) -> Conversation:
 
 
 def _is_a_reply(turn: JsonObject) -> bool:
-    """Some data sets give every other turn a weight of 0 too."""
+    """Only the weights of replies matter: some data sets give all other turns a weight of 0."""
     return turn.get("role", turn.get("from")) in ("assistant", "gpt", "function_call")
 
 
@@ -106,7 +106,7 @@ class Bank:
         self, entries: Sequence[Entry], run: RunCall | None, warn: Callable[[str], None]
     ) -> None:
         self._entries, self._run, self._warn = entries, run, warn
-        self._tasks: dict[int, WrittenTask] = {}  # by the id of the example that stands for each
+        self._tasks: dict[int, WrittenTask] = {}  # by the id of its example without results
         self._worked: dict[int, Example | None] = {}
         self._lock = threading.Lock()
 
@@ -222,13 +222,19 @@ def select_examples(
     elif method == "cover" and count < len(others):
         others = covering(others, count)
     elif method in BY_QUERY and query and count:
-        scores = BY_QUERY[method](query, [example.example or example.query for example in others])
+        texts = [example.example or example.query for example in others]
+        if method == "similar":
+            scores = shared_words(query, texts)
+        else:
+            from hermes_core.engine.encoder import likeness  # It needs torch.
+
+            scores = likeness(query, texts)
         others = [others[n] for n in sorted(range(len(others)), key=lambda n: -scores[n])]
     return others[:count]
 
 
 def covering(bank: Sequence[Example], count: int) -> list[Example]:
-    """Each next example is the one that shows most of what has been shown least."""
+    """Choose greedily for variety: a feature is worth less each time that it has been shown."""
     left, chosen, shown = [(_features(e), e) for e in bank], list[Example](), Counter[str]()
     while left and len(chosen) < count:
         best = max(left, key=lambda each: sum(0.25 ** shown[lesson] for lesson in each[0]))
@@ -239,7 +245,7 @@ def covering(bank: Sequence[Example], count: int) -> list[Example]:
 
 
 def _features(example: Example) -> list[str]:
-    """Its tools, their parameters, and the values that were not there to be copied."""
+    """An example's tools, their parameters, and the values that no query or result gave."""
     lessons, seen = set(), set(words(example.query))
     for calls in example.rounds:
         for call in calls:
@@ -251,12 +257,3 @@ def _features(example: Example) -> list[str]:
             }
         seen.update(words(str([(call.result, call.error) for call in calls])))
     return sorted(lessons or {"no call"})
-
-
-def _shared_meaning(query: str, texts: Sequence[str]) -> list[float]:
-    from hermes_core.engine.encoder import likeness  # It needs torch.
-
-    return likeness(query, texts)
-
-
-BY_QUERY: dict[str, Likeness] = {"similar": shared_words, "embedding": _shared_meaning}

@@ -35,9 +35,7 @@ class ExampleCall(Row):
 
     def as_result(self) -> ToolResult:
         call = ToolCall(self.name, self.arguments)
-        return (
-            ToolResult(call, self.error, "error") if self.error else ToolResult(call, self.result)
-        )
+        return ToolResult(call, self.error or self.result, "error" if self.error else "ok")
 
 
 class Example(Row):
@@ -132,5 +130,5 @@ def _is_known(message: Message) -> bool:
 
 
 def _is_the_models_reply(message: Assistant) -> bool:
-    """A call that the user confirmed is the model's own. Its word in a second look is no reply."""
+    """A call that the user confirmed counts. The yes or no of a second look does not."""
     return message.kind == "confirmed" or not (message.by_runner or message.kind)

@@ -40,7 +40,7 @@ def is_a_code(value: object) -> bool:
 
 
 def _origin(argument: Any, queries: Sequence[str], results: Sequence[Any]) -> Origin:
-    """A result of None is not known, and may have given any code that follows it."""
+    """Where an argument came from. A result of None is unknown, so it may hold any code."""
     unasked = [value for _, value in leaves(argument) if not _holds(queries, value)]
     if not unasked:
         return "query"
@@ -71,9 +71,10 @@ def _line(turn: Example, found: Origins) -> str:
 
 
 def _passed_on_codes(turn: Example, found: Origins) -> dict[str, str]:
-    """By their parameter. A model copies any code that it is shown, so these get a stand-in.
+    """The codes that go from the query into a call, by parameter.
 
-    Two codes for one parameter stay, since their stand-ins would look like one value.
+    A model copies any code that it is shown, so these get a stand-in. Two codes for one
+    parameter stay, since their stand-ins would look like one value.
     """
     codes = defaultdict[str, set[str]](set)
     for call in (call for calls in turn.rounds for call in calls):

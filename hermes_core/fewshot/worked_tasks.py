@@ -24,6 +24,7 @@ _CHANGE_A_RUN = [
     "dry_run",
     "read_only",
 ]
+_TELLING_WORDS = {"calls": "calls", "facts": "facts", "expected": "facts"}  # in a heading
 Fact = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(spelled)
 ]
@@ -101,7 +102,7 @@ class WrittenTask(Question):
 
 
 def read_cells(cells: dict[str, str]) -> JsonObject:
-    """A spreadsheet's row. Facts are parted by ; or a new line, and their wordings by |."""
+    """A spreadsheet's row. Facts are separated by ; or a new line, and their wordings by |."""
     own = {heading: text for heading, text in cells.items() if _is_the_authors(heading)}
     cells = {_key(heading): text for heading, text in cells.items() if text and heading not in own}
     if "query" not in cells and {text.lower() for text in cells.values()} <= {"false"}:
@@ -115,7 +116,7 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
             row[name] = re.findall(r"[^\s;,]+", text)
         elif name == "facts":
             if re.search(r",\s", text) and not re.search("[;|\n]", text):
-                raise ValueError("facts: one fact or several? Part them with ; or end one with ;")
+                raise ValueError("facts: one fact or several? Put ; after each fact")
             facts = [fact.split("|") for fact in re.split("[;\n]", text) if fact.strip()]
             row[name] = [fact if len(fact) > 1 else fact[0] for fact in facts]
     return row
@@ -126,15 +127,16 @@ def _key(heading: str) -> str:
 
 
 def _is_the_authors(heading: str) -> bool:
-    """A column that we do not read. One that may be misspelt would change a score unseen."""
+    """Whether a column is the author's own. One that looks like a misspelt key is refused."""
     fields = WrittenTask.model_fields | Example.model_fields
     keys = {field.alias or name for name, field in fields.items()} | {"messages", "conversations"}
     if _key(heading) in keys:
         return _key(heading) == "notes"
     words = _key(heading).split("_")
-    named = ["calls"] * ("calls" in words) + ["facts"] * bool({"facts", "expected"} & {*words})
-    if meant := named or get_close_matches(_key(heading), _CHANGE_A_RUN, cutoff=0.79):
-        raise ValueError(f"{heading}: is this {meant[0]}? Name it so, or less like it")
+    meant = [key for word, key in _TELLING_WORDS.items() if word in words]
+    if meant := meant or get_close_matches(_key(heading), _CHANGE_A_RUN, cutoff=0.79):
+        fix = "Rename it to that, or else to something less alike"
+        raise ValueError(f"{heading}: is this {meant[0]}? {fix}")
     return True
 
 
@@ -147,9 +149,7 @@ def _json(text: str, name: str) -> Any:
 
 def read_calls(text: str) -> Any:
     """JSON, `none`, or calls as Python spells them. Nothing is run."""
-    text = text.strip().translate(
-        str.maketrans("\u201c\u201d\u201e", '"""')
-    )  # Spreadsheets curl them.
+    text = re.sub("[\u201c\u201d\u201e]", '"', text.strip())  # Spreadsheets curl quotes.
     text = re.sub("(?<=[=[, ])\u2018(.*?)\u2019(?=[],)])", lambda quoted: repr(quoted[1]), text)
     if text.lower() == "none":
         return []

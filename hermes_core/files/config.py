@@ -35,9 +35,10 @@ def with_config(given: JsonObject) -> JsonObject:
 
 
 def config_tools(config: Path | str | None) -> list[Path]:
-    named = (_read(Path(config)).get("tools") if config else None) or []
+    if not (config and (named := _read(Path(config)).get("tools"))):
+        return []
     names = named if isinstance(named, list) else [named]
-    return [Path(_found(Path(config or ""), "tools", name)) for name in names]
+    return [Path(_found(Path(config), "tools", name)) for name in names]
 
 
 def config_schema(config: Path | str | None) -> str | None:

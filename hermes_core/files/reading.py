@@ -71,7 +71,7 @@ def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
         raise UsageError(f"{source}, from line {first_line}: {error}") from error
     except RecursionError as error:
         raise UsageError(too_deep) from error
-    if is_too_deep(value):
+    if _is_too_deep(value):
         raise UsageError(too_deep)
     return value
 
@@ -91,7 +91,7 @@ def read_json_lines(path: Path) -> dict[int, Any]:
     return {number: parse_json(line, path, number) for number, line in lines if line.strip()}
 
 
-def is_too_deep(value: Any) -> bool:
+def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING + 1):
         holders = [item for item in level if isinstance(item, dict | list)]
@@ -101,13 +101,12 @@ def is_too_deep(value: Any) -> bool:
     return True
 
 
-def import_file(path: Path, namespace: dict[str, Any] | None = None) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
     """Run a Python file as a module, under a name that shadows nothing."""
     source = read_text(path)
     name = f"hermes_fc_file_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
     module.__file__ = str(path.resolve())
-    vars(module).update(namespace or {})
     sys.modules[name] = module  # Pydantic and dataclasses resolve annotations through this.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # The file may import its neighbours.

@@ -69,7 +69,7 @@ def _rows(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[i
 
 
 def _evenness(text: str, delimiter: str, sample: Sheet) -> tuple[int, bool]:
-    """How many rows it cuts into the same number of cells, and whether it cuts the first."""
+    """Score a delimiter: the rows that it splits equally, and whether it splits the first."""
     widths = [len(cells) for _, cells in sample if cells]
     if delimiter == _ONE_COLUMN:
         has_a_lone_heading_above_prose = re.match(r"\s*[^\t;,\n]+\n(?!.*[\t;,]\S).", text)

@@ -27,7 +27,7 @@ from hermes_core.messages import (
     User,
 )
 from hermes_core.protocol import Backend, Constraint, Reply, Request
-from hermes_core.record.recorder import Recorder
+from hermes_core.record.sessions import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
 from hermes_core.settings import Assist, Settings
 

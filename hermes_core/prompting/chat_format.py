@@ -11,8 +11,8 @@ from hermes_core.parser.completion import (
     PAD_OPEN,
     REASONING_CLOSERS,
     THINK_OPEN,
+    StreamParser,
 )
-from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.grammar import GrammarWriter, Presence
 from hermes_core.prompting.profiles import Profile
@@ -143,7 +143,7 @@ class ChatFormat:
         return replace(message, content=self.escape.text(message.content))
 
     def _opened(self, tools: Sequence[JsonObject]) -> str:
-        """The tag of the block in which the prompt ends, if any. Only calls need a plan."""
+        """The tag of the block in which the prompt ends, if any. With no tools, no pad opens."""
         if self._opens_think:
             return THINK_OPEN
         return PAD_OPEN if self._needs_pad and tools and THINK_OPEN not in self._blocks else ""

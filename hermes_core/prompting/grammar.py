@@ -46,7 +46,7 @@ class GrammarWriter:
             replies.append("GAP? value" if blocks else "value")
             rules.append(self._json_rules("value", to_json(constraint.json_schema), None))
         elif constraint.mode != "must_call":
-            # A model that is denied its call would otherwise write half a tag and go on.
+            # If calls are forbidden, no answer starts with "<", or a model writes half a tag.
             answer = "PLAIN_ANSWER" if tools and not may_call else "ANSWER"
             replies.append(f"PROSE_{answer}" if tools and constraint.prose_only else answer)
         if may_call:
@@ -108,7 +108,7 @@ def _until(tag: str, before: str) -> str:
 
 
 def _texts(syntax: type[HermesCalls]) -> list[str]:
-    # A model that is denied a tag would otherwise write one like it, such as <tool_response_1>.
+    # Look-alikes such as <tool_response_1> are forbidden too, or a model writes those instead.
     tags = [*TAGS, *syntax.own_tags.values(), *syntax.structure]
     any_tag = "|".join([*(tag.replace("|", r"\|") for tag in tags), "</?tool_(call|response)"])
     free_text = "TEXT: /(?s:.*)/ & ~/(?s:.*)(" + any_tag.replace("/", r"\/") + ")(?s:.*)/"

@@ -105,7 +105,8 @@ class ProbedTemplate:
         head = self._probe(["system", "user"], tools).partition(self._marks[1])[0]
         before, _, after = head.partition(mark)
         own_turn = plain_head.removesuffix(joint)
-        if before == own_turn + joint.replace("user", "system"):  # Hermes 3's would start a second.
+        # Hermes 3's template would start a second system turn.
+        if before == own_turn + joint.replace("user", "system"):
             return f"{own_turn}\n{mark}{joint}"
         replaces_own_text = plain_head.startswith(before) and plain_head.endswith(after)
         if self._must_ask_to_think and replaces_own_text:  # Hermes 4's asks for thinking there.

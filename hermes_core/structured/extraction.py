@@ -20,6 +20,7 @@ from hermes_core.text import (
     whole,
     without_dates,
 )
+from hermes_core.tools.ranking import stem
 from hermes_core.tools.schemas import schemas_at
 
 IsValid = Callable[[Any], bool]
@@ -33,7 +34,6 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _PHONE = re.compile(r"\+?\(?\d[\d ()./-]*\d")
 _LEAST_PHONE_DIGITS = 7
 _LEAST_WORDS_OF_PROSE = 5
-_STEM_CHARS = 5
 
 
 @dataclass
@@ -85,7 +85,7 @@ class SourceText:
 
     def states(self, value: str | float) -> bool:
         if not isinstance(value, str):
-            return self._has_number(value)
+            return Decimal(str(value)) in self._numbers
         if whole(value).search(self._text):
             return True
         if value in _CURRENCIES:
@@ -119,11 +119,8 @@ class SourceText:
             return not stems.isdisjoint(self._stems)
         return stems <= self._stems if stems else any(map(str.isdigit, value))
 
-    def _has_number(self, value: float) -> bool:
-        return Decimal(str(value)) in self._numbers
-
     def _has_phone(self, value: str) -> bool:
-        """A country code may take the place of a leading zero."""
+        """Whether the text has this phone number, perhaps with a country code for its zero."""
         if not _PHONE.fullmatch(value):
             return False
         wanted, *written = (
@@ -163,9 +160,7 @@ class SourceText:
 
 
 def _stems(text: str) -> set[str]:
-    """The start of each word of three letters or more, so that "roofs" matches "roof"."""
-    words = re.findall(r"[^\W\d_]{3,}", text.casefold())
-    return {word.removesuffix("s")[:_STEM_CHARS] for word in words}
+    return set(map(stem, re.findall(r"[^\W\d_]{3,}", text.casefold())))
 
 
 def _needs_a_source(value: Any, path: str, root: JsonObject) -> bool:

@@ -49,15 +49,15 @@ def row_queries(
     """Read JSON or a table, and fill in the template. One with no fields gets the whole row."""
     text = piped if piped is not None or is_table(path) else read_text(path)
     wanted = [name for name in _PLACEHOLDER.findall(template) if name]
-    is_json = _is_json(path, text)
     rows: list[JsonObject | UsageError]
-    if is_json:
+    if is_json := _is_json(path, text):
         rows = _json_rows(path, text or "")
     else:
         rows = [*read_table(path, wanted, text, headings=headings).values()]
     known = {name: None for row in rows if isinstance(row, dict) for name in row}
     if not known:
-        raise next((row for row in rows if isinstance(row, UsageError)), _no_rows(path))
+        no_rows = UsageError(f"{path} has no rows; a spreadsheet needs a line of headings first")
+        raise next((row for row in rows if isinstance(row, UsageError)), no_rows)
     if len(known) == 1 and headings is None and not (wanted or is_table(path) or is_json):
         raise UsageError(
             f"is {next(iter(known))[:40]!r} a heading or the first row? "
@@ -72,10 +72,6 @@ def row_queries(
         _filled(template, row) if isinstance(row, dict) else RowQuery({}, fault=str(row))
         for row in rows
     ]
-
-
-def _no_rows(path: Path) -> UsageError:
-    return UsageError(f"{path} has no rows; a spreadsheet needs a line of headings first")
 
 
 def _is_json(path: Path, text: str | None) -> bool:
@@ -151,25 +147,14 @@ class RowBatch:
     width: int
 
     def answers(self, path: Path | None, begin: Callable[[int], None]) -> Lines:
-        """Each new line, which also goes to the file. `begin` hears how many lines are kept."""
-        if path:
-            yield from self._lines_into(path, begin)
-        else:
+        """Each new line. A file's failed lines are retried, and then those that it lacks are added.
+
+        `begin` hears how many of the file's lines are kept.
+        """
+        if not path:
             begin(0)
             yield from self._lines(range(len(self.rows)))
-
-    def _lines(self, indices: Sequence[int]) -> Lines:
-        early: dict[int, JsonObject] = {}
-        workers = Workers(lambda call: False)
-        with closing(workers.each(self._line, indices, self.width)) as finished:
-            for index in indices:
-                while index not in early:
-                    line = next(finished)
-                    early[line["row"] - 1] = line
-                yield early.pop(index)
-
-    def _lines_into(self, path: Path, begin: Callable[[int], None]) -> Lines:
-        """Retry the file's failed lines, then add those that it lacks."""
+            return
         try:
             with only_writer(Path(f"{path}.lock"), f"another run is writing {path}"):
                 lines = self._read_and_trim(path)
@@ -189,6 +174,16 @@ class RowBatch:
                         yield line
         except OSError as error:
             raise RunError(f"cannot write {path}: {error.strerror}") from error
+
+    def _lines(self, indices: Sequence[int]) -> Lines:
+        early: dict[int, JsonObject] = {}
+        workers = Workers(lambda call: False)
+        with closing(workers.each(self._line, indices, self.width)) as finished:
+            for index in indices:
+                while index not in early:
+                    line = next(finished)
+                    early[line["row"] - 1] = line
+                yield early.pop(index)
 
     def _line(self, index: int) -> JsonObject:
         row = self.rows[index]

@@ -118,7 +118,7 @@ class Console:
 
 
 def _forget_what_was_typed() -> None:
-    """An answer that came before the question is no approval."""
+    """Discard keys that were typed before the question, so that they cannot approve a call."""
     if sys.platform == "win32":
         import msvcrt
 

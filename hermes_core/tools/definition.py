@@ -30,7 +30,7 @@ class ToolOptions:
 
 @dataclass(frozen=True)
 class Tool:
-    """`validate` turns a call's arguments into the handler's keywords, or raises ValueError."""
+    """A handler and its schema. `validate` gives the handler's keywords, or raises ValueError."""
 
     name: str
     description: str

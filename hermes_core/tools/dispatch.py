@@ -34,7 +34,7 @@ class Hold:
 
 @dataclass(frozen=True)
 class Dispatcher:
-    """`allowed` names the dangerous tools that need no approval."""
+    """Runs calls and gives each a result. The dangerous tools in `allowed` need no approval."""
 
     tools: dict[str, Tool]
     max_result_chars: int

@@ -27,11 +27,7 @@ class ToolSet:
     """
 
     def __init__(
-        self,
-        sources: Iterable[Any],
-        mcp: Iterable[McpSource],
-        warn: Callable[[str], None],
-        load: Callable[[Path], ModuleType] = import_file,
+        self, sources: Iterable[Any], mcp: Iterable[McpSource], warn: Callable[[str], None]
     ) -> None:
         self._own: list[Tool] = []
         mcp = list(mcp)
@@ -41,7 +37,7 @@ class ToolSet:
             elif is_mcp_file(path := Path(source)):
                 mcp.append(path)
             else:
-                self._own += tools_in_module(load(path), path)
+                self._own += tools_in_module(import_file(path), path)
         self._servers = [McpServers(each, warn) for each in mcp]
         self.faults = [fault for servers in self._servers for fault in servers.faults]
         if self.faults and not self.tools:

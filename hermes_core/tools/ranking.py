@@ -1,4 +1,4 @@
-"""Ranking tools and texts by the words that they share with a query. It is only a likelihood."""
+"""Ranking tools and texts by the words that they share with a query."""
 
 import re
 from collections import Counter
@@ -22,16 +22,16 @@ def ranked(tools: Sequence[JsonObject], text: str) -> list[JsonObject]:
 def shares_a_word(tools: Sequence[JsonObject], text: str) -> bool:
     """Whether any word of the text tells some of the tools from the rest."""
     described = [f"{t['function']['name']} {t['function']['description']}" for t in tools]
-    uses = Counter(stem for each in described for stem in set(_stems(each).split()))
+    uses = Counter(word for each in described for word in set(_stems(each).split()))
     return any(
-        0 < uses[stem] <= max(len(tools) // 2, 1)
-        for stem in _stems(text).split()
-        if len(stem) > 3 or not stem.isascii()
+        0 < uses[word] <= max(len(tools) // 2, 1)
+        for word in _stems(text).split()
+        if len(word) > 3 or not word.isascii()
     )
 
 
 def shared_words(query: str, texts: Sequence[str]) -> list[float]:
-    """A word counts for more, the fewer texts have it."""
+    """Score each text by its words that are in the query. Rarer words count for more."""
     sets, asked = [set(words(text)) for text in texts], set(words(query))
     frequency = Counter(word for each in sets for word in each)
     return [sum(log(1 + len(sets) / frequency[w]) for w in sorted(s & asked)) for s in sets]
@@ -39,6 +39,11 @@ def shared_words(query: str, texts: Sequence[str]) -> list[float]:
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
+
+
+def stem(word: str) -> str:
+    """The start of a word, so that "roofs" matches "roof", and "shipping" matches "shipped"."""
+    return word.removesuffix("s")[:_STEM_CHARS]
 
 
 def _parameters(function: JsonObject) -> str:
@@ -50,6 +55,6 @@ def _parameters(function: JsonObject) -> str:
 
 
 def _stems(text: str) -> str:
-    """Names are taken apart, as is text with no spaces, and endings are dropped."""
+    """The text's stems. snake_case, camelCase, Chinese and Japanese are first split into words."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?<=[\u3040-\u9fff])|(?=[\u3040-\u9fff])", " ", text)
-    return " ".join(word.removesuffix("s")[:_STEM_CHARS] for word in words(apart))
+    return " ".join(map(stem, words(apart)))

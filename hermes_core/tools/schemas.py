@@ -27,18 +27,20 @@ _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, An
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
 
 
-def map_schema(schema: Any, change: Callable[[JsonObject], JsonObject]) -> Any:
+def map_schema(schema: JsonObject, change: Callable[[JsonObject], JsonObject]) -> JsonObject:
     """A copy with `change` applied to every subschema, and never to data such as a default."""
-    if isinstance(schema, list):
-        return [map_schema(item, change) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
+
+    def mapped(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(mapped, part))
+        return map_schema(part, change) if isinstance(part, dict) else part
+
     copy = dict(schema)
     for keyword, value in schema.items():
         if keyword in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
-            copy[keyword] = {name: map_schema(item, change) for name, item in value.items()}
+            copy[keyword] = {name: mapped(item) for name, item in value.items()}
         elif keyword in _HOLD_SCHEMAS:
-            copy[keyword] = map_schema(value, change)
+            copy[keyword] = mapped(value)
     return change(copy)
 
 
@@ -95,10 +97,7 @@ def referred_to(reference: str, root: JsonObject) -> Any:
 
 
 def without_keywords(schema: JsonObject, *keywords: str) -> JsonObject:
-    stripped: JsonObject = map_schema(
-        schema, lambda node: {key: value for key, value in node.items() if key not in keywords}
-    )
-    return stripped
+    return map_schema(schema, lambda node: {k: v for k, v in node.items() if k not in keywords})
 
 
 def without_noise(schema: JsonObject) -> JsonObject:
@@ -109,8 +108,7 @@ def without_noise(schema: JsonObject) -> JsonObject:
         type_first = sorted(node.items(), key=lambda pair: pair[0] != "type")
         return dict(pair for pair in type_first if pair not in noise)
 
-    trimmed: JsonObject = map_schema(schema, trim)
-    return trimmed
+    return map_schema(schema, trim)
 
 
 def read_schema_data(schema: Any, source: str) -> JsonObject:
@@ -137,7 +135,7 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
             raise UsageError(f"{source}: $schema must be the address of a draft")
         return node if is_draft_4 else _with_numeric_exclusive_bounds(node)
 
-    found: JsonObject = map_schema(schema, standard)
+    found = map_schema(schema, standard)
     if "$schema" not in found:
         found = _from_older_drafts(found)
     patterns = jsonschema.FormatChecker(())
@@ -226,8 +224,8 @@ def _is_flat(parameters: JsonObject) -> bool:
 def schema_faults(value: Any, schema: JsonObject, *, local_times: bool = False) -> list[str]:
     """Each way in which the value breaks the schema.
 
-    A function that takes a datetime is described as RFC 3339's, which needs an offset. With
-    `local_times` it needs none, so that a model does not have to invent one.
+    The formats date-time and time require a UTC offset. With `local_times` they do not, so that
+    a model does not have to invent one.
     """
     import jsonschema
     from referencing import Registry

@@ -14,7 +14,7 @@ _SECRET_WORD = re.compile(
     r"\w*(keys?|token|secrets?|passw(or)?d)|(pg)?pass|passphrase|pwd?|pat|jwt|dsn"
     r"|auth(orization)?|credentials?|cookie|sig(nature)?|webhook"
 )
-# These say something about a secret, as AUTH_USER does, or are keys of another kind.
+# Names that only look secret, such as AUTH_USER and SORT_KEY.
 _NO_SECRET = re.compile(
     r"\b(user(name)?|name|email|mode|type|method|provider|host|domain|endpoint|file|path|dir"
     r"|ttl|timeout|expiry|count|(auth|token) ur[il]"
@@ -22,7 +22,7 @@ _NO_SECRET = re.compile(
 )
 _SCHEME = re.compile("^(bearer|basic|token) +", re.I)
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s?#]+)@")
-# In what the user gave, also one that is not escaped, or a token in the user's place.
+# For the user's own URLs. It also finds an unescaped password, and a token as the user name.
 _CREDENTIAL_IN_URL = re.compile(r"://(?:[^/\s:@]*:(?!\d+/)(\S+)|(?<=//)([\w-]{16,}))@")
 _NAMED_VALUES = (
     re.compile(
@@ -67,7 +67,7 @@ def named_arguments(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 
 def _password(value: str) -> list[tuple[str, str]]:
-    """The same flags also take ports, versions, user numbers and paths."""
+    """The value of -p or -u as a password, unless it is a port, version, user id or path."""
     is_other = re.fullmatch(r"\d{1,5}([.:]\d{1,5})*|--.*", value)
     # Unlike Path.exists, this takes text that is too long for a path.
     return [] if is_other or os.path.exists(value) else [("password", value)]  # noqa: PTH110

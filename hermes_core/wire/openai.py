@@ -54,26 +54,20 @@ def chat_message(message: Message) -> Any:
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
     if isinstance(message, Assistant):
-        said = {"role": "assistant", "content": message.content}
-        return (
-            {**said, "tool_calls": list(map(chat_call, message.calls))} if message.calls else said
-        )
+        calls = {"tool_calls": list(map(chat_call, message.calls))} if message.calls else {}
+        return {"role": "assistant", "content": message.content, **calls}
     return {"role": "system" if isinstance(message, System) else "user", "content": message.content}
 
 
 def response_items(message: Message) -> Iterator[JsonObject]:
+    chat = chat_message(message)
     if isinstance(message, ToolResult):
         call_id, output = message.call.id, message.content
         yield {"type": "function_call_output", "call_id": call_id, "output": output}
-    elif isinstance(message, Assistant):
-        if message.content:
-            yield {"type": "message", "role": "assistant", "content": message.content}
-        for call in message.calls:
-            function = {"name": call.name, "arguments": to_json(call.arguments)}
-            yield {"type": "function_call", "call_id": call.id, **function}
-    else:
-        role = "system" if isinstance(message, System) else "user"
-        yield {"type": "message", "role": role, "content": message.content}
+    elif message.content or not isinstance(message, Assistant):
+        yield {"type": "message", "role": chat["role"], "content": message.content}
+    for call in chat.get("tool_calls", ()):
+        yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
 
 def as_openai(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:

@@ -11,14 +11,14 @@ from hermes_core.errors import UsageError
 from hermes_core.messages import Assistant, JsonObject, Message, ToolCall, ToolResult, User
 from hermes_core.parser.completion import (
     CALL_CLOSE,
-    CALL_OPEN,
     RESPONSE_CLOSE,
     RESPONSE_OPEN,
+    StreamParser,
     read_arguments,
 )
 from hermes_core.parser.literals import python_calls, read_literal
-from hermes_core.parser.streaming import StreamParser
 from hermes_core.prompting.escaping import Escaper
+from hermes_core.prompting.syntax import HermesCalls
 from hermes_core.wire.openai import HistoryBuilder, chat_message, text_of
 
 _ROLES = {
@@ -36,14 +36,6 @@ _CALL_MARK = re.compile(
 _CLOSING_MARKS = re.compile(r"\s*+(?:(?:</\w+>|\[/\w+\]|<\|\w+\|>)\s*+)*+")
 
 
-def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
-    """Read OpenAI messages or ShareGPT turns, without their system prompt."""
-    history = HistoryBuilder(lambda call, text: ToolResult.returned(call, json.loads(text)))
-    for message in _as_chat_messages(turns):
-        history.add_chat_message(message)
-    return history.messages()
-
-
 def read_history(turns: Sequence[JsonObject]) -> list[Message]:
     """Read the earlier messages that a caller gives."""
     try:
@@ -54,11 +46,12 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
         raise UsageError(f"history must be a list of OpenAI messages: {error}") from error
 
 
-def _as_chat_messages(turns: Sequence[JsonObject]) -> Iterator[JsonObject]:
-    """Rewrite each turn in OpenAI's present form. Calls get new ids, as given ones may repeat."""
+def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
+    """Read OpenAI messages or ShareGPT turns. Calls get new ids, as given ones may repeat."""
+    history = HistoryBuilder(lambda call, text: ToolResult.returned(call, json.loads(text)))
     unanswered: list[tuple[str | None, ToolCall]] = []  # each call, after its given id
     for turn in turns:
-        role = turn.get("role") or turn["from"]
+        role: str = turn.get("role") or turn["from"]
         role, text = _ROLES.get(role, role), text_of(turn.get("content") or turn.get("value"))
         if role in ("assistant", "function_call"):
             if role == "function_call":
@@ -66,7 +59,8 @@ def _as_chat_messages(turns: Sequence[JsonObject]) -> Iterator[JsonObject]:
             else:
                 reply = _reply(text, is_openai="role" in turn)
             unanswered = [*((None, call) for call in reply.calls), *_listed_calls(turn)]
-            yield chat_message(Assistant(reply.content, tuple(call for _, call in unanswered)))
+            reply = Assistant(reply.content, tuple(call for _, call in unanswered))
+            history.add_chat_message(chat_message(reply))
         elif role == "tool" or (role == "user" and text.lstrip().startswith(RESPONSE_OPEN)):
             given_id = turn.get("tool_call_id")
             for name, content in _results(text, len(unanswered), given_id):
@@ -75,9 +69,10 @@ def _as_chat_messages(turns: Sequence[JsonObject]) -> Iterator[JsonObject]:
                 if not calls:
                     raise ValueError("a result follows no call")
                 unanswered = [each for each in unanswered if each[1] is not calls[0]]
-                yield chat_message(ToolResult(calls[0], json.dumps(content)))
+                history.add_result(calls[0].id, json.dumps(content))
         else:
-            yield {"role": role, "content": text}
+            history.add_text(role, text)
+    return history.messages()
 
 
 def _listed_calls(turn: JsonObject) -> Iterator[tuple[str | None, ToolCall]]:
@@ -147,20 +142,18 @@ def _data(text: str) -> Any:
 
 
 def as_sharegpt(messages: Sequence[Message], tools: Sequence[JsonObject]) -> JsonObject:
-    escape = Escaper(())
+    syntax = HermesCalls(Escaper())
 
     def speaker(message: Message) -> str:
         return {User: "human", Assistant: "gpt"}.get(type(message), "tool")
 
     def spelled(message: Message) -> Iterator[str]:
         if isinstance(message, ToolResult):
-            body = escape.json({"name": message.call.name, "content": message.payload})
-            yield f"{RESPONSE_OPEN}\n{body}\n{RESPONSE_CLOSE}"
+            yield syntax.result(message)
         elif message.content:
-            yield escape.text(message.content)
-        for call in message.calls if isinstance(message, Assistant) else ():
-            body = escape.json({"name": call.name, "arguments": call.arguments})
-            yield f"{CALL_OPEN}\n{body}\n{CALL_CLOSE}"
+            yield syntax.escape.text(message.content)
+        if isinstance(message, Assistant):
+            yield from map(syntax.call, message.calls)
 
     turns = [
         {"from": name, "value": "\n".join(text for message in run for text in spelled(message))}

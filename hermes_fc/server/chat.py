@@ -62,10 +62,8 @@ class ChatExchange:
     def whole(self, done: Completed) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": done.text}
         if done.calls:
-            message |= {
-                "content": done.text or None,
-                "tool_calls": [chat_call(call) for call in done.calls],
-            }
+            message["content"] = done.text or None
+            message["tool_calls"] = list(map(chat_call, done.calls))
         choice = {"index": 0, "message": message, "finish_reason": done.finish_reason}
         usage = _usage(done.usage)
         body = {"object": "chat.completion", "choices": [choice], "usage": usage}

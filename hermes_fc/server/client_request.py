@@ -60,7 +60,7 @@ class BadRequestError(UsageError):
 
 @contextmanager
 def reading_history(parameter: str) -> Iterator[HistoryBuilder]:
-    """An empty history to fill. Any fault in it is laid to this parameter of the request."""
+    """An empty history to fill. A fault in it is reported against this parameter of the request."""
 
     def read_result(call: ToolCall, text: str) -> ToolResult:
         result = ToolResult.returned(call, json_or_text(text))
@@ -105,10 +105,7 @@ class Body(BaseModel):
     thinking_token_budget: int | None = Field(None, ge=0)
 
     def as_request(
-        self,
-        history: HistoryBuilder,
-        max_new_tokens: int | None,
-        json_schema: JsonObject | None,
+        self, history: HistoryBuilder, max_new_tokens: int | None, json_schema: JsonObject | None
     ) -> ClientRequest:
         for name, value in (self.model_extra or {}).items():
             if name in _UNSUPPORTED and value is not None and value not in _UNSUPPORTED[name]:
@@ -121,10 +118,10 @@ class Body(BaseModel):
             tools, choice = _allowed(tools, choice.get("allowed_tools", choice))
         mode, only_tool = _choice(choice, [tool["function"]["name"] for tool in tools])
         parallel_calls = self.parallel_tool_calls is not False and only_tool is None
-        sampling = self.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
-        more = {"max_new_tokens": max_new_tokens, "think": self._thinks()}
-        more["think_tokens"] = self.thinking_token_budget
-        sampling |= {name: value for name, value in more.items() if value is not None}
+        chosen = self.model_dump(include={"temperature", "top_p", "seed"})
+        chosen |= {"max_new_tokens": max_new_tokens, "think": self._thinks()}
+        chosen["think_tokens"] = self.thinking_token_budget
+        sampling = {name: value for name, value in chosen.items() if value is not None}
         stop = [self.stop] if isinstance(self.stop, str) else self.stop or []
         constraint = Constraint(
             mode, json_schema, (only_tool,) if only_tool else (), parallel_calls
@@ -136,14 +133,13 @@ class Body(BaseModel):
     def _thinks(self) -> bool | None:
         switches = dict(self.chat_template_kwargs or {})
         given = [switches.pop(name) for name in THINKING_SWITCHES if name in switches]
-        think = next(iter(given), None)
         if switches:
             cause = "this server honours only enable_thinking and thinking"
             raise BadRequestError("chat_template_kwargs", cause, "unsupported_parameter")
         effort = self.reasoning_effort or (self.reasoning or {}).get("effort")
-        if think is None and effort:
-            return effort not in ("none", "minimal")
-        return None if think is None else bool(think)
+        if given and given[0] is not None:
+            return bool(given[0])
+        return effort not in ("none", "minimal") if effort else None
 
     def _tools(self) -> list[JsonObject]:
         for tool in self.tools or []:

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from hermes_core.parser import completion
-from hermes_core.parser.completion import TAGS, parse_completion, read_reply
-from hermes_core.parser.streaming import StreamParser
+from hermes_core.parser.completion import TAGS, StreamParser, parse_completion, read_reply
 
 DATA = Path(__file__).parents[1] / "data"
 CASES = [json.loads(line) for line in (DATA / "parser_cases.jsonl").read_text("utf-8").splitlines()]

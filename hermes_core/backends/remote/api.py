@@ -13,7 +13,7 @@ from hermes_core.messages import JsonObject
 from hermes_core.protocol import OutOfTokens, Piece, Request
 
 SILENCE_SECONDS = 600.0
-# Lets `hermes-fc serve`, which never writes tags, tell such a client what to do instead.
+# Sent by a client that expects <tool_call> tags, so that `hermes-fc serve` can refuse it clearly.
 PARSES_TAGS_HEADER = "x-hermes-fc-parses-tags"
 THINKING_SWITCHES = ("enable_thinking", "thinking")  # Templates differ in which they read.
 _WHOLE = {
@@ -43,7 +43,7 @@ class Endpoint:
 
 
 def ending(reason: str | None, refusal: str = "") -> Iterator[Piece]:
-    """What a server's reason for stopping means. One that we do not know is no proper end."""
+    """Yield OutOfTokens if the reply was cut. Raise for a refusal or an unknown stop reason."""
     if refusal or reason in ("content_filter", "refusal"):
         raise RefusedError(f"the reply was refused ({reason}) {refusal}".strip())
     if reason in _CUT:

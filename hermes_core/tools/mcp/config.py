@@ -66,10 +66,6 @@ class Server(BaseModel):
             for key, names in self.switches.items()
         )
 
-    def named_values(self) -> list[tuple[str, str]]:
-        arguments = named_arguments([self.url or "", *self.args])
-        return [*self.env.items(), *self.headers.items(), *arguments]
-
 
 def is_mcp_file(path: Path) -> bool:
     """Whether a file of tools lists MCP servers. Any other is Python."""
@@ -127,7 +123,9 @@ def _server(entry: JsonObject, file: Path | None, inputs: list[JsonObject]) -> S
     server = Server.model_validate(entry | {"switches": switches, "secrets": []})
     if entry.get("envFile"):
         server.env = _read_env_file(workspace / str(entry["envFile"])) | server.env
-    server.secrets = worth_masking([*variables.secrets, *secrets_among(server.named_values())])
+    arguments = named_arguments([server.url or "", *server.args])
+    named = [*server.env.items(), *server.headers.items(), *arguments]
+    server.secrets = worth_masking([*variables.secrets, *secrets_among(named)])
     return server
 
 

@@ -19,7 +19,7 @@ from hermes_core.tools.secrets import without_secrets
 
 
 class Connection:
-    """`listing` holds the server's tools as it sent them, and is replaced when they change."""
+    """Connects at once. `listing` has the server's raw tools, and is replaced if they change."""
 
     def __init__(self, name: str, server: Server) -> None:
         self.name, self.server, self.closed = name, server, threading.Event()
@@ -64,25 +64,25 @@ class Connection:
             return await request(await asyncio.shield(asyncio.wrap_future(self._client)))
 
     async def _stay_connected(self) -> None:
-        with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+        with tempfile.TemporaryFile("w+", errors="replace") as stderr:
             try:
                 while True:
-                    await self._session(complaints)
+                    await self._session(stderr)
             except Exception as error:
                 for awaited in (self.started, self._client):
                     if not awaited.done():
-                        awaited.set_exception(self._failure_to_start(error, complaints))
+                        awaited.set_exception(self._failure_to_start(error, stderr))
             finally:
                 self.closed.set()
 
-    async def _session(self, complaints: IO[str]) -> None:
+    async def _session(self, stderr: IO[str]) -> None:
         async with asyncio.timeout(None) as starting, AsyncExitStack() as stack:
             import mcp  # This is slow, so the time to start is counted from after it.
 
             starting.reschedule(shared_loop().time() + self.server.startup_timeout_sec)
             client = await stack.enter_async_context(
                 mcp.Client(
-                    await self._transport(stack, complaints),
+                    await self._transport(stack, stderr),
                     message_handler=self._hear,
                     middleware=[self._keep_listing],
                     validate_tool_results=False,  # The call has taken effect either way.
@@ -98,7 +98,7 @@ class Connection:
             stack.callback(asyncio.create_task(self._subscribe(client)).cancel)
             await self._expired.wait()
 
-    async def _transport(self, stack: AsyncExitStack, complaints: IO[str]) -> Any:
+    async def _transport(self, stack: AsyncExitStack, stderr: IO[str]) -> Any:
         import httpx2
         from mcp.client.sse import sse_client
         from mcp.client.stdio import StdioServerParameters, stdio_client
@@ -107,13 +107,13 @@ class Connection:
         server = self.server
         if not server.url:
             given = server.model_dump(include={"command", "args", "env", "cwd"})
-            return stdio_client(StdioServerParameters(**given), complaints)  # type: ignore[arg-type]
+            return stdio_client(StdioServerParameters(**given), stderr)  # type: ignore[arg-type]
         if (server.type or urlsplit(server.url).path.rpartition("/")[2]) == "sse":
             return sse_client(server.url, server.headers)
 
         async def note_a_refusal(response: httpx2.Response) -> None:
             if response.status_code in (401, 403, 404):  # The client's own error has no status.
-                print(f"HTTP {response.status_code}; check its url and headers", file=complaints)
+                print(f"HTTP {response.status_code}; check its url and headers", file=stderr)
 
         # The dispatcher limits each call.
         hooks = {"response": [note_a_refusal]}
@@ -161,12 +161,12 @@ class Connection:
                     async for _ in changes:
                         self._changed.set()
 
-    def _failure_to_start(self, error: Exception, complaints: IO[str]) -> UsageError:
+    def _failure_to_start(self, error: Exception, stderr: IO[str]) -> UsageError:
         cause, secrets = _innermost(error), self.server.secrets
         if isinstance(error, TimeoutError):
             cause = f"no answer in {self.server.startup_timeout_sec:g} s (startup_timeout_sec)"
-        complaints.seek(0)
-        lines = without_secrets(complaints.read(), secrets).strip().split("\n")
+        stderr.seek(0)
+        lines = without_secrets(stderr.read(), secrets).strip().split("\n")
         errors = [line for line in lines if re.match(r"\S*(Error|Exception)\b", line)]
         said = (errors or lines)[-1][:300]
         cause = without_secrets(cause, secrets) + (f"; it said: {said}" if said else "")
