@@ -109,7 +109,8 @@ def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
         if missing := [need.rpartition(":") for need in tool.missing_requirements()]:
             fixes = "; ".join(_REQUIREMENT_FIXES[kind].format(name) for kind, _, name in missing)
             yield "warning", f"{tool.name} is not shown to the model: {fixes}"
-    yield "ok", f"{len(select_tools(tools, settings.only_tools))} of {len(tools)} are available"
+    available = select_tools(tools, settings.only_tools, settings.read_only)
+    yield "ok", f"{len(available)} of {len(tools)} are available"
 
 
 def _prompts(settings: Settings) -> Iterator[Finding]:

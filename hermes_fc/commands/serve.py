@@ -56,5 +56,7 @@ def _listen(host: str, port: int, *, has_key: bool) -> socket.socket:
         if not (has_key or ipaddress.ip_address(address[0]).is_loopback):
             raise UsageError(f"other machines can reach {host}: set --api_key or HERMES_FC_API_KEY")
         return socket.create_server(address, family=family)
+    except UnicodeError as error:
+        raise UsageError(f"--host {host} is not a name or an address") from error
     except OSError as error:
         raise UsageError(f"cannot listen on {host} port {port}: {error.strerror}") from error

@@ -133,3 +133,8 @@ def test_doctor_names_each_fault_and_its_fix(write, capsys):
     assert main(["doctor", *flags.split()]) == 1
     report = capsys.readouterr().out
     assert all(fix in report for fix in ("set MY_KEY", "brace twice", "another with --db"))
+
+
+def test_doctor_finds_a_read_only_pattern_that_a_run_would_refuse(capsys):
+    assert main(["doctor", "--read_only", "get_stok*", "--base_url", "http://127.0.0.1"]) == 1
+    assert "--read_only get_stok* matches none" in capsys.readouterr().out

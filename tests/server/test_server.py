@@ -189,6 +189,11 @@ def test_binding_beyond_loopback_asks_for_a_key(capsys):
     assert "--api_key" in capsys.readouterr().err
 
 
+def test_a_mistyped_host_is_named(capsys):
+    assert main(["serve", "--host", "127.0.0..1"]) == 2
+    assert "--host 127.0.0..1 is not" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("settings", [{}, {"prefix_cache": True}])
 def test_a_clients_tools_reach_the_disk_only_if_that_was_asked_for(serve, settings):
     client, backend = serve("Hello.", **settings)
