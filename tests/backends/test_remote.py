@@ -249,13 +249,17 @@ def test_what_a_service_refuses_is_no_longer_sent(server):
     assert run(server("temperature is fine, but you are not")[0]).status == "error"
 
 
-def test_a_forced_call_falls_back_to_a_free_choice(server):
-    url, seen = server("tool_choice: any", messages("", '{"number": 21}'))
-    backend, prompter = open_model(Settings(base_url=url, api_mode="anthropic"), ignore)
+def force_a_call(url, api_mode, **options):
+    backend, prompter = open_model(Settings(base_url=url, api_mode=api_mode), ignore)
     tool = read_tool_schema({"name": "double"})
     request = prompter.request("", [tool]).followed_by([User("Double 21.")])
-    reply = step(backend, replace(request, constraint=Constraint("must_call")), ignore)
+    reply = step(backend, replace(request, constraint=Constraint("must_call", **options)), ignore)
     assert reply.message.calls == (ToolCall("double", {"number": 21}),)
+
+
+def test_a_forced_call_falls_back_to_a_free_choice(server):
+    url, seen = server("tool_choice: any", messages("", '{"number": 21}'))
+    force_a_call(url, "anthropic")
     assert [body.get("tool_choice") for body in seen] == [{"type": "any"}, None]
 
 
@@ -325,13 +329,7 @@ def test_an_experiment_stops_if_the_server_cannot_honour_a_setting(
     assert fix in capsys.readouterr().err
 
 
-def test_a_plan_reaches_a_server_as_a_schema_and_a_named_tool_choice(server):
-    replies = (
-        chat_completions('["double"]'),
-        chat_completions("", '{"number": 21}'),
-        chat_completions("42"),
-    )
-    url, seen = server(*replies)
-    assert run(url, api_mode="chat_completions", plan=True).answer == "42"
-    assert seen[0]["response_format"]["json_schema"]["schema"]["items"] == {"enum": ["double"]}
-    assert seen[1]["tool_choice"] == {"type": "function", "function": {"name": "double"}}
+def test_a_call_of_one_tool_is_forced_by_its_name(server):
+    url, seen = server(chat_completions("", '{"number": 21}'))
+    force_a_call(url, "chat_completions", only_tools=("double",))
+    assert seen[0]["tool_choice"] == {"type": "function", "function": {"name": "double"}}
