@@ -25,13 +25,13 @@ look_or_ask: >-
   If {tools} can find the right {name} from what I told you, make that call now. Otherwise tell me
   what failed, or ask me for what is missing.
 use_the_error: >-
-  If the error or another function gives the right {name}, use it. Otherwise tell me what failed, or
-  ask me for what is missing.
+  If the error or a result gives the right {name}, reply with only the corrected call. Otherwise tell
+  me what failed, or ask me for what is missing.
 ask_for_it: >-
   I did not give you the {name}. Unless a function can tell it, reply with only a short question that
   asks me for it.
 look_further: "{query} If this result has no {name}, call {tools} with its values."
-go_on_with_it: "Go on, with the {name} from this result: {query}"
+go_on_with_it: "{query} Go on from this result. Reply with only the next call, or a question."
 back_to_goal: >-
   {query} If the results lack it, call {tool} again, with the right {name} from this result.
   Otherwise answer in plain words.

@@ -86,8 +86,11 @@ class Coach:
         if any(not r.came_to_nothing and r.call.name not in self._reads for r in results):
             return None
         if results and results[-1].came_to_nothing:
-            return self._go_on(self._ways_to_look(results, query), query)
-        return self._go_on(self._follow_ups(results) or self._reads, query)
+            again = [results[-1].call.name] if self._is_failed_guess(results[-1]) else []
+            return self._go_on(self._ways_to_look(results, query) or again, query)
+        done = {result.call.name for result in results if not result.call.arguments}
+        others = [tool for tool in self._reads if tool not in done]
+        return self._go_on(self._follow_ups(results) or others, query)
 
     def handle_as_answer(self, history: Sequence[Message], answer: str) -> Objection | None:
         """As in "It belongs to CU-115", which takes from the results only another tool's input."""
@@ -107,8 +110,9 @@ class Coach:
     def _named(self, tools: list[str], wanted: str) -> str:
         """The likeliest few, in that order: a small model takes the first that it is told of."""
         offered = [t for name in tools for t in self._tools if t["function"]["name"] == name]
-        likeliest = ranked(offered, wanted)[:_MOST_NAMED_TOOLS]
-        return " or ".join(tool["function"]["name"] for tool in likeliest)
+        names = [tool["function"]["name"] for tool in ranked(offered, wanted)][:_MOST_NAMED_TOOLS]
+        # One that takes nothing needs no further guess.
+        return " or ".join(sorted(names, key=lambda name: bool(self._required[name])))
 
     def _after_repeat(self, rounds: list[list[ToolResult]]) -> Advice | None:
         counts = _times_seen(rounds)
@@ -144,11 +148,14 @@ class Coach:
             is_empty = failed.status == "ok"
             return None if is_empty else Advice("use_the_error", say("use_the_error", name=name))
         values = {"name": name, "tools": self._named(tools, f"{name} {query}")}
-        is_failed_read = failed.status == "error" and failed.call.name in self._reads
         # After a write or an empty result, a good model may rightly ask the user instead.
-        if _has_guessed(failed) and (is_failed_read or self._chat.dialect.second_look):
+        is_led = bool(self._chat.dialect.second_look)
+        if self._is_failed_guess(failed) or (is_led and _has_guessed(failed)):
             return Advice("look_around", say("look_around", **values), _one_of(tools))
         return Advice("look_or_ask", say("look_or_ask", **values))
+
+    def _is_failed_guess(self, result: ToolResult) -> bool:
+        return result.status == "error" and result.call.name in self._reads and _has_guessed(result)
 
     def _ways_to_look(self, results: list[ToolResult], query: str) -> list[str]:
         """The untried read-only tools that can be called with what is at hand.

@@ -33,6 +33,7 @@ YES = re.compile(
 _SAMPLES = re.compile(r"(?is)(?:e\.g\.|\beg\b|example|such as|\blike\b).*?(?=default|\. |$)")
 _SCALE = re.compile(r"\b(\d) ?(?:to|and|-) ?(\d|10)\b")  # as in "from 1 to 5"
 _STANDARD_CODE = re.compile("[A-Z]{2,5}")  # as of an airport, a share or a currency
+_SQL_CHANGE = re.compile(r"(?is)\s*(?:insert into|delete from|update \S+ set) ")
 _SYNTAX = ("true", "false", ".", "..")
 _SHORT_TEXT_WORDS = 8
 # Among many numbers some pair gives almost any value, so only the latest few are operands.
@@ -91,7 +92,10 @@ class Sources:
 
     def _source_of_parts(self, path: str, text: str, function: JsonObject) -> Source | None:
         """A path, a list or an address may be put together from parts that each have a source."""
-        if is_prose(text):
+        if _SQL_CHANGE.match(text):  # Its ids, amounts and dates are values like any other.
+            literals = [each.strip("'") for each in re.findall(r"'[^']*'|(?<![\w.])\d[\d.]*", text)]
+            parts = [each for each in literals if re.search(r"[2-9@]|\d\d", each)]
+        elif is_prose(text):
             words = text.split()
             is_short = len(words) <= _SHORT_TEXT_WORDS and not _is_statement(text)
             parts = [word for word in words if is_short and re.search(r"[\d@]", word)]
@@ -224,7 +228,7 @@ def _offered(schemas: Sequence[JsonObject], described: str) -> Evidence:
 
 def _is_statement(text: str) -> bool:
     """As in SQL, a shell or a program."""
-    return bool(re.search(r"[=*|{\n]|\w\(|[a-z] --?[a-z]", text.strip()))
+    return bool(_SQL_CHANGE.match(text) or re.search(r"[=*|{\n]|\w\(| --?[a-z]", text.strip()))
 
 
 def _users_words(history: Sequence[Message]) -> Iterator[str]:

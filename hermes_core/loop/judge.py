@@ -14,7 +14,7 @@ from hermes_core.messages import SECOND_LOOK, last_query
 from hermes_core.protocol import Constraint, Reply
 from hermes_core.results import Status
 
-_MOST_SECOND_LOOKS = 2  # in a turn
+_MOST_SECOND_LOOKS = 3  # in a turn
 
 
 class Judge:
