@@ -88,8 +88,8 @@ class Coach:
         if results and results[-1].came_to_nothing:
             again = [results[-1].call.name] if self._is_failed_guess(results[-1]) else []
             return self._go_on(self._ways_to_look(results, query) or again, query)
-        done = {result.call.name for result in results if not result.call.arguments}
-        others = [tool for tool in self._reads if tool not in done]
+        worked = {result.call.name for result in results if not result.came_to_nothing}
+        others = [tool for tool in self._reads if tool not in worked]
         return self._go_on(self._follow_ups(results) or others, query)
 
     def handle_as_answer(self, history: Sequence[Message], answer: str) -> Objection | None:
