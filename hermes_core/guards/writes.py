@@ -121,6 +121,9 @@ def _unexplained_pick(value: Any, history: Sequence[Message]) -> str:
             return ""  # This look-up gave it alone.
         rivals = {key: r for key, r in listed.items() if key != value and not _has(taken, key)}
         mentioned = _mentioned(listed[value], said)
+        is_bare_name = listed[value] == value and not re.search(r"\d", to_json(list(listed)))
+        if is_bare_name and not mentioned:  # The user may have meant it in other words.
+            return ""
         if not any(mentioned <= _mentioned(rival, said) for rival in rivals.values()):
             return ""
         if _was_put_to_the_user(value, list(rivals), history):
@@ -137,7 +140,7 @@ def _has(data: Any, value: Any) -> bool:
 def _lists_identifying(value: Any, data: Any) -> Iterator[dict[Any, Any]]:
     """The lists in which the value is one record's identifier, each as its records by theirs.
 
-    An identifier differs in every record, and is a code or a record's first field.
+    An identifier differs in every record, and is a code, a record's first field or a whole item.
     """
     if isinstance(data, list) and len(data) > 1 and not is_moment(value):
         rows = [dict(leaves(record)) for record in data]
@@ -145,8 +148,7 @@ def _lists_identifying(value: Any, data: Any) -> Iterator[dict[Any, Any]]:
             column = [row.get(path) for row in rows]
             is_first = isinstance(data[0], dict) and path == next(iter(rows[0]), None)
             is_code = any(codes_in(str(each)) == [each] for each in column)
-            is_bare_number = not path and isinstance(value, int)
-            if len(set(column)) == len(data) and (is_first or is_code or is_bare_number):
+            if len(set(column)) == len(data) and (is_first or is_code or not path):
                 yield dict(zip(column, data, strict=True))
     inner = list(data.values()) if isinstance(data, dict) else data
     for item in inner if isinstance(inner, list) else ():
@@ -163,7 +165,7 @@ def _mentioned(record: Any, said: Evidence) -> set[Any]:
         elif said.gives(value):
             found.add(value)
         if isinstance(value, str):
-            words = re.findall(r"(?<![\w-])[^\W\d_]{4,}(?![\w-])", value.casefold())
+            words = re.findall(r"\b[^\W\d_]{4,}\b", value.casefold())
             found |= set(filter(said.holds, words))
     return found
 

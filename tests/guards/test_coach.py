@@ -89,10 +89,10 @@ def test_an_empty_sentence_switches_its_rule_off(monkeypatch, told):
 
 
 def test_a_second_look_goes_on_to_the_look_up_that_a_result_has_opened(weak, told):
-    replies = MARTA, "It is not given.", '"no"', HERS, "On 8 February.", '"yes"'
+    replies = MARTA, "It is not given.", '"no"', HERS, "On 8 February."
     result, backend = hire("When does Marta Lind start?", *replies, profile=weak)
     assert result.answer == "On 8 February."
-    assert told() == ["second_look", "stopped_short", "second_look"]
+    assert told() == ["second_look", "stopped_short"]
     assert held_to(backend)[2:5] == ["no_call", "list_bookings", "may_call"]
     assert "Is that all?" not in backend.render(backend.requests[4])
 
@@ -123,7 +123,7 @@ def test_a_second_look_is_no_part_of_an_example(weak):
 
 
 def test_an_answer_that_is_only_another_tools_input_goes_on_unasked(weak, told):
-    replies = MARTA, "That is cus_17.", HERS, "On 8 February.", '"yes"'
+    replies = MARTA, "That is cus_17.", HERS, "On 8 February."
     _, backend = hire("When does Marta Lind start?", *replies, profile=weak)
     assert (held_to(backend)[2], told()[0]) == ("list_bookings", "stopped_short")
 

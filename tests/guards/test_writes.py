@@ -228,6 +228,19 @@ def test_one_of_several_records_is_written_to_only_if_something_singles_it_out(
     assert ({"bk_601", "bk_602"} - {*numbers}).isdisjoint(re.findall(r"bk_\d+", result.answer))
 
 
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("db-main", "ok"), ("postgres-main", "unconfirmed"), ("mailer", "ok")]
+)
+def test_one_of_several_names_is_asked_about_if_the_users_word_fits_another_too(name, outcome):
+    names = ["db-main", "postgres-main", "postgres-reports", "mailer"]
+
+    def restart(service: str) -> None: ...
+
+    tools = [tool(lambda: names, name="services", read_only=True), restart]
+    backend = Scripted(call("services"), call("restart", service=name), "Well.")
+    assert rules(Agent(tools=tools, backend=backend).run("Restart Postgres."))[1] == outcome
+
+
 def test_a_record_that_the_user_was_asked_about_is_not_asked_about_again():
     replies = "Which one, bk_601 or bk_602?", call("cancel_booking", booking_id="bk_602"), "Done."
     agent = Agent(tools=TOOLS, backend=Scripted(*HANA, *replies))
