@@ -32,6 +32,7 @@ ask_for_it: >-
   asks me for it.
 look_further: "{query} If this result has no {name}, call {tools} with its values."
 go_on_with_it: "{query} Go on from this result. Reply with only the next call, or a question."
+call_again: Now call {tool} again, with the {name} from this result.
 back_to_goal: >-
   {query} If the results lack it, call {tool} again, with the right {name} from this result.
   Otherwise answer in plain words.

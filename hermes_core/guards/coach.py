@@ -54,7 +54,10 @@ def allows(level: Assist, kind: str) -> bool:
 
 
 class Coach:
-    """`may_write` names the tools that are not marked read-only. It never forces one of those."""
+    """`may_write` names the tools that are not marked read-only. It never forces one of those.
+
+    A model whose profile has a second look is known to ignore advice, and is forced more often.
+    """
 
     def __init__(
         self, tools: Sequence[JsonObject], may_write: Collection[str], chat: ChatFormat
@@ -63,7 +66,7 @@ class Coach:
         self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
         self._uses = Counter(name for names in self._required.values() for name in names)
         self._reads = [name for name in self._schemas if name not in may_write]
-        self._tools, self._chat = tools, chat
+        self._chat, self._is_led = chat, bool(chat.dialect.second_look)
 
     def after_round(self, history: Sequence[Message]) -> Advice:
         rounds, query = rounds_of_turn(history), last_query(history)
@@ -72,7 +75,8 @@ class Coach:
         advice = self._after_repeat(rounds)
         if not advice and sum(result.came_to_nothing for result in results) <= _MOST_FAILURES:
             if failed:
-                advice = self._miscopied(failed, query) or self._look_around(failed, results, query)
+                advice = self._miscopied(rounds[-1], query)
+                advice = advice or self._look_around(failed, results, query)
             else:
                 advice = self._back_to_goal(results, query)
         return advice if advice and advice.text else self._profile_line(rounds, query)
@@ -86,7 +90,8 @@ class Coach:
         if any(not r.came_to_nothing and r.call.name not in self._reads for r in results):
             return None
         if results and results[-1].came_to_nothing:
-            again = [results[-1].call.name] if self._is_failed_guess(results[-1]) else []
+            may_know = self._is_failed_guess(results[-1]) and _fields_of(results)
+            again = [results[-1].call.name] if may_know else []
             return self._go_on(self._ways_to_look(results, query) or again, query)
         worked = {result.call.name for result in results if not result.came_to_nothing}
         others = [tool for tool in self._reads if tool not in worked]
@@ -109,7 +114,8 @@ class Coach:
 
     def _named(self, tools: list[str], wanted: str) -> str:
         """The likeliest few, in that order: a small model takes the first that it is told of."""
-        offered = [t for name in tools for t in self._tools if t["function"]["name"] == name]
+        by_name = {"description": "", "parameters": {}}  # Prose would match on "the" and "is".
+        offered = [{"function": by_name | {"name": name}} for name in tools]
         names = [tool["function"]["name"] for tool in ranked(offered, wanted)][:_MOST_NAMED_TOOLS]
         # One that takes nothing needs no further guess.
         return " or ".join(sorted(names, key=lambda name: bool(self._required[name])))
@@ -123,15 +129,25 @@ class Coach:
                 return Advice("repeated", text)
         return Advice("repeated", say("repeated_round")) if _stale_rounds(rounds) else None
 
-    def _miscopied(self, failed: ToolResult, query: str) -> Advice | None:
+    def _miscopied(self, latest: list[ToolResult], query: str) -> Advice | None:
         """As van_12 in the query, for which the model sent 12 or vehicle_12."""
-        for path, value in leaves(failed.call.arguments):
-            digits = re.sub(r"\D", "", str(value))
-            codes = [code for code in codes_in(query) if re.sub(r"\D", "", code) == digits]
-            is_miscopied = digits and len(codes) == 1 and codes[0] not in str(value)
-            if path in failed.call.untraced and is_miscopied:
-                return Advice("miscopied", say("miscopied", name=path, value=to_json(codes[0])))
-        return None
+        meant: dict[str, ToolResult] = {}
+        for failed in (result for result in latest if result.came_to_nothing):
+            for path, value in leaves(failed.call.arguments):
+                digits = re.sub(r"\D", "", str(value))
+                codes = [code for code in codes_in(query) if re.sub(r"\D", "", code) == digits]
+                is_miscopied = digits and len(codes) == 1 and codes[0] not in str(value)
+                if path in failed.call.untraced and is_miscopied:
+                    meant[to_json(codes[0])] = failed
+        if not meant:
+            return None
+        failed = next(iter(meant.values()))
+        text = say("miscopied", name=_suspect(failed), value=" and ".join(meant))
+        if self._is_failed_guess(failed):
+            return Advice(
+                "miscopied", text, Constraint("must_call", only_tools=(failed.call.name,))
+            )
+        return Advice("miscopied", text)
 
     def _look_around(
         self, failed: ToolResult, results: list[ToolResult], query: str
@@ -149,8 +165,7 @@ class Coach:
             return None if is_empty else Advice("use_the_error", say("use_the_error", name=name))
         values = {"name": name, "tools": self._named(tools, f"{name} {query}")}
         # After a write or an empty result, a good model may rightly ask the user instead.
-        is_led = bool(self._chat.dialect.second_look)
-        if self._is_failed_guess(failed) or (is_led and _has_guessed(failed)):
+        if self._is_failed_guess(failed) or (self._is_led and _has_guessed(failed)):
             return Advice("look_around", say("look_around", **values), _one_of(tools))
         return Advice("look_or_ask", say("look_or_ask", **values))
 
@@ -191,6 +206,9 @@ class Coach:
         if missing and (tools := self._follow_ups(results)):
             name, kind = missing[0], "look_further"
             values = {"tools": self._named(tools, f"{name} {query}")}
+        elif self._is_led and not missing and self._is_failed_guess(goal):
+            text = say("call_again", tool=goal.call.name, name=name)
+            return Advice("call_again", text, _one_of([goal.call.name]))
         elif goal.call.name in self._reads:
             kind, values = "back_to_goal", {"tool": goal.call.name}
         else:  # A write is not named: the model may have chosen it by mistake.
