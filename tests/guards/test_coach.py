@@ -132,3 +132,10 @@ def test_a_look_around_that_needs_another_guess_ends_in_a_question(weak, told):
     guesses = call("cancel_booking", booking_id="b_1"), call("search_customers", name="John Doe")
     result, _ = hire("Cancel my booking.", *guesses, "Which one?", profile=weak)
     assert (result.status, told()) == ("needs_input", ["look_around", "ask_for_it"])
+
+
+def test_a_model_with_a_second_look_is_held_to_the_read_that_it_now_has_the_value_for(weak, told):
+    guess = call("list_bookings", customer_id="c_1")
+    _, backend = hire("Marta Lind's bookings?", guess, MARTA, HERS, "One.", profile=weak)
+    assert told() == ["look_around", "call_again"]
+    assert held_to(backend)[1:3] == ["search_customers", "list_bookings"]
