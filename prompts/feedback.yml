@@ -31,7 +31,9 @@ ask_for_it: >-
   I did not give you the {name}. Unless a function can tell it, reply with only a short question that
   asks me for it.
 look_further: "{query} If this result has no {name}, call {tools} with its values."
-go_on_with_it: "{query} Go on from this result. Reply with only the next call, or a question."
+go_on_with_it: >-
+  {query} If this result has what I asked for, tell me. Otherwise go on, and reply with only the next
+  call.
 call_again: Now call {tool} again, with the {name} from this result.
 back_to_goal: >-
   {query} If the results lack it, call {tool} again, with the right {name} from this result.

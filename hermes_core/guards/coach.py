@@ -102,10 +102,11 @@ class Coach:
         results, query = results_of_turn(history), last_query(history)
         found = leaves([result.content for result in results if not result.came_to_nothing])
         said, asked = Evidence([answer]), Evidence([query])
-        new = {field_name(p) for p, value in found if said.gives(value) and not asked.gives(value)}
-        tools = [tool for tool in self._follow_ups(results) if new >= {*self._required[tool]}]
-        takes_them_all = new <= {name for tool in tools for name in self._required[tool]}
-        return self._go_on(tools, query) if takes_them_all else None
+        new = [(p, value) for p, value in found if said.gives(value) and not asked.gives(value)]
+        fields = {field_name(path) for path, _ in new}
+        tools = [tool for tool in self._follow_ups(results) if fields == {*self._required[tool]}]
+        are_codes = all(re.search(r"\d", str(value)) for _, value in new)  # A name is an answer.
+        return self._go_on(tools, query) if are_codes else None
 
     def _go_on(self, tools: list[str], query: str) -> Objection | None:
         line = say("stopped_short", tools=self._named(tools, query), query="{query}")
