@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from decimal import Decimal
 from itertools import combinations
 
@@ -11,10 +10,10 @@ from hermes_core.files.wording import say
 from hermes_core.guards.evidence import Evidence
 from hermes_core.guards.sources import Sources
 from hermes_core.guards.units import unit_of
-from hermes_core.messages import Message, ToolResult, leaves, results_of_turn
+from hermes_core.messages import Message, ToolResult, results_of_turn
 from hermes_core.protocol import Constraint, Reply
 from hermes_core.results import TurnWarning
-from hermes_core.text import Number, codes_in, days_in, numbers_in
+from hermes_core.text import Number, codes_in, numbers_in
 
 _REQUEST = re.compile(
     r"\b(?:please|kindly|(?:could|can|would|will) you(?: please| kindly)?|need you to)"
@@ -99,10 +98,6 @@ def answer_warnings(
     codes = [code for code in codes if not any(each.holds(code) for each in known)]
     if codes:
         yield TurnWarning("unsupported_value", _in_no_source(codes))
-    for call in (result.call for result in results if result.status == "ok" and not result.note):
-        guessed = [v for p, v in leaves(call.arguments) if p in call.untraced and codes_in(str(v))]
-        if guessed and call.name not in may_write:
-            yield TurnWarning("unsupported_value", f"{call.name} ran with a guess: {guessed[0]}")
     if results and (figures := _unsupported_figures(answer, known)):
         yield TurnWarning("unsupported_number", _in_no_source(figures))
 
@@ -135,9 +130,7 @@ def _unsupported_figures(answer: str, known: Sequence[Evidence]) -> list[str]:
             operands.append(abs(size))  # A worked sum goes on from its own steps.
         else:
             unsupported.append(figure.text)
-    dates = [text for day, text in days_in(answer) if day.year]
-    sources = [*known, Evidence([str(date.today())])]
-    return unsupported + [text for text in dates if not any(each.gives(text) for each in sources)]
+    return unsupported
 
 
 def _is_among(figure: Number, values: Collection[Decimal]) -> bool:

@@ -136,7 +136,9 @@ class Sources:
             # A long number that is a little off is far more often miscopied than added to.
             if group and min(map(abs, group)) * 1000 > max(map(abs, group)):
                 outcomes += [sum(group, Decimal()), max(group) - min(group)]
-        outcomes += [each for a, b in pairs if a and b for each in (a * b, a / b, b / a)]
+        for a, b in pairs:
+            if not {a, b} & {0, 10, 100, 1000}:  # These would excuse a slipped decimal point.
+                outcomes += [a * b, a / b, b / a]
         shares = [size / 100 for size, unit in self.user.measures if unit == unit_of("%")]
         for share, size in product(shares[-_MOST_OPERANDS:], [*said, *found]):
             outcomes += [size * share, size * (1 + share), size * (1 - share)]

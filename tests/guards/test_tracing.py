@@ -90,6 +90,7 @@ def test_a_value_with_a_source(query, name, value, found):
         ("Restart my service", "x", "redis"),
         ("Restart api-gateway", "x", "api"),
         ("Delete the file", "x", "*"),
+        ("Refund $20 of the 100", "x", 2000),
         ("Cancel Kiln's order", "x", "DELETE FROM orders WHERE id = 1234"),
     ],
 )

@@ -151,7 +151,7 @@ def test_an_examples_id_is_held_back_once_from_a_read_and_warned_of_in_an_answer
     assert "bk_900" in hire("Mine?", "It is bk_900.", examples=[EXAMPLE])[0].warnings[0].message
 
 
-def test_a_look_up_with_a_guess_is_warned_of_and_makes_it_no_source():
+def test_a_look_up_with_a_guess_makes_it_no_source():
     @tool(read_only=True)
     def get_booking(booking_id: str) -> dict:
         return {"booking_id": booking_id, "status": "open"}
@@ -159,7 +159,6 @@ def test_a_look_up_with_a_guess_is_warned_of_and_makes_it_no_source():
     backend = Scripted(call("get_booking", booking_id="bk_1"), GUESS, "Hm.")
     result = Agent(tools=[get_booking, *TOOLS], backend=backend).run("Cancel it.")
     assert rules(result) == ["ok", "untraced"]
-    assert "ran with a guess: bk_1" in result.warnings[0].message
 
 
 @pytest.mark.parametrize(("decision", "outcome"), [(True, "ok"), (False, "refused_by_user")])
