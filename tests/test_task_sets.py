@@ -12,6 +12,7 @@ from hermes_fc import evaluate
 FETCHED_SERVER = pytest.mark.reference
 SETS = [
     ("services", "tools.py"),
+    ("workbook", "tools.py"),
     pytest.param("sql", "mcp.json", marks=FETCHED_SERVER),
     pytest.param("files", "mcp.json", marks=FETCHED_SERVER),
 ]
