@@ -6,8 +6,8 @@ explore: |-
   {results}
 
   The function {name}: {description}
-  Write the arguments of up to {count} new calls of {name} that add to the overview. Use names from
-  the results. Prefer calls that list or describe things to calls that fetch one record.
+  Write up to {count} new calls of {name} that add to the overview. Use names from the results.
+  Start with the widest call, which lists or describes everything.
 requests: |-
   An assistant has these functions:
   {tools}

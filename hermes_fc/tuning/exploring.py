@@ -18,11 +18,12 @@ from hermes_core.tools.values import is_empty, shorten
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import OutOfTimeError, Trials
 
-_ROUNDS, _MOST_TOOLS, _CALLS_PER_TOOL = 2, 12, 6
+_DEPTH, _MOST_TOOLS, _NAMES_PER_TOOL, _CALLS_PER_TOOL = 2, 12, 20, 4
 _SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
 _MOST_OPENING_CALLS, _OPENING_CHARS = 8, 4000
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
 _NAME_WEIGHT = 5
+_ONE_NAME, _NAME = re.compile(r"[\w &./-]{1,40}"), re.compile(r"[\w./@-]+")
 WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
 
 
@@ -31,7 +32,7 @@ def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[To
     if "open_with" in trials.given:
         return []
     results = _explore(trials, task)
-    opening = _most_telling([result for result in results if _can_open(result)], requests)
+    opening = _most_telling(results, requests)
     chosen = as_open_with([result.call for result in opening]) or "none"
     trials.tell(f"Explored {len(results)} results. Opening calls: {chosen}")
     return opening
@@ -41,26 +42,49 @@ def look_around_tools(tools: Mapping[str, Tool]) -> list[Tool]:
     """Those that change nothing and need nobody's attention, with the fewest parameters first."""
     unattended = [t for t in tools.values() if not (t.options.dangerous or t.options.interactive)]
     found = [tool for tool in unattended if tool.options.read_only]
-    return sorted(found, key=lambda tool: len(tool.parameters.get("required", ())))
+    return sorted(found, key=lambda tool: len(_required(tool)))
 
 
 def _explore(trials: Trials, task: Task) -> list[ToolResult]:
-    """Call each tool that needs no argument. The model then writes arguments for the others.
+    """Call each tool that needs no argument, follow the names that come back, then ask the model.
 
     Each call runs on two instances of the tools: a result that changes is nothing to build on.
     """
     results: list[ToolResult] = []
+    tried: list[ToolCall] = []
     with trials.tools(task) as tools, trials.tools(task) as twins, suppress(OutOfTimeError):
-        readers = look_around_tools(tools.tools)
-        asked = [tool for tool in readers if tool.parameters.get("required")]
-        calls = [ToolCall(tool.name, {}) for tool in readers if tool not in asked]
-        for number in range(1 + _ROUNDS if asked else 1):
-            for call in _proposed_calls(trials, asked[:_MOST_TOOLS], results) if number else calls:
+
+        def run(calls: Sequence[ToolCall]) -> list[ToolResult]:
+            start = len(results)
+            for call in (call for call in calls if call not in tried):
                 trials.allowance.check()
-                is_new = all(call != result.call for result in results)
-                if is_new and (result := tools.run_one(call)) == twins.run_one(call):
+                tried.append(call)
+                if _can_open(result := tools.run_one(call)) and result == twins.run_one(call):
                     results.append(result)
+            return results[start:]
+
+        readers = look_around_tools(tools.tools)
+        asking = [tool for tool in readers if _required(tool)][:_MOST_TOOLS]
+        latest = run([ToolCall(tool.name, {}) for tool in readers if not _required(tool)])
+        for _ in range(_DEPTH):
+            latest = run(_calls_with_names(asking, latest))
+        if asking:
+            run(_proposed_calls(trials, asking, results))
     return results
+
+
+def _required(tool: Tool) -> list[str]:
+    return list(tool.parameters.get("required", ()))
+
+
+def _calls_with_names(tools: Sequence[Tool], results: Sequence[ToolResult]) -> list[ToolCall]:
+    """Give each tool that needs one value the first names in the results. Most calls will fail."""
+    texts = [str(value) for result in results for _, value in leaves(result.content)]
+    # A short text may be one name with spaces. A longer one may be a listing.
+    names = [n for t in texts for n in ([t] if _ONE_NAME.fullmatch(t) else _NAME.findall(t))]
+    names = list(dict.fromkeys(names))[:_NAMES_PER_TOOL]
+    takers = [tool for tool in tools if len(_required(tool)) == 1]
+    return [ToolCall(tool.name, {_required(tool)[0]: name}) for tool in takers for name in names]
 
 
 def _proposed_calls(
@@ -71,7 +95,10 @@ def _proposed_calls(
     def propose(tool: Tool) -> list[ToolCall]:
         about = {"name": tool.name, "description": tool.description, "count": _CALLS_PER_TOOL}
         prompt = prompts()["explore"].format(results=seen, **about)
-        return [ToolCall(tool.name, a) for a in write(prompt, tool.parameters, _CALLS_PER_TOOL)]
+        # With no field for the tool's name, a small model writes it as the first argument.
+        fields = {"name": {"const": tool.name}, "arguments": tool.parameters}
+        schema = tool.parameters | {"properties": fields, "required": list(fields)}
+        return [ToolCall(tool.name, c["arguments"]) for c in write(prompt, schema, _CALLS_PER_TOOL)]
 
     settings = Settings.of(trials.explorer)
     width = batch_width(trials.runner.backend(settings), settings)
