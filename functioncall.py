@@ -18,10 +18,10 @@ from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.guards.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
 from hermes_core.guards.writes import WriteGuard, confirmed_call, question_for_the_user
-from hermes_core.loop.awaiting import TurnThreads
 from hermes_core.loop.judge import Judge
 from hermes_core.loop.opening import opening_turn, read_opening_calls
 from hermes_core.loop.step import ask_with_retries
+from hermes_core.loop.threads import TurnThreads
 from hermes_core.loop.tool_search import MoreTools, base_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
 from hermes_core.messages import Assistant, JsonObject, Message, User, is_query

@@ -130,8 +130,7 @@ class Prompter:
         settings, profile = self._settings, self._profile
         examples = self.examples_for(query, tools, json_schema)
         self._refuse_if_hopeless(examples)
-        returned = known_fields(self._result_fields, examples)
-        tools = with_result_fields(tools, returned)
+        tools = with_result_fields(tools, known_fields(self._result_fields, examples))
         messages: list[Message] = []
         if not self._examples_in_system:
             messages = [m for e in examples for m in e.messages(scratch_pad=profile.scratch_pad)]
@@ -151,7 +150,6 @@ class Prompter:
             static_messages,
             examples=[example.example or example.query for example in examples],
             example_messages=[example.every_message() for example in examples],
-            result_fields=returned,
             instructions=self._system((), None, ()),
         )
 

@@ -7,7 +7,7 @@ import torch
 
 from hermes_core.engine.engine import Engine
 from hermes_core.engine.runtime.chunks import Chunk
-from hermes_core.engine.runtime.slots import Path, Slots
+from hermes_core.engine.runtime.slots import SlotPath, Slots
 from hermes_core.events import ignore
 from hermes_core.files.reading import read_text
 from hermes_core.files.wording import PROMPTS
@@ -23,7 +23,7 @@ def log_chances(model_path: str | None, quant: str) -> torch.Tensor:
     model.cache.reserve(TOKENS_OF_EACH, TOKENS_OF_EACH)
     for name in TEXTS:
         tokens = engine.tokenizer.encode(read_text(PROMPTS / name))[:TOKENS_OF_EACH]
-        new = Slots(TOKENS_OF_EACH).extend(path := Path(), tokens)
+        new = Slots(TOKENS_OF_EACH).extend(path := SlotPath(), tokens)
         logits.append(model.forward([Chunk(tokens, path, len(new), asked=len(tokens))]))
     return torch.cat(logits).float().log_softmax(-1)
 

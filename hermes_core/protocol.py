@@ -1,12 +1,12 @@
 """The narrow interface between the loop, a model's format and whatever runs the model."""
 
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self, TypedDict
 
 from hermes_core.cancel import Cancel
 from hermes_core.events import ModelSwitched, TextDelta
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolCall, User
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolCall, User, is_query
 from hermes_core.results import Usage
 
 Mode = Literal["may_call", "must_call", "no_call"]
@@ -56,7 +56,6 @@ class Request:
     examples: Sequence[str] = ()  # the queries of those among the messages, for a report
     example_messages: Sequence[Sequence[Message]] = ()  # each one's, in whatever style it is shown
     instructions: str = ""  # the system prompt without its tools and examples
-    result_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the tool's name
     later_tools: Sequence[JsonObject] = ()  # told of in messages, so that the opening stays
     is_measured: bool = False  # A setting that the server cannot honour is then an error.
 
@@ -176,3 +175,27 @@ class BackendWrapper:
         self.render, self.count_tokens = backend.render, backend.count_tokens
         self.max_context = backend.max_context
         self.load, self.identity = backend.load, backend.identity
+
+
+@dataclass(frozen=True)
+class Job:
+    prompt: str
+    static_text: str  # the start of the prompt, as far as it may be kept on disk
+    grammar: str | None
+    likely_opening: str
+    sampling: Sampling
+    reader: Reader  # tells when the model is reasoning
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        chat = request.format
+        # A query most often gets a call, and a result gets an answer.
+        may_call = request.tools and request.constraint.mode == "may_call"
+        return cls(
+            chat.render(request),
+            chat.static_text(request) if request.static_messages else "",
+            chat.grammar(request) if request.constraint.enforced else None,
+            chat.call_opening if may_call and is_query(request.messages[-1]) else "",
+            request.sampling,
+            chat.reader(request.callable_tools),
+        )

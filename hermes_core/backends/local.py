@@ -17,11 +17,10 @@ from hermes_core.backends.resident import (
     addresses,
     connect,
 )
-from hermes_core.engine.job import Job
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice
 from hermes_core.files.reading import cache_dir
-from hermes_core.protocol import Backend, ChatTemplate, Piece, Request
+from hermes_core.protocol import Backend, ChatTemplate, Job, Piece, Request
 from hermes_core.settings import ModelSettings, Settings, duration_in_seconds
 
 if TYPE_CHECKING:

@@ -21,12 +21,11 @@ import psutil
 from filelock import FileLock
 
 from hermes_core.cancel import POLL_SECONDS, Cancel
-from hermes_core.engine.job import Job
 from hermes_core.errors import RunError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.reading import cache_dir, read_text
 from hermes_core.messages import JsonObject
-from hermes_core.protocol import ChatTurn, Piece
+from hermes_core.protocol import ChatTurn, Job, Piece
 from hermes_core.settings import ModelSettings
 
 _QUIET_SECONDS = 5

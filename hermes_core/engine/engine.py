@@ -15,7 +15,6 @@ from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.engine.cuda.fast_path import FastPath
 from hermes_core.engine.cuda.paged_pass import GRAPHED_SIZES
 from hermes_core.engine.hardware import Placement, bytes_free, choose_placement, unusable_card
-from hermes_core.engine.job import Job
 from hermes_core.engine.runtime.drafting import Drafter
 from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Architecture, Model
@@ -28,7 +27,7 @@ from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import revision
 from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
-from hermes_core.protocol import OutOfTokens, Piece
+from hermes_core.protocol import Job, OutOfTokens, Piece
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 

@@ -13,7 +13,7 @@ from hermes_core.errors import RunError, UsageError
 from hermes_core.files.locks import only_writer
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.tables import heading_key, is_table, read_table
-from hermes_core.loop.workers import Workers
+from hermes_core.loop.threads import Workers
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import Result
 from hermes_core.settings import Settings

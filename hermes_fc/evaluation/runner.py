@@ -13,7 +13,7 @@ from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW
-from hermes_core.loop.workers import Workers
+from hermes_core.loop.threads import Workers
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.settings import ModelSettings, Settings

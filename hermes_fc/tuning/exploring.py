@@ -9,7 +9,7 @@ from hermes_core.backends.local import batch_width
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.opening import as_open_with
-from hermes_core.loop.workers import Workers
+from hermes_core.loop.threads import Workers
 from hermes_core.messages import ToolCall, ToolResult, field_name, leaves, to_json
 from hermes_core.settings import Settings
 from hermes_core.tools.definition import Tool

@@ -17,7 +17,7 @@ from hermes_core.engine.runtime.matcher import Matcher
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.scheduler import PASS_ROWS, QueuedSequence, Scheduler
 from hermes_core.engine.runtime.sequence import Sequence, choose
-from hermes_core.engine.runtime.slots import Path, Slots
+from hermes_core.engine.runtime.slots import SlotPath, Slots
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import ignore
 from hermes_core.messages import User
@@ -161,7 +161,7 @@ def test_each_kind_of_attention_agrees_with_generate(
 def test_long_attention_in_bfloat16_agrees_with_float32(window, bias):
     torch.manual_seed(0)
     slots, cache, shared = Slots(2000), KeysAndValues(), list(range(300))
-    paths, chunks = [Path(), Path()], []
+    paths, chunks = [SlotPath(), SlotPath()], []
     for number, (path, own) in enumerate(zip(paths, (400, 20), strict=True)):
         slots.extend(path, shared + [number] * own)
         chunks.append(Chunk([number] * 3, path, new=0, asked=1))

@@ -156,7 +156,7 @@ def test_a_damaged_entry_is_made_again(tiny, cache, damage):
 def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
     code = """if True:
         import torch
-        from hermes_core.engine.quant.quantise import quantise_layer
+        from hermes_core.engine.quant.int4 import quantise_layer
         torch.manual_seed(0)
         linear, inputs = torch.nn.Linear(128, 2176), torch.randn(200, 128)
         layer = quantise_layer(linear, torch.rand(128) + 0.5)

@@ -23,7 +23,7 @@ from hermes_core.engine.quant.nf4 import import_bitsandbytes
 from hermes_core.engine.runtime.chunks import Chunk, Rows
 from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.scheduler import Scheduler
-from hermes_core.engine.runtime.slots import Path, Slots
+from hermes_core.engine.runtime.slots import SlotPath, Slots
 from hermes_core.engine.weights.random_model import SHAPES, random_network
 from hermes_core.errors import RunError
 from hermes_fc.cli import main
@@ -49,7 +49,7 @@ def passes(model):
     """Two groups on their own prefixes, a lone prompt, a row that is stored already, and steps."""
     slots, one, other = Slots(999), list(range(1, 64)) + [7] * 9, [9] * 20
     texts = [[*one, 1, 2], [*one, *range(3, 22)], [*other, 5], [*other, 6, 7], [3, 4], [*one, 1, 2]]
-    paths, logits = [Path() for _ in texts], []
+    paths, logits = [SlotPath() for _ in texts], []
     model.cache.reserve(999, 999)
     for added in (texts, [[8]] * 6):
         chunks = []
@@ -244,7 +244,7 @@ def test_a_reply_past_the_capacity_is_not_captured_anew_for_each_token(captures)
 
 
 def test_no_graph_is_replayed_after_the_cache_grew_half_way(captures):
-    model, slots, path = captures.model, Slots(20), Path()
+    model, slots, path = captures.model, Slots(20), SlotPath()
     for token in (1, 2):
         model.cache.reserve(10, 20)
         model.forward([Chunk([token], path, len(slots.extend(path, [token])), 1)])
@@ -342,7 +342,7 @@ def eight_b(monkeypatch):
 
 
 def read(model, rows):
-    path, tokens = Path(), [5] * rows
+    path, tokens = SlotPath(), [5] * rows
     return model.fast_pass(Rows.of([Chunk(tokens, path, len(Slots(rows).extend(path, tokens)), 1)]))
 
 

@@ -123,7 +123,7 @@ def test_history_and_a_prompt_in_memory(sql):
 
 
 def test_turns_past_a_batch_wait_and_can_be_cancelled_unstarted(monkeypatch, sql):
-    monkeypatch.setattr("hermes_core.loop.awaiting.MAX_AWAITED_TURNS", 2)
+    monkeypatch.setattr("hermes_core.loop.threads.MAX_AWAITED_TURNS", 2)
 
     async def main():
         started, go_on = asyncio.Queue(), asyncio.Event()
@@ -146,7 +146,7 @@ def test_turns_past_a_batch_wait_and_can_be_cancelled_unstarted(monkeypatch, sql
 
 
 def test_a_tool_may_await_its_own_agent_when_no_place_is_free(monkeypatch):
-    monkeypatch.setattr("hermes_core.loop.awaiting.MAX_AWAITED_TURNS", 1)
+    monkeypatch.setattr("hermes_core.loop.threads.MAX_AWAITED_TURNS", 1)
 
     async def echo(text: str) -> str:
         return (await agent.arun(text[1:])).answer if text[1:] else text

@@ -10,7 +10,7 @@ from hermes_core.engine.cuda.paged_pass import GRAPHED_SIZES, NO_WINDOW, PagedPa
 from hermes_core.engine.runtime.chunks import Chunk
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.model import FastPassError, Model
-from hermes_core.engine.runtime.slots import Path, Slots
+from hermes_core.engine.runtime.slots import SlotPath, Slots
 
 _KEYS = 1100  # Even split 16 ways, each share takes more than one round of the kernel's loop.
 _PREFIX_TOKENS, _OWN_TOKENS, _STEPS = GRAPHED_SIZES[-1] + 4, (1, 3, 19), 3
@@ -65,7 +65,7 @@ def _kernel_error(heads: int, like: Tensor) -> float:
 
 def _in_passes(model: Model, texts: list[list[int]]) -> Tensor:
     """A prefix too long for a graph, a ragged pass of the sequences on it, and replayed steps."""
-    slots, paths, logits = Slots(sum(map(len, texts))), [Path() for _ in texts], []
+    slots, paths, logits = Slots(sum(map(len, texts))), [SlotPath() for _ in texts], []
     model.cache = KeysAndValues()
     model.cache.reserve(slots.capacity, slots.capacity)
     prefix = texts[0][:_PREFIX_TOKENS]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from hermes_core.engine.runtime.chunks import Chunk, Rows
-from hermes_core.engine.runtime.slots import Path
+from hermes_core.engine.runtime.slots import SlotPath
 
 TILE_ROWS = 16
 TILE_FIELDS = 6  # first row, rows, table line, first key, end of keys, level (0 shared, 1 own)
@@ -17,7 +17,7 @@ class SlotTable:
 
     def __init__(self, device: torch.device) -> None:
         self.slots = torch.zeros(_FIRST_LINES, _FIRST_LENGTH, dtype=torch.int32, device=device)
-        self.lines: dict[Path, int] = {}
+        self.lines: dict[SlotPath, int] = {}
 
     def update(self, chunks: Sequence[Chunk]) -> None:
         """Upload what each path has gained. The table is replaced only when it must grow."""
@@ -40,13 +40,13 @@ class SlotTable:
         new = torch.tensor([places, slots], dtype=torch.int32).to(self.slots.device)
         self.slots.view(-1)[new[0]] = new[1]
 
-    def _free_line(self, busy: Sequence[Path]) -> int:
+    def _free_line(self, busy: Sequence[SlotPath]) -> int:
         if len(self.lines) < len(self.slots):
             return len(self.lines)
         return self.lines.pop(min(self.lines.keys() - busy, key=len))
 
 
-def tiles_for(rows: Rows, lines: dict[Path, int]) -> list[int]:
+def tiles_for(rows: Rows, lines: dict[SlotPath, int]) -> list[int]:
     """The pass's tiles, flattened. A row lies in at most two."""
     tiles, row = list[int](), 0
     for group in rows.groups:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from hermes_core.engine.runtime.slots import Path
+from hermes_core.engine.runtime.slots import SlotPath
 
 
 @dataclass(slots=True, eq=False)
@@ -13,7 +13,7 @@ class Chunk:
     """One sequence's rows in a pass: the last tokens of its path."""
 
     tokens: list[int]
-    path: Path
+    path: SlotPath
     new: int  # how many of the last rows are still to be stored
     asked: int  # how many of the last rows need logits
 

@@ -13,7 +13,7 @@ from hermes_core.engine.runtime.attention import Attention, RaggedAttention, att
 from hermes_core.engine.runtime.chunks import Chunk, Rows
 from hermes_core.engine.runtime.kv_cache import KeysAndValues
 from hermes_core.engine.runtime.recurrent import RECURRENT, Mixers
-from hermes_core.engine.runtime.slots import Path, Slots
+from hermes_core.engine.runtime.slots import SlotPath, Slots
 from hermes_core.errors import UsageError
 
 _ATTENTION = {"full_attention", "sliding_attention"}
@@ -76,7 +76,8 @@ class Model:
 
     @torch.inference_mode()
     def _fault_in_parts(self) -> str | None:
-        slots, path, parts = Slots(_PROBE_TOKENS), Path(), [[11, 12, 13, 14, 15], [16, 17], [18]]
+        slots, path = Slots(_PROBE_TOKENS), SlotPath()
+        parts = [[11, 12, 13, 14, 15], [16, 17], [18]]
         self.cache.reserve(_PROBE_TOKENS, _PROBE_TOKENS)
         try:
             found = [

@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from hermes_core.engine.disk_cache import PREFIXES
 from hermes_core.engine.runtime import recurrent
 from hermes_core.engine.runtime.model import Model
-from hermes_core.engine.runtime.slots import Path
+from hermes_core.engine.runtime.slots import SlotPath
 
 _LAYOUT = 3  # Part of the key: raise it when the files change their shape.
 Tensors = dict[str, torch.Tensor]
@@ -25,7 +25,7 @@ class PrefixStore:
         path = PREFIXES.path_for(self._identity, prefix)
         return load_file(path) if PREFIXES.is_intact(path) else None
 
-    def write(self, prefix: list[int], model: Model, path: Path) -> None:
+    def write(self, prefix: list[int], model: Model, path: SlotPath) -> None:
         """Raises OSError or SafetensorError."""
         slots = path.slots[: len(prefix)].tolist()
         tensors = recurrent.as_tensors(path.state) if path.state is not None else {}
@@ -37,7 +37,7 @@ class PrefixStore:
             PREFIXES.write(PREFIXES.path_for(self._identity, prefix), partial(save_file, tensors))
 
 
-def restore(tensors: Tensors, model: Model, path: Path, new: int) -> None:
+def restore(tensors: Tensors, model: Model, path: SlotPath, new: int) -> None:
     """Fill the last `new` slots of a path that ends where the stored prefix does."""
     start = len(path) - new
     slots = torch.tensor(path.slots[start:].tolist(), dtype=torch.long, device=model.device)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import Cache
 
 from hermes_core.engine.runtime.chunks import Chunk
-from hermes_core.engine.runtime.slots import Node, Path, Slots
+from hermes_core.engine.runtime.slots import Node, SlotPath, Slots
 
 RECURRENT = {"conv", "linear_attention"}  # kinds of layer
 
@@ -48,13 +48,13 @@ class Snapshots:
     def __init__(self, most_bytes: float) -> None:
         self._kept, self._most_bytes = OrderedDict[Node, tuple[Cache, int]](), most_bytes
 
-    def keep(self, path: Path) -> None:
+    def keep(self, path: SlotPath) -> None:
         size = sum(tensor.nbytes for tensor in _tensors_in(list(map(vars, path.state.layers))))
         self._kept[path.nodes[-1]] = deepcopy(path.state), size
         while len(self._kept) > 1 and sum(n for _, n in self._kept.values()) > self._most_bytes:
             self._kept.popitem(last=False)
 
-    def resume(self, slots: Slots, path: Path, read: int) -> None:
+    def resume(self, slots: Slots, path: SlotPath, read: int) -> None:
         """Cut a path that has run ahead of its state, which is at `read`, back to a snapshot."""
         ends = range(len(path), read, -1)
         end = next((end for end in ends if path.nodes[end - 1] in self._kept), read)

@@ -14,7 +14,7 @@ from hermes_core.engine.runtime.model import Model
 from hermes_core.engine.runtime.prefix_store import PrefixStore, restore
 from hermes_core.engine.runtime.recurrent import Snapshots
 from hermes_core.engine.runtime.sequence import Sequence, advance_all
-from hermes_core.engine.runtime.slots import Node, Path, Slots
+from hermes_core.engine.runtime.slots import Node, SlotPath, Slots
 from hermes_core.errors import CancelledError, RunError
 from hermes_core.events import Notice
 from hermes_core.results import Usage
@@ -33,7 +33,7 @@ class QueuedSequence:
     static_prefix: list[int] = field(default_factory=list)  # until it is known to be on disk
     shared: int = 0  # how many of its first tokens others are likely to start with
     is_closed: bool = False
-    path: Path = field(default_factory=Path)
+    path: SlotPath = field(default_factory=SlotPath)
     rows_read: int = 0
     passes: int = 0
 
@@ -142,7 +142,7 @@ class Scheduler:
             chunks[queued] = Chunk(tokens, path, len(new), asked)
             rows -= len(tokens) if asked or not self._snapshots else rows
 
-    def _follow(self, path: Path, tokens: list[int], end: int) -> None:
+    def _follow(self, path: SlotPath, tokens: list[int], end: int) -> None:
         read = len(path)
         self.slots.follow(path, tokens, end)
         if self._snapshots:

@@ -22,7 +22,7 @@ class Node:
     readers: int = 0
 
 
-class Path:
+class SlotPath:
     """A sequence's way through the tree, as far as the model has read it."""
 
     def __init__(self) -> None:
@@ -55,14 +55,14 @@ class Slots:
     def room(self) -> int:
         return self.capacity - self.in_use
 
-    def follow(self, path: Path, tokens: Sequence[int], end: int) -> None:
+    def follow(self, path: SlotPath, tokens: Sequence[int], end: int) -> None:
         """Lengthen the path, which holds the first of the tokens, as far as they are cached."""
         nodes = path.nodes
         node = nodes[-1] if nodes else self._root
         while len(nodes) < end and (child := node.children.get(tokens[len(nodes)])):
             self._enter(path, node := child)
 
-    def extend(self, path: Path, tokens: Sequence[int]) -> list[Node]:
+    def extend(self, path: SlotPath, tokens: Sequence[int]) -> list[Node]:
         """Lengthen the path by these tokens. Returns the new nodes, which must be filled."""
         node, new = path.nodes[-1] if path.nodes else self._root, []
         for token in tokens:
@@ -72,7 +72,7 @@ class Slots:
             self._enter(path, node := node.children[token])
         return new
 
-    def release(self, path: Path, keep: int = 0) -> list[Node]:
+    def release(self, path: SlotPath, keep: int = 0) -> list[Node]:
         """Cut the path. The nodes that it loses stay cached while there is room."""
         cut = path.nodes[keep:]
         del path.nodes[keep:], path.slots[keep:]
@@ -96,7 +96,7 @@ class Slots:
         self._free = [slot for slot in self._free if slot < size]
         self.size = self.capacity = min(self.size, size)
 
-    def _enter(self, path: Path, node: Node) -> None:
+    def _enter(self, path: SlotPath, node: Node) -> None:
         node.readers += 1
         self._idle.pop(node, None)
         path.append(node)

@@ -20,8 +20,8 @@ from transformers.quantizers.auto import AutoHfQuantizer
 
 from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.hardware import Placement, bytes_free
+from hermes_core.engine.quant.int4 import replaceable_layers
 from hermes_core.engine.quant.nf4 import import_bitsandbytes
-from hermes_core.engine.quant.quantise import replaceable_layers
 from hermes_core.engine.runtime.model import Architecture
 from hermes_core.engine.weights import hub
 from hermes_core.errors import UsageError, first_line, require_extra

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from hermes_core.engine.disk_cache import WEIGHTS
 from hermes_core.engine.hardware import Placement, device_fault, is_out_of_memory
-from hermes_core.engine.quant import kernels, nf4, quantise
+from hermes_core.engine.quant import int4, kernels, nf4
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import fetch_weights, fingerprint
 from hermes_core.engine.weights.precisions import Int4Weights, Int8Weights, Nf4Weights, Weights
@@ -38,7 +38,7 @@ class Loader:
         placement = self.placement
         identity: list[object] = [
             fingerprint(self.checkpoint.folder),
-            [placement.device.type, placement.quant, str(placement.dtype), quantise.REVISION],
+            [placement.device.type, placement.quant, str(placement.dtype), int4.REVISION],
             [torch.__version__, transformers.__version__, torch.backends.cpu.get_cpu_capability()],
         ]
         if placement.quant == "int8":

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig, GgufConfig, PreTrainedModel
 
 from hermes_core.engine.hardware import Placement, is_out_of_memory
-from hermes_core.engine.quant import int8, kernels, quantise
+from hermes_core.engine.quant import int4, int8, kernels
 from hermes_core.engine.quant.int4 import Int4Linear
 from hermes_core.engine.weights.checkpoint import Checkpoint, refuse_without_memory
 from hermes_core.errors import first_line
@@ -107,13 +107,13 @@ class Weights:
 class Int4Weights(Weights):
     def quantised(self) -> Tensors:
         network = self.pretrained()
-        quantise.quantise(network, self.encode(quantise.CALIBRATION_TEXT))
+        int4.quantise(network, self.encode(int4.CALIBRATION_TEXT))
         return _tensors_of(network)
 
     def network(self, source: Path | Tensors) -> PreTrainedModel:
         network = self.checkpoint.skeleton(self.placement.dtype)
         network.tie_weights()
-        for name, linear in quantise.replaceable_layers(network).items():
+        for name, linear in int4.replaceable_layers(network).items():
             network.set_submodule(name, Int4Linear(linear))
         return _filled(network, _read(source))
 

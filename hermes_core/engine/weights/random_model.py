@@ -7,7 +7,7 @@ from accelerate import init_empty_weights
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedModel
 
 from hermes_core.engine.hardware import Placement
-from hermes_core.engine.quant import int8, nf4, quantise
+from hermes_core.engine.quant import int4, int8, nf4
 
 # Width, MLP width, layers, heads, key-value heads and vocabulary.
 SHAPES = {
@@ -36,7 +36,7 @@ def random_network(size: str, placement: Placement) -> PreTrainedModel:
         network = LlamaForCausalLM(LlamaConfig(max_position_embeddings=8192, **shape))
     network.model.rotary_emb.to(placement.device)
     torch.manual_seed(0)
-    quantisable, rounder = quantise.replaceable_layers(network), int8.InputRounder()
+    quantisable, rounder = int4.replaceable_layers(network), int8.InputRounder()
     for name, module in list(network.named_modules()):
         if isinstance(old := getattr(module, "weight", None), torch.nn.Parameter):
             weight = torch.ones(old.shape, dtype=placement.dtype, device=placement.device)
@@ -51,7 +51,7 @@ def random_network(size: str, placement: Placement) -> PreTrainedModel:
 
 def _quantised(linear: torch.nn.Linear, placement: Placement, rounder: int8.InputRounder) -> Any:
     if placement.quant == "int4":
-        return quantise.quantise_layer(linear, torch.ones(linear.in_features))
+        return int4.quantise_layer(linear, torch.ones(linear.in_features))
     if placement.quant == "int8":
         tensors = int8.quantise_weight(linear.weight)
         layer = int8.Int8Linear(linear, tensors["codes"], rounder)
