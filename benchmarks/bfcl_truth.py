@@ -5,6 +5,8 @@ python benchmarks/bfcl_truth.py BFCL_v4_multi_turn_*.json
 
 import sys
 
+from no_model import NoModel
+
 from hermes_core.limits import MAX_CALLS_PER_ROUND
 from hermes_core.messages import ToolCall, is_query, results_of_turn
 from hermes_fc.evaluation.experiment import Cell
@@ -13,21 +15,10 @@ from hermes_fc.evaluation.tasks import load_tasks
 from hermes_fc.evaluation.toolbox import Toolbox
 
 
-class Oracle:
+class Oracle(NoModel):
     """A backend that makes the calls of `turns`, or none."""
 
-    model_name = description = "oracle"
-    template = identity = max_context = None
     turns, at_once = (), 1
-
-    def render(self, request):
-        return ""
-
-    def count_tokens(self, request):
-        return 0
-
-    def load(self):
-        pass
 
     def generate(self, request):
         turn = sum(map(is_query, request.messages)) - 1
@@ -35,7 +26,8 @@ class Oracle:
             self.turns[turn].calls[len(results_of_turn(request.messages)) :] if self.turns else []
         )
         yield from (ToolCall(call.name, call.arguments) for call in left[: self.at_once])
-        yield "Done." * (bool(self.turns) and not left)
+        if self.turns and not left:
+            yield "Done."
 
 
 def main():

@@ -17,6 +17,7 @@ from copy import deepcopy
 from pathlib import Path
 
 import time_machine
+from no_model import NoModel
 
 from functioncall import Agent
 from hermes_core import ToolError, tool
@@ -27,23 +28,11 @@ from hermes_core.messages import User
 UNLIMITED = {"max_depth": 1000, "max_result_chars": 10**7, "max_context": 10**7}
 
 
-class Replay:
+class Replay(NoModel):
     """A backend that gives a turn's recorded replies, and the tools that give its results."""
-
-    model_name = description = "replay"
-    template = identity = max_context = None
 
     def __init__(self):
         self.steps, self.answer, self.calls, self.touches = [], "", [], []
-
-    def render(self, request):
-        return ""
-
-    def count_tokens(self, request):
-        return 0
-
-    def load(self):
-        pass
 
     def generate(self, request):
         rule = request.constraint

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from itertools import cycle, islice
 
 import psutil
+from no_model import NoModel
 
 import hermes_fc
 import prompter
@@ -22,25 +23,13 @@ TASKS = "benchmarks/real_tasks/garage/tasks.yml"
 WIDTH, SECONDS_A_REPLY = 64, 5.0
 
 
-class NullModel:
+class NullModel(NoModel):
     """Makes a task's expected calls one by one, and then answers. Each reply takes `seconds`."""
-
-    model_name = description = "a null model"
-    template = identity = max_context = None
 
     def __init__(self, tasks, seconds=0.0):
         self._calls = {task.query: task.calls or [] for task in tasks}
         self._seconds, self._lock = seconds, threading.Lock()
         self.busy = 0
-
-    def render(self, request):
-        return ""
-
-    def count_tokens(self, request):
-        return 0
-
-    def load(self):
-        pass
 
     def generate(self, request):
         self._count(+1)
