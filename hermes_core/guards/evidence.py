@@ -142,8 +142,9 @@ class Evidence:
             for meaning, phrases in words["relative-type"].items():
                 if _covers(meaning, away) and any(map(self.holds, phrases)):
                     return True
-        spellings = [f"{day.month}/{day.day}", f"{day.day}/{day.month}", f"{day.day}.{day.month}"]
-        if any(map(self.holds, spellings)) or (away == 0 and self.holds("tonight")):
+        m, d = f"0?{day.month}", f"0?{day.day}"
+        in_figures = rf"(?<![\w./-])(?:{m}/{d}|{d}[/.]{m})(?![./-]?\w)"
+        if re.search(in_figures, self.text) or (away == 0 and self.holds("tonight")):
             return True
         undated = Evidence([without_dates(self._words)])
         has_month = day.month in self.months

@@ -30,6 +30,7 @@ def gives(text, value, parameter="x"):
         ("Am 3. März um 15 Uhr", [f"{YEAR}-03-03T15:00:00Z"], [3, f"{YEAR}-03-04", "1999-03-03"]),
         ("le 3 mai 2031", ["2031-05-03", "May 3, 2031"], ["2030-05-03"]),
         ("Book 3-5 May", [f"{YEAR}-05-03", f"{YEAR}-05-05"], [f"{YEAR}-05-04"]),
+        ("Fly on 09/05, I mean", [f"{YEAR}-09-05", f"{YEAR}-05-09"], [f"{YEAR}-09-15"]),
         ("Reserviere für morgen", [TOMORROW, f"{TOMORROW} 00:00"], [str(date.today())]),
         ("All of March", [f"{YEAR}-03-01", f"{YEAR}-03-31"], [f"{YEAR}-03-15"]),
         ("请发邮件给ana@example.com谢谢", ["ana@example.com"], ["na@example.com", "example.com"]),
