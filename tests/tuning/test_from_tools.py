@@ -54,8 +54,10 @@ def clerk(request):
     if schema := request.constraint.json_schema:
         if schema["items"].get("type") == "string":
             return json.dumps(["Where is Ada?", "Delete Avi."])
-        extra = {"navn": "Ana"} if "navn" in schema["items"]["properties"] else {}
-        return json.dumps([{"table": table} | extra for table in ("klienter", "clients")])
+        name = schema["items"]["properties"]["name"]["const"]
+        extra = {"navn": "Ana"} if name == "select" else {}
+        arguments = [{"table": table} | extra for table in ("klienter", "clients")]
+        return json.dumps([{"name": name, "arguments": each} for each in arguments])
     name = re.search(r"A\w\w", query)[0]
     if results := results_at_end(request):
         content = results[0].content
@@ -242,6 +244,22 @@ def dump() -> str:
     script(needing_a_look)
     opening = hermes_fc.tune(tools="tools.py", budget=1).settings["open_with"]
     assert [name in opening for name in ("one_row", "all_rows", "dump")] == [False, True, False]
+
+
+def test_names_in_a_listing_are_followed_with_no_help_from_the_model(script):
+    folders = {"/top": "[DIR] plans\n[DIR] bills", "plans": "roof.md\nshed.md", "bills": "gas.pdf"}
+
+    @tool(read_only=True)
+    def root() -> str:
+        return "You may read:\n/top"
+
+    @tool(read_only=True)
+    def look(at: str) -> str:
+        return folders[at]
+
+    script("[]")
+    opening = hermes_fc.tune(tools=[root, look], budget=1).settings["open_with"]
+    assert opening == "root; look(at='/top'); look(at='plans'); look(at='bills')"
 
 
 def test_the_users_own_opening_calls_are_kept(script):
