@@ -21,12 +21,6 @@ repeated_failure: >-
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
 miscopied: "Call it again, with the {name} exactly as I wrote it: {value}."
 look_around: You do not know the right {name} yet. Find it with {tools}, from what I told you.
-look_or_ask: >-
-  If {tools} can find the right {name} from what I told you, make that call now. Otherwise tell me
-  what failed, or ask me for what is missing.
-use_the_error: >-
-  If the error or a result gives the right {name}, reply with only the corrected call. Otherwise tell
-  me what failed, or ask me for what is missing.
 ask_for_it: >-
   I did not give you the {name}. Unless a function can tell it, reply with only a short question that
   asks me for it.

@@ -87,13 +87,12 @@ class Coach:
         if not results and is_first:  # The query may need no tool, so nothing is forced yet.
             line = self._chat.dialect.after_refusal or say("declined", query="{query}")
             return Objection("it declines", with_query(line, query), Constraint(), "declined")
-        if any(not r.came_to_nothing and r.call.name not in self._reads for r in results):
+        if not (worked := _tools_that_worked(results)) <= {*self._reads}:
             return None
         if results and results[-1].came_to_nothing:
             may_know = self._is_failed_guess(results[-1]) and _fields_of(results)
             again = [results[-1].call.name] if may_know else []
             return self._go_on(self._ways_to_look(results, query) or again, query)
-        worked = {result.call.name for result in results if not result.came_to_nothing}
         others = [tool for tool in self._reads if tool not in worked]
         return self._go_on(self._follow_ups(results) or others, query)
 
@@ -162,13 +161,12 @@ class Coach:
             has_no_lead = len(results) > 1 and all(result.came_to_nothing for result in results)
             if has_no_lead and _has_guessed(failed):
                 return Advice("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
-            is_empty = failed.status == "ok"
-            return None if is_empty else Advice("use_the_error", say("use_the_error", name=name))
-        values = {"name": name, "tools": self._named(tools, f"{name} {query}")}
+            return None
         # After a write or an empty result, a good model may rightly ask the user instead.
         if self._is_failed_guess(failed) or (self._is_led and _has_guessed(failed)):
-            return Advice("look_around", say("look_around", **values), _one_of(tools))
-        return Advice("look_or_ask", say("look_or_ask", **values))
+            text = say("look_around", name=name, tools=self._named(tools, f"{name} {query}"))
+            return Advice("look_around", text, _one_of(tools))
+        return None
 
     def _is_failed_guess(self, result: ToolResult) -> bool:
         return result.status == "error" and result.call.name in self._reads and _has_guessed(result)
@@ -196,7 +194,7 @@ class Coach:
 
     def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
         """The goal is the first call that came to nothing, until its tool has worked."""
-        worked = {result.call.name for result in results if not result.came_to_nothing}
+        worked = _tools_that_worked(results)
         goal = next((r for r in results if r.came_to_nothing and r.call.name not in worked), None)
         if not goal or not (name := _suspect(goal)) or not worked <= {*self._reads}:
             return None
@@ -218,8 +216,7 @@ class Coach:
 
     def _follow_ups(self, results: list[ToolResult]) -> list[str]:
         """The read-only tools that have not worked yet, and whose parameters a result has given."""
-        worked = {result.call.name for result in results if not result.came_to_nothing}
-        fields = _fields_of(results)
+        worked, fields = _tools_that_worked(results), _fields_of(results)
         tools = [t for t in self._reads if t not in worked and self._required[t]]
         return [tool for tool in tools if fields >= {*self._required[tool]}]
 
@@ -266,6 +263,10 @@ def _suspect(result: ToolResult) -> str:
     """The parameter to speak of: one whose value has no source, or else the first."""
     paths = [*result.call.untraced, *(path for path, _ in leaves(result.call.arguments))]
     return field_name(paths[0]) if paths and not result.call.fault else ""
+
+
+def _tools_that_worked(results: list[ToolResult]) -> set[str]:
+    return {result.call.name for result in results if not result.came_to_nothing}
 
 
 def _fields_of(results: list[ToolResult]) -> set[str]:

@@ -48,7 +48,7 @@ def test_a_write_that_is_held_back_leads_to_look_ups_and_nothing_is_forced(told)
     result, backend = hire("Cancel Marta Lind's booking.", guess, MARTA, HERS, CANCEL, "Done.")
     assert (result.status, statuses(result)) == ("done", ["invalid", "ok", "ok", "ok"])
     assert (told(), set(held_to(backend))) == (
-        ["look_or_ask", "look_further", "go_on_with_it"],
+        ["look_further", "go_on_with_it"],
         {"may_call"},
     )
 
@@ -72,9 +72,9 @@ def test_a_guess_that_fails_forces_a_read_only_look_around(guess, error, told):
     assert told() == ["look_around", "back_to_goal"]
 
 
-def test_a_failure_with_the_users_own_value_forces_nothing(told):
+def test_a_failure_with_the_users_own_value_is_left_to_the_model(told):
     _, backend = hire("Bookings of cus_99?", call("list_bookings", customer_id="cus_99"), "None.")
-    assert (held_to(backend), told()) == (["may_call"] * 2, ["look_or_ask"])
+    assert (held_to(backend), told()) == (["may_call"] * 2, [])
 
 
 def test_a_code_that_was_miscopied_is_quoted_back():

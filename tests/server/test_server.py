@@ -281,16 +281,17 @@ def test_a_stalled_upload_counts_as_open_until_it_is_dropped(serve, monkeypatch)
 )
 @pytest.mark.parametrize("flags", [{}, {"assist": "coach"}])
 def test_a_rejected_value_gets_advice_only_with_assist_and_the_client_sees_it(
-    serve, content, has_failed, flags
+    serve, write, content, has_failed, flags
 ):
-    client, backend = serve(call("weather.now", city="Olso"), "Hm.", **flags)
+    profile = str(write("weak.yml", "dialect: {after_error: Try again.}"))
+    client, backend = serve(call("weather.now", city="Olso"), "Hm.", profile=profile, **flags)
     asked = ask(client, tools=TOOLS).choices[0].message
     result = {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": content}
     reply = ask(client, [*HELLO, asked, result], tools=TOOLS)
     is_advised = has_failed and bool(flags)
-    assert ("gives the right city" in backend.render(backend.requests[1])) is is_advised
+    assert ("Try again." in backend.render(backend.requests[1])) is is_advised
     told = reply.model_extra.get("runner_messages", [])
-    assert [each["kind"] for each in told] == ["use_the_error"] * is_advised
+    assert [each["kind"] for each in told] == (["advice"] if is_advised else [])
 
 
 def test_a_prompt_that_is_far_too_long_is_refused_without_being_counted(serve):
