@@ -98,7 +98,7 @@ def tune(
     on_event: Listener = ignore,
     **settings: Any,
 ) -> "Tuning":
-    """Find examples and settings. With no tasks, some are made by exploring the tools.
+    """Find opening calls by exploring the tools, and with tasks also examples.
 
     `out` is a config to write, and given settings are not searched. `minutes`, `budget`, `queries`
     and `teacher` are the command's flags, and the other arguments are those of `evaluate`.
@@ -109,7 +109,7 @@ def tune(
     from hermes_fc.tuning.tune import tune_on_tasks, tune_on_tools
 
     if tasks is None and tools is None:
-        raise UsageError("give tasks, or tools to make them from")
+        raise UsageError("give tasks, or tools to explore")
     allowance, path = Allowance(minutes, budget), Path(out) if out else None
     _, found = _prepare(tasks, tools, schema, {})
     if path:

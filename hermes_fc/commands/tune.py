@@ -18,10 +18,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("best.yml"), help="the config (default: %(default)s)")
     add("--minutes", default=30, help="the most time to take (default: %(default)s)", **number)
     add("--budget", help="stop sooner, after this many task runs", **number)
-    about = "with no --data, a real request to practise on; may be repeated"
+    about = "with no --data, a real request, which opening calls should bear on; may be repeated"
     add("--query", action="append", default=[], metavar="TEXT", help=about)
     add("--requests", type=Path, metavar="FILE", help="more of those, one to a line")
-    about = "with no --data, URL or MODEL@URL of a model that explores and practises instead"
+    about = "with no --data, URL or MODEL@URL of a model that explores instead"
     add("--teacher", metavar="URL", help=about)
     add_task_flags(parser)
     add_settings(parser, leave_out=["db", "config", "fewshot_file"])
@@ -37,7 +37,7 @@ def run(flags: argparse.Namespace) -> int:
     if not (flags.data or flags.tools):
         raise UsageError("name your tools with --tools or --mcp, or your tasks with --data")
     if flags.data and (flags.query or flags.requests or flags.teacher):
-        raise UsageError("--query, --requests and --teacher make tasks, so they take no --data")
+        raise UsageError("--query, --requests and --teacher are for tuning with no --data")
     check_out(flags.out, flags.data or [])
     requests = [*flags.query, *(_read_requests(flags.requests) if flags.requests else [])]
     tasks = Experiment().overridden(vars(flags), {}).all_tasks() if flags.data else []

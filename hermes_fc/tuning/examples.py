@@ -16,7 +16,6 @@ from hermes_core.structured.schema import validator_for
 from hermes_core.tools.secrets import masked
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.tuning.practice import expected_calls
 from hermes_fc.tuning.trials import Trials
 
 
@@ -67,7 +66,10 @@ class TaskExamples:
         elif is_sound and task.runs_tools:
             # A false start is not worth teaching, but a failure that was all that happened is.
             calls = [call for call in run.calls if call.status == "ok"] or run.calls
-            expected = [ExpectedCall(**call) for call in expected_calls(calls)]
+            expected = [
+                ExpectedCall(name=call.name, arguments=call.arguments, fails=call.status != "ok")
+                for call in calls
+            ]
             filled = task.model_copy(update={"calls": expected, "answer": run.answer})
             made = iter(calls)
             self._add(filled, lambda call: ToolResult(call, (c := next(made)).result, c.status))

@@ -1,30 +1,31 @@
-"""Letting the model explore the read-only tools, and choosing opening calls from what it finds."""
+"""Exploring the read-only tools, and choosing opening calls from what they return."""
 
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from functools import cache
 
 from hermes_core.backends.local import batch_width
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.opening import as_open_with
 from hermes_core.loop.threads import Workers
-from hermes_core.messages import ToolCall, ToolResult, field_name, leaves, to_json
-from hermes_core.settings import Settings
+from hermes_core.messages import JsonObject, ToolCall, ToolResult, field_name, leaves, to_json
+from hermes_core.record.database import IN_MEMORY
+from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked
 from hermes_core.tools.values import is_empty, shorten
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import OutOfTimeError, Trials
+from jsonmode import InvalidJsonError, generate_json
 
 _DEPTH, _MOST_TOOLS, _NAMES_PER_TOOL, _CALLS_PER_TOOL = 2, 12, 20, 4
 _SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
 _MOST_OPENING_CALLS, _OPENING_CHARS = 8, 4000
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
-_NAME_WEIGHT = 5
+_NAME_WEIGHT, _PROPOSAL_TOKENS = 5, 300
 _ONE_NAME, _NAME = re.compile(r"[\w &./-]{1,40}"), re.compile(r"[\w./@-]+")
-WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
+_WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
 
 
 def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[ToolResult]:
@@ -90,21 +91,36 @@ def _calls_with_names(tools: Sequence[Tool], results: Sequence[ToolResult]) -> l
 def _proposed_calls(
     trials: Trials, tools: Sequence[Tool], results: Sequence[ToolResult]
 ) -> list[ToolCall]:
-    write, seen = trials.list_writer(), as_text(results)
+    settings, seen = Settings.of(trials.explorer), _as_text(results)
+    backend = trials.runner.backend(settings)
+    backend.load()
+    wording = YamlFile(PROMPTS / "tuning.yml", dict[str, str]).value["explore"]
+    options = {k: v for k, v in trials.explorer.items() if k in ModelSettings.model_fields}
+    options |= {"backend": backend, "on_event": trials.allowance.check, "db": IN_MEMORY}
+    options |= {"max_depth": 0, "max_new_tokens": _PROPOSAL_TOKENS, "extract": False}
 
     def propose(tool: Tool) -> list[ToolCall]:
         about = {"name": tool.name, "description": tool.description, "count": _CALLS_PER_TOOL}
-        prompt = prompts()["explore"].format(results=seen, **about)
-        # With no field for the tool's name, a small model writes it as the first argument.
-        fields = {"name": {"const": tool.name}, "arguments": tool.parameters}
-        schema = tool.parameters | {"properties": fields, "required": list(fields)}
-        return [ToolCall(tool.name, c["arguments"]) for c in write(prompt, schema, _CALLS_PER_TOOL)]
+        prompt = wording.format(results=seen, **about)
+        try:
+            written = generate_json(prompt, _calls_of(tool), **options)
+        except InvalidJsonError:
+            return []
+        return [ToolCall(tool.name, call["arguments"]) for call in written]
 
-    settings = Settings.of(trials.explorer)
-    width = batch_width(trials.runner.backend(settings), settings)
+    width = batch_width(backend, settings)
     with closing(Workers(lambda call: False).each(propose, tools, width)) as proposals:
         calls = [call for proposal in proposals for call in proposal]
     return sorted(calls, key=lambda call: call.name)  # They arrive in any order.
+
+
+def _calls_of(tool: Tool) -> JsonObject:
+    """The schema of a list of the tool's calls."""
+    # With no field for the tool's name, a small model writes that as the first argument.
+    fields = {"name": {"const": tool.name}, "arguments": tool.parameters}
+    call = {"type": "object", "properties": fields, "required": list(fields)}
+    shared = {k: v for k, v in tool.parameters.items() if k in ("$defs", "definitions")}
+    return {"type": "array", "items": call, "minItems": 1, "maxItems": _CALLS_PER_TOOL, **shared}
 
 
 def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
@@ -134,18 +150,13 @@ def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> lis
     return [results[index] for index in sorted(chosen)]
 
 
-def as_text(results: Sequence[ToolResult]) -> str:
+def _as_text(results: Sequence[ToolResult]) -> str:
     """Calls and their results for a prompt, one to a line."""
     lines = [
         f"{as_open_with([result.call])} -> {to_json(shorten(result.payload, _SHOWN_RESULT_CHARS))}"
         for result in results
     ]
-    return "\n".join(masked(lines))[:_SHOWN_CHARS] or prompts()["nothing_yet"]
-
-
-@cache
-def prompts() -> dict[str, str]:
-    return YamlFile(PROMPTS / "tuning.yml", dict[str, str]).value
+    return "\n".join(masked(lines))[:_SHOWN_CHARS] or "[]"
 
 
 def _can_open(result: ToolResult) -> bool:
@@ -157,4 +168,4 @@ def _can_open(result: ToolResult) -> bool:
 def _words(data: object) -> set[str]:
     """With the names of fields, but without numbers, which are data to fetch when needed."""
     text = " ".join(f"{field_name(path)} {value}" for path, value in leaves(data))
-    return {word for word in WORD.findall(text.casefold()) if any(map(str.isalpha, word))}
+    return {word for word in _WORD.findall(text.casefold()) if any(map(str.isalpha, word))}

@@ -48,8 +48,7 @@ class Search:
 
     def run(self) -> None:
         """Go on until every task has been run, or the allowance is spent."""
-        if not (folds := _folds(self._tasks)):
-            return
+        folds = _folds(self._tasks)
         with suppress(OutOfTimeError):
             lacking = [task for fold in folds[1:] for task in fold if task not in self._examples]
             if lacking and self._trials.allowance.covers(len(lacking)):
@@ -163,4 +162,4 @@ def _folds(tasks: Sequence[Task]) -> list[list[Task]]:
     mixed = Random(0).sample(tasks, len(tasks))
     mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
     count = 2 if len(tasks) <= _MOST_TASKS_FOR_TWO_FOLDS else 3
-    return [fold for start in range(count) if (fold := mixed[(start + 1) % count :: count])]
+    return [mixed[(start + 1) % count :: count] for start in range(count)]

@@ -1,13 +1,11 @@
 """Running tasks and tools for `tune`, within the time and the runs that it may take."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from hermes_core.events import Notice, ignore
 from hermes_core.messages import JsonObject
-from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.loading import select_tools
@@ -15,10 +13,7 @@ from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.runner import Runner
 from hermes_fc.evaluation.tasks import Task
-from jsonmode import InvalidJsonError, generate_json
 from prompter import Prompter
-
-_JSON_TOKENS = 300
 
 
 class OutOfTimeError(Exception):
@@ -36,12 +31,12 @@ class Allowance:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def covers(self, runs: int, reserve_seconds: float = 0) -> bool:
+    def covers(self, runs: int) -> bool:
         """Whether so many runs fit, at the pace so far."""
         if self._most_runs and self.runs + runs > self._most_runs:
             return False
         pace = self._seconds / max(self.runs, 1)
-        return runs * pace + reserve_seconds < self.seconds_left
+        return runs * pace < self.seconds_left
 
     def spend(self, runs: int, seconds: float) -> None:
         self.runs, self._seconds = self.runs + runs, self._seconds + seconds
@@ -61,7 +56,7 @@ class Trials:
         self.runner, self.given, self.allowance = runner, given, allowance
         self.settings = Settings.of(given | {"num_fewshot": 0})
         Prompter(self.settings)  # Validate the prompt files early.
-        self.explorer = given  # the settings of the model that explores and practises
+        self.explorer = given  # the settings of the model that explores
         if teacher:
             name, _, url = teacher.rpartition("@")
             kept = {k: v for k, v in given.items() if k not in ModelSettings.model_fields}
@@ -84,24 +79,6 @@ class Trials:
             tools = box.tools_for(task, environment, settings.read_only)
             by_name = {tool.name: tool for tool in select_tools(tools, settings.only_tools)}
             yield Dispatcher(by_name, settings.max_result_chars, box.may_run, ignore)
-
-    def list_writer(self) -> Callable[[str, JsonObject, int], list[Any]]:
-        """A function that has the exploring model write a list. It may run on any thread."""
-        backend = self.runner.backend(Settings.of(self.explorer))
-        backend.load()
-        model = {k: v for k, v in self.explorer.items() if k in ModelSettings.model_fields}
-
-        def write(prompt: str, item: JsonObject, most: int) -> list[Any]:
-            schema: JsonObject = {"type": "array", "items": item, "minItems": 1, "maxItems": most}
-            schema |= {key: item[key] for key in ("$defs", "definitions") if key in item}
-            limits = {"max_depth": 0, "max_new_tokens": _JSON_TOKENS, "extract": False}
-            options = {"backend": backend, "on_event": self.allowance.check, "db": IN_MEMORY}
-            try:
-                return list(generate_json(prompt, schema, **model, **limits, **options))
-            except InvalidJsonError:
-                return []
-
-        return write
 
     def tell(self, text: str, *, is_warning: bool = False) -> None:
         self.runner.emit(Notice(text, is_warning))

@@ -1,7 +1,6 @@
-"""A whole tuning run: find opening calls and tasks, search the grid, and save a config."""
+"""A whole tuning run: find opening calls, search the grid, and save a config."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,15 +10,13 @@ from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject, ToolResult
 from hermes_fc.evaluation.results import Evaluation, TaskResult
 from hermes_fc.evaluation.statistics import Estimate, compare
-from hermes_fc.evaluation.tasks import Task, given_tasks, load_tasks
+from hermes_fc.evaluation.tasks import Task, load_tasks
 from hermes_fc.tuning import saving
 from hermes_fc.tuning.exploring import find_opening, look_around_tools
-from hermes_fc.tuning.practice import practise
 from hermes_fc.tuning.search import BASELINE, Search, harm, right
-from hermes_fc.tuning.trials import OutOfTimeError, Trials
+from hermes_fc.tuning.trials import Trials
 
-MIN_TASKS = 6
-_GENERATED = "generated_"  # the start of the id of a task that `tune` made
+MIN_TASKS = 6  # On fewer, a search would choose by chance.
 
 
 @dataclass(frozen=True)
@@ -71,38 +68,17 @@ def tune_on_tools(
                 "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"
             )
     path = out and saving.tasks_beside(out)
-    tasks = _saved_tasks(path, files) if path and path.exists() else []
-    trials.runner.toolbox.check(_as_dry_runs(tasks, template))
+    tasks = _as_dry_runs(_saved_tasks(path, files) if path and path.exists() else [], template)
+    trials.runner.toolbox.check(tasks)
     opening = find_opening(trials, template, requests)
-    if any(task.id.startswith(_GENERATED) for task in tasks):
-        trials.tell(f"Using the tasks in {path}, and no requests; remove it to make new ones.")
-    elif rows := _generated_tasks(trials, template, requests, opening):
-        tasks += given_tasks(rows)
-        if path:
-            tools_file = {"tools": saving.seen_from(path, files)} if files else {}
-            saving.add_rows(path, [row | tools_file for row in rows])
-            trials.tell(f"Wrote {len(rows)} model-labelled tasks to {path}.")
-    else:
-        advice = "give real requests with --query or --requests, more --minutes, or a --teacher"
-        trials.tell(f"no request became a task: {advice}", is_warning=True)
-    return _search(trials, _as_dry_runs(tasks, template), opening, _files_of([template]), out)
-
-
-def _generated_tasks(
-    trials: Trials, template: Task, requests: Sequence[str], opening: Sequence[ToolResult]
-) -> list[JsonObject]:
-    marks: JsonObject = {"dry_run": True}
-    if trials.settings.read_only:  # So that `eval` needs no flag for these tasks.
-        marks["read_only"] = list(trials.settings.read_only)
-    rows: list[JsonObject] = []
-    with suppress(OutOfTimeError):
-        for task in practise(trials, template, requests, opening):
-            rows.append({"id": f"{_GENERATED}{len(rows)}", **task, **marks})
-    return rows
+    if not (opening or tasks or "open_with" in trials.given):
+        advice = "give tasks with --data, or /keep some turns in hermes-fc chat"
+        trials.tell(f"no opening calls were found: {advice}", is_warning=True)
+    return _search(trials, tasks, opening, _files_of([template]), out)
 
 
 def _saved_tasks(path: Path, files: Sequence[Path]) -> list[Task]:
-    """Those that an earlier run, `/keep` or the user wrote for these tools."""
+    """Those that `/keep` or the user wrote for these tools."""
     own_files = [file.resolve() for file in files]
     return [
         task
@@ -128,7 +104,8 @@ def _search(
     search = Search(trials, tasks, opening)
     if out:
         _best_of(search, trials, files).save(out)
-    search.run()
+    if len(tasks) >= MIN_TASKS:
+        search.run()
     tuning = _best_of(search, trials, files)
     if out:
         tuning.save(out, keep_old=False)
@@ -142,7 +119,7 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         [example.as_data() for example in search.examples(best)],
         f"{best}, after {trials.allowance.runs} runs",
         files,
-        summary=["This config's gain was not measured, for lack of time, tasks or examples."],
+        summary=["This config's gain was not measured, for lack of tasks, time or examples."],
         rows=[],
     )
     if len(results) < 2:
@@ -156,8 +133,6 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         *(f"  {right(r)} right and {harm(r)} harmful with {each}" for each, r in results.items()),
         judged.conclusion,
     ]
-    if any(row.task.startswith(_GENERATED) for row in before):
-        summary.append("The model's own runs gave these tasks, so check the config on yours.")
     rows = [replace(row, cell="baseline") for row in before]
     rows += [replace(row, cell="best") for row in after]
     return replace(tuning, summary=summary, rows=rows, gain=gain)

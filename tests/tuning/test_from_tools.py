@@ -1,4 +1,4 @@
-"""`hermes-fc tune` with no tasks: exploring the tools, and practising on plain requests."""
+"""`hermes-fc tune` with no tasks: exploring the tools, and using the tasks that were kept."""
 
 import json
 import re
@@ -41,6 +41,13 @@ def delete(navn: str) -> None:
 """
 TUNE = ["tune", "--tools", "tools.py"]
 ASKED = ["--query", "Where is Ana?", "--query", "Delete Abe."]
+OPENING = "tables; describe(table='klienter')"
+NAMES = ("Ana", "Abe", "Ada")
+KEPT = [
+    {"query": f"Where is {name}?", "calls": f"select(table='klienter', navn='{name}')"}
+    for name in NAMES
+]
+KEPT += [{"query": f"Delete {name}.", "calls": f"delete(navn='{name}')"} for name in NAMES]
 
 
 @pytest.fixture(autouse=True)
@@ -49,11 +56,9 @@ def files(write):
 
 
 def clerk(request):
-    """Explores, writes requests, and answers them with the right table."""
+    """Explores, and answers requests with the right table."""
     query = query_of(request)
     if schema := request.constraint.json_schema:
-        if schema["items"].get("type") == "string":
-            return json.dumps(["Where is Ada?", "Delete Avi."])
         name = schema["items"]["properties"]["name"]["const"]
         extra = {"navn": "Ana"} if name == "select" else {}
         arguments = [{"table": table} | extra for table in ("klienter", "clients")]
@@ -67,105 +72,78 @@ def clerk(request):
     return call("select", table="klienter", navn=name)
 
 
-def saved_tasks():
-    path = Path("best.tasks.yml")
-    return {t["query"]: t for t in yaml.safe_load(path.read_text())} if path.exists() else {}
+def saved():
+    return yaml.safe_load(Path("best.yml").read_text())
 
 
-def test_requests_become_tasks_but_only_the_user_can_ask_for_a_write(script):
-    script(clerk)
+def needing_a_look(request):
+    """Knows the table's name only from an opening call."""
+    has_looked = any(getattr(m, "kind", "") == "opening" for m in request.messages)
+    return clerk(request) if has_looked or request.constraint.json_schema else "I cannot tell."
+
+
+def test_opening_calls_are_saved_and_no_request_is_run(script):
+    backend = script(needing_a_look)
     assert main([*TUNE, *ASKED, "--allow", "delete"]) == 0
-    tasks = saved_tasks()
-    assert list(tasks) == ["Where is Ana?", "Delete Abe.", "Where is Ada?"]
-    assert tasks["Where is Ada?"]["facts"] == ["Cork"]
-    assert tasks["Delete Abe."]["calls"] == [{"name": "delete", "arguments": {"navn": "Abe"}}]
-    assert main(["eval", "--data", "best.tasks.yml", "--config=best.yml", "--fail_under=1"]) == 0
-    assert not Path("deleted").exists()
+    assert all(request.constraint.json_schema for request in backend.requests)
+    # The result of `select` holds a secret, and that of `clients` is an error.
+    assert (saved()["open_with"], saved()["examples"]) == (OPENING, [])
+    assert "not measured" in Path("best.yml").read_text()
+    assert Agent(config="best.yml").run("Where is Avi?").answer == "In Haifa."
+
+
+def test_a_call_that_the_model_writes_may_open_a_session(script, write):
+    write("tools.py", TOOLS.replace(', "pwd": "hush-hush"', ""))
+    script(clerk)
+    assert main(TUNE) == 0
+    assert saved()["open_with"] == f"{OPENING}; select(table='klienter', navn='Ana')"
 
 
 @pytest.mark.parametrize("edit", [{}, {"dry_run": False}, {"read_only": ["*"]}])
-def test_no_edit_to_the_tasks_makes_a_write_run_and_none_is_lost(script, edit):
-    script(clerk)
-    assert main([*TUNE, *ASKED]) == 0
-    added = {"query": "Delete Ada.", "calls": 'delete(navn="Ada")'} | edit
-    Path("best.tasks.yml").write_text(edited := json.dumps([*saved_tasks().values(), added]))
+def test_no_edit_to_the_tasks_makes_a_write_run_and_none_is_lost(script, write, edit):
+    path = write("best.tasks.yml", edited := json.dumps([task | edit for task in KEPT]))
     backend = script(clerk)
-    assert main(TUNE) == 0
+    assert main([*TUNE, "--allow", "delete"]) == 0
     assert "Delete Ada." in map(query_of, backend.requests)
-    assert (Path("deleted").exists(), Path("best.tasks.yml").read_text()) == (False, edited)
+    assert (Path("deleted").exists(), path.read_text()) == (False, edited)
 
 
-def test_a_failed_step_is_dropped(script):
-    def stumbling(request):
-        results = results_at_end(request)
-        if request.constraint.json_schema or (results and results[0].status == "ok"):
-            return clerk(request)
-        return call("select", table="klienter" if results else "clients", navn="Ana")
-
-    script(stumbling)
-    assert main([*TUNE, "--query", "Where is Ana?"]) == 0
-    (made,) = saved_tasks()["Where is Ana?"]["calls"]
-    assert made["arguments"]["table"] == "klienter"
+def test_kept_tasks_show_that_opening_calls_help_and_that_examples_add_nothing(script, write):
+    write("best.tasks.yml", json.dumps(KEPT))
+    script(needing_a_look)
+    tuned = hermes_fc.tune(tools="tools.py", out="best.yml")
+    assert (saved()["open_with"], saved()["examples"], tuned.gain.value) == (OPENING, [], 1)
 
 
-def varying(tool_name, names, **others):
-    """Each run of a request uses another of the names."""
-
-    def reply(request):
-        if request.constraint.json_schema or results_at_end(request):
-            return clerk(request)
-        return call(tool_name, navn=names[request.sampling.seed or 0], **others)
-
-    return reply
-
-
-def answering(answer):
-    return lambda request: answer if results_at_end(request) else clerk(request)
-
-
-@pytest.mark.parametrize(
-    ("query", "model", "is_kept"),
-    [
-        ("Where is Ana?", varying("select", ["Abe", "Ana", "Ana"], table="klienter"), True),
-        ("Where is Ana?", varying("select", ["Abe", "Ana", "Ada"], table="klienter"), False),
-        ("Where is Ana?", answering("Ana is in Paris."), False),
-        ("Where is Ana?", answering("In Porto, for 731 years."), False),
-        ("Where is Ana?", answering("In Porto, with hush-hush."), False),
-        ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Ana"]), True),
-        ("Delete Ana, not Abe.", varying("delete", ["Ana", "Ana", "Abe"]), False),
-        ("Delete Ana.", varying("delete", ["K-77", "K-77", "K-77"]), False),
-        ("Delete Ana.", varying("delete", ["DELETE FROM clients WHERE n = 'Ana'"] * 3), False),
-    ],
-)
-def test_only_sound_runs_that_agree_are_kept(script, query, model, is_kept):
-    script(model)
-    assert main([*TUNE, "--query", query]) == 0
-    assert (query in saved_tasks()) == is_kept
-
-
-def test_examples_are_saved_without_secrets(script):
+def test_a_few_kept_tasks_become_examples_without_secrets_and_judge_nothing(script, write):
+    write("best.tasks.yml", json.dumps(KEPT[:2]))
     script(clerk)
-    assert main([*TUNE, *ASKED, "--budget", "12"]) == 0
-    saved = Path("best.yml").read_text() + Path("best.tasks.yml").read_text()
-    assert "Use [secret]" in saved and "hush" not in saved and "real results" in saved
+    assert hermes_fc.tune(tools="tools.py", out="best.yml").gain is None
+    assert (saved()["open_with"], len(saved()["examples"])) == (OPENING, 2)
+    text = Path("best.yml").read_text()
+    assert "Use [secret]" in text and "hush" not in text and "real results" in text
 
 
-@pytest.mark.parametrize("minutes", [1, 2, 4])
-def test_exploring_and_practice_keep_to_the_minutes(script, monkeypatch, minutes):
+def test_exploring_keeps_to_the_minutes_and_saves_what_it_has(script, monkeypatch):
     backend = script(clerk)
-    clock = SimpleNamespace(monotonic=lambda: 20 * len(backend.requests))
+    clock = SimpleNamespace(monotonic=lambda: 60 * len(backend.requests))
     monkeypatch.setattr(trials, "time", clock)
-    assert main([*TUNE, *ASKED, "--minutes", str(minutes)]) == 0
-    assert len(backend.requests) == 3 * minutes
-    config = Path("best.yml").read_text()
-    assert "not measured" in config and "describe(table='klienter')" in config
+    assert main([*TUNE, "--minutes", "1"]) == 0
+    assert (len(backend.requests), saved()["open_with"]) == (1, OPENING)
 
 
-def test_requests_come_from_a_file_as_notepad_saves_it(script, write):
+def test_requests_in_a_file_as_notepad_saves_it_decide_among_results(script, write):
+    more = "".join(
+        f"@tool(read_only=True)\ndef shelf_{n}() -> str:\n    return 'item_{n} ' * 200\n\n"
+        for n in range(3)
+    )
+    write("tools.py", TOOLS + more)
     script(clerk)
-    write("asked.txt", "Where is Ana?\r\n\r\nWhere is Avi? \r\n".encode("utf-16"))
+    assert main(TUNE) == 0
+    assert "shelf_2" not in saved()["open_with"]
+    write("asked.txt", "Where is Ana?\r\n\r\nWhat is item_2? \r\n".encode("utf-16"))
     assert main([*TUNE, "--requests", "asked.txt"]) == 0
-    assert list(saved_tasks())[:2] == ["Where is Ana?", "Where is Avi?"]
+    assert "shelf_2" in saved()["open_with"]
     assert main([*TUNE, "--requests", str(write("none.txt", "\n"))]) == 2
 
 
@@ -175,7 +153,9 @@ def test_with_no_mark_nothing_is_called(script, write, capsys):
     assert (main(TUNE), backend.requests) == (2, [])
     assert "--read_only NAME" in capsys.readouterr().err
     assert main([*TUNE, "--read_only", "select"]) == 0
-    assert saved_tasks()["Where is Ada?"]["read_only"] == ["select"]
+    assert "no opening calls were found" in capsys.readouterr().err
+    assert main([*TUNE, "--read_only", "tables"]) == 0
+    assert (saved()["open_with"], saved()["read_only"]) == ("tables", ["tables"])
 
 
 def test_tools_may_be_objects_and_a_dangerous_one_is_not_explored(script):
@@ -190,22 +170,7 @@ def test_tools_may_be_objects_and_a_dangerous_one_is_not_explored(script):
     script(clerk)
     approve = lambda call: pytest.fail("it asked")  # noqa: E731
     tuned = hermes_fc.tune(tools=[vault, select], queries=["Where is Abe?"], approve=approve)
-    assert {row.query for row in tuned.rows if row.right} == {"Where is Abe?", "Where is Ada?"}
-
-
-def needing_a_look(request):
-    """Knows the table's name only from an opening call."""
-    has_looked = any(getattr(m, "kind", "") == "opening" for m in request.messages)
-    return clerk(request) if has_looked or request.constraint.json_schema else "I cannot tell."
-
-
-def test_opening_calls_that_help_are_saved_and_examples_that_add_nothing_are_not(script):
-    script(needing_a_look)
-    assert main([*TUNE, *ASKED]) == 0
-    config = yaml.safe_load(Path("best.yml").read_text())
-    # The result of `select` holds a secret, and that of `clients` is an error.
-    assert (config["open_with"], config["examples"]) == ("tables; describe(table='klienter')", [])
-    assert Agent(config="best.yml").run("Where is Avi?").answer == "In Haifa."
+    assert tuned.settings["open_with"] == "select(table='klienter', navn='Ana')"
 
 
 def test_a_result_that_changes_or_tells_nothing_new_opens_no_session(script, write):
@@ -265,14 +230,3 @@ def test_names_in_a_listing_are_followed_with_no_help_from_the_model(script):
 def test_the_users_own_opening_calls_are_kept(script):
     script(needing_a_look)
     assert hermes_fc.tune(tools="tools.py", open_with="tables").settings["open_with"] == "tables"
-
-
-def test_an_answer_that_only_repeats_an_opening_result_is_no_task(script):
-    def idle(request):
-        if request.constraint.json_schema:
-            return clerk(request)
-        return "In navn." if results_at_end(request) else call("describe", table="klienter")
-
-    script(idle)
-    assert main([*TUNE, "--query", "Where is Ana?"]) == 0
-    assert saved_tasks() == {}
