@@ -117,9 +117,11 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
     tuning = Tuning(
         {"model_path": trials.runner.backend(trials.settings).model_name} | search.settings(best),
         [example.as_data() for example in search.examples(best)],
-        f"{best}, after {trials.allowance.runs} runs",
+        f"{best}, after {trials.allowance.runs} runs" if results else str(best),
         files,
-        summary=["This config's gain was not measured, for lack of tasks, time or examples."],
+        summary=[
+            "This config's gain was not measured. To check it, give it to eval with your tasks."
+        ],
         rows=[],
     )
     if len(results) < 2:
