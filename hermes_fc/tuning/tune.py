@@ -119,9 +119,7 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         [example.as_data() for example in search.examples(best)],
         f"{best}, after {trials.allowance.runs} runs" if results else str(best),
         files,
-        summary=[
-            "This config's gain was not measured. To check it, give it to eval with your tasks."
-        ],
+        summary=["The gain was not measured, for lack of tasks, runs or time. Check it with eval."],
         rows=[],
     )
     if len(results) < 2:
