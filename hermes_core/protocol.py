@@ -78,7 +78,7 @@ class Reply:
     """The message holds every call that the model wrote, readable or not."""
 
     message: Assistant
-    has_untagged_call: bool = False
+    untagged_call: str | None = None  # the tool's name, if a call was written as plain text
     has_declined: bool = False  # It wrote an empty list of calls.
     out_of_tokens: bool = False
 

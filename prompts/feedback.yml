@@ -19,6 +19,7 @@ repeated_failure: >-
 
 # The coach. Each key is a rule, which an empty sentence switches off.
 # Told that it was wrong, a model apologises and stops. Asked for only the call, it makes one.
+narrated_read: No tool ran. Reply with only that call, as a real tool call.
 miscopied: "Call it again, with the {name} exactly as I wrote it: {value}."
 look_around: You do not know the right {name} yet. Find it with {tools}, from what I told you.
 ask_for_it: >-

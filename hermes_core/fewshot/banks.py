@@ -43,7 +43,7 @@ def _conversation(turns: Sequence[JsonObject]) -> Conversation:
         raise ValueError('a reply has "weight": 0, which marks it as not to be learnt')
     messages = read_transcript(turns)
     for text in (message.content for message in messages if isinstance(message, Assistant)):
-        if _CALL_MARKUP.search(text) or read_reply(text).has_untagged_call:
+        if _CALL_MARKUP.search(text) or read_reply(text).untagged_call:
             raise ValueError(f"a call is in a form that cannot be read: {text[:60]!r}")
     return Conversation.of(messages)
 

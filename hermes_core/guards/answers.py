@@ -56,7 +56,7 @@ def object_to_silence(reply: Reply, constraint: Constraint) -> Objection | None:
 
 
 def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Objection | None:
-    if reply.message.calls or not reply.has_untagged_call:
+    if reply.message.calls or not reply.untagged_call:
         return None
     cause = "the model wrote a call as plain text, which was not run"
     return Objection(cause, say("narrated"), replace(constraint, prose_only=True), "narrated")

@@ -107,6 +107,11 @@ class Coach:
         are_codes = all(re.search(r"\d", str(value)) for _, value in new)  # A name is an answer.
         return self._go_on(tools, query) if are_codes else None
 
+    def force_read(self, tool: str | None) -> Objection | None:
+        if tool is None or tool not in self._reads or not (text := say("narrated_read")):
+            return None
+        return Objection("it has no tags", text, _one_of([tool]), "narrated_read")
+
     def _go_on(self, tools: list[str], query: str) -> Objection | None:
         line = say("stopped_short", tools=self._named(tools, query), query="{query}")
         text = with_query(line, query)

@@ -31,7 +31,7 @@ class Judge:
             return None
         if turn.tools and (untagged := object_to_untagged_call(reply, constraint)):
             turn.warn("narrated_call", untagged.cause)
-            return untagged
+            return self._tag_the_read(reply, constraint) or untagged
         return object_to_silence(reply, constraint) or self._second_look(reply)
 
     def ending(self, status: Status, reply: Reply, objection: Objection | None) -> Ending:
@@ -50,6 +50,13 @@ class Judge:
         if status == "done" and asks_for_input(answer, turn.results):
             return "needs_input", answer
         return status, answer
+
+    def _tag_the_read(self, reply: Reply, constraint: Constraint) -> Objection | None:
+        """A call that is still untagged on the retry ends the turn, so a read is forced."""
+        turn = self._turn
+        if constraint.prose_only and turn.takes_calls and turn.allows("narrated_read"):
+            return self._coach.force_read(reply.untagged_call)
+        return None
 
     def _second_look(self, reply: Reply) -> Objection | None:
         """The model itself says whether its answer fell short."""

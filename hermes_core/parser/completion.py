@@ -59,7 +59,7 @@ def parse_completion(text: str) -> Completion:
     only_unrun = say("after_invented_result")  # Such a call was readable.
     faults = [call.fault for call in said.calls if call.fault and call.fault != only_unrun]
     verdict: ReplyKind = "malformed" if faults else "calls" if calls else "answer"
-    verdict = "narrated" if reply.has_untagged_call else verdict
+    verdict = "narrated" if reply.untagged_call else verdict
     return Completion(verdict, calls, said.content, said.reasoning, faults)
 
 
@@ -86,7 +86,7 @@ def read_reply(text: str, read_block: ReadBlock | None = None) -> Reply:
                 broken_blocks += 1
     visible = ("".join(content) + _without_half_a_tag(text[position:])).strip()
     message = Assistant(visible, tuple(calls), "\n".join(filter(None, reasoning)))
-    return Reply(message, not calls and _holds_untagged_call(visible), has_call_tag and not calls)
+    return Reply(message, None if calls else _untagged_call(visible), has_call_tag and not calls)
 
 
 def _without_half_a_tag(text: str) -> str:
@@ -189,7 +189,7 @@ def read_arguments(value: Any) -> dict[str, Any]:
     return value
 
 
-def _holds_untagged_call(content: str) -> bool:
+def _untagged_call(content: str) -> str | None:
     # A whole call quoted with its tag is an example that is being talked about.
     content = _QUOTE_OR_OPENER.sub(lambda m: "" if CALL_OPEN in m[0] else m[0], content)
     for brace in re.finditer(r"""\{\s*+["']""", content):
@@ -199,9 +199,9 @@ def _holds_untagged_call(content: str) -> bool:
             continue
         arguments = value.get("arguments", value.get("parameters", 0))
         is_structured = isinstance(arguments, dict | list | None) or str(arguments)[:1] == "{"
-        if isinstance(value.get("name"), str) and is_structured:
-            return True
-    return False
+        if isinstance(name := value.get("name"), str) and name and is_structured:
+            return name
+    return None
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

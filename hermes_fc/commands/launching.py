@@ -47,7 +47,7 @@ def open_toolbox(flags: argparse.Namespace, approve: Approve) -> Toolbox:
 def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> Iterator[Runner]:
     console = Console()
     progress = progress_bar()
-    bar = progress.add_task("Running", total=total)
+    bar = progress.add_task("Running", total=total, visible=bool(total))  # `tune` may run no task.
     reused = 0
 
     def approve(call: ToolCall) -> bool | None:
@@ -62,6 +62,7 @@ def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> 
     def on_item(was_saved: bool) -> None:
         nonlocal reused
         reused += was_saved
+        progress.update(bar, visible=True)
         if was_saved:  # These took no time, and would spoil the estimate of what is left.
             progress.reset(bar, completed=int(progress.tasks[0].completed) + 1)
         else:

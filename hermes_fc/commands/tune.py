@@ -21,7 +21,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     about = "with no --data, a real request, which opening calls should bear on; may be repeated"
     add("--query", action="append", default=[], metavar="TEXT", help=about)
     add("--requests", type=Path, metavar="FILE", help="more of those, one to a line")
-    about = "with no --data, URL or MODEL@URL of a model that explores instead"
+    about = "URL or MODEL@URL of a model that explores instead"
     add("--teacher", metavar="URL", help=about)
     add_task_flags(parser)
     add_settings(parser, leave_out=["db", "config", "fewshot_file"])
@@ -36,8 +36,8 @@ def run(flags: argparse.Namespace) -> int:
     allowance = Allowance(flags.minutes, flags.budget)
     if not (flags.data or flags.tools):
         raise UsageError("name your tools with --tools or --mcp, or your tasks with --data")
-    if flags.data and (flags.query or flags.requests or flags.teacher):
-        raise UsageError("--query, --requests and --teacher are for tuning with no --data")
+    if flags.data and (flags.query or flags.requests):
+        raise UsageError("--query and --requests are for tuning with no --data")
     check_out(flags.out, flags.data or [])
     requests = [*flags.query, *(_read_requests(flags.requests) if flags.requests else [])]
     tasks = Experiment().overridden(vars(flags), {}).all_tasks() if flags.data else []

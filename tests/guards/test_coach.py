@@ -139,3 +139,29 @@ def test_a_model_with_a_second_look_is_held_to_the_read_that_it_now_has_the_valu
     _, backend = hire("Marta Lind's bookings?", guess, MARTA, HERS, "One.", profile=weak)
     assert told() == ["look_around", "call_again"]
     assert held_to(backend)[1:3] == ["search_customers", "list_bookings"]
+
+
+def untagged(tagged):
+    return tagged.replace("<tool_call>", "Here it is: ").replace("</tool_call>", "")
+
+
+def test_a_read_that_stays_without_tags_is_forced(told):
+    narrated = untagged(MARTA)
+    result, backend = hire("Who is Marta Lind?", narrated, narrated, MARTA, "A customer.")
+    assert (result.status, told()) == ("done", ["narrated", "narrated_read"])
+    assert backend.requests[2].constraint.only_tools == ("search_customers",)
+    assert [r.constraint.mode for r in backend.requests[:3]] == [*["may_call"] * 2, "must_call"]
+
+
+@pytest.mark.parametrize(
+    ("tagged", "assist", "tries"),
+    [
+        (CANCEL, "coach", 2),
+        (call("unknown"), "coach", 2),
+        (MARTA, "repair", 2),
+        (MARTA, "coach", 3),
+    ],
+)
+def test_a_call_that_is_never_tagged_ends_as_narrated_and_no_write_is_forced(tagged, assist, tries):
+    result, backend = hire("Cancel bk_501.", untagged(tagged), assist=assist)
+    assert (result.status, result.calls, len(backend.requests)) == ("narrated", [], tries)

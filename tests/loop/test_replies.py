@@ -30,7 +30,7 @@ def test_a_call_without_tags_gets_one_retry_which_forces_nothing(sql):
 @pytest.mark.parametrize("reply", [UNTAGGED, f"Sorry, no:\n{UNTAGGED}"])
 def test_a_call_that_stays_without_tags_ends_as_narrated_with_its_text(reply):
     result, backend = run(reply)
-    assert (result.status, result.answer, len(backend.requests)) == ("narrated", reply, 2)
+    assert (result.status, result.answer, len(backend.requests)) == ("narrated", reply, 3)
 
 
 @pytest.mark.parametrize(
