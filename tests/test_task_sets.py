@@ -13,6 +13,8 @@ FETCHED_SERVER = pytest.mark.reference
 SETS = [
     ("services", "tools.py"),
     ("workbook", "tools.py"),
+    ("building", "tools.py"),
+    pytest.param("league", "mcp.json", marks=FETCHED_SERVER),
     pytest.param("sql", "mcp.json", marks=FETCHED_SERVER),
     pytest.param("files", "mcp.json", marks=FETCHED_SERVER),
 ]

@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import combinations, pairwise, product
 from typing import Any
 
+from hermes_core.guards.conventions import Conventions
 from hermes_core.guards.evidence import Evidence, as_dates, is_moment, moment_of
 from hermes_core.guards.units import DAY_SECONDS, Unit, named_units, unit_of
 from hermes_core.messages import (
@@ -47,7 +48,7 @@ class Sources:
         self,
         history: Sequence[Message],
         instructions: str = "",
-        examples: "ExampleValues | None" = None,
+        examples: Conventions | None = None,
         may_write: Collection[str] = (),
     ) -> None:
         self._told = [_told_by(m, may_write) for m in history if isinstance(m, ToolResult)]
@@ -57,7 +58,7 @@ class Sources:
         self.results = Evidence(self._told)
         # Every prompt has today's date, which is no reason to choose it.
         self.instructions = Evidence([instructions.replace(str(date.today()), "", 1)])
-        self.examples = examples or ExampleValues(())
+        self.examples = examples or Conventions()
 
     def traced(self, call: ToolCall, function: JsonObject) -> ToolCall:
         """The call with its `sources`. `function` is its tool's description and parameters."""
@@ -69,7 +70,8 @@ class Sources:
     def source(self, path: str, value: Any, function: JsonObject) -> Source:
         schemas = list(schemas_at(path, function.get("parameters", {})))
         described = " ".join(str(schema.get("description", "")) for schema in schemas)
-        units = named_units(field_name(path), described)
+        name = field_name(path)
+        units = named_units(name, described) or self.examples.units[function.get("name", ""), name]
         if self.user.gives(value, units):
             return "user"
         if self.results.gives(value, units):
@@ -79,7 +81,7 @@ class Sources:
             return "schema"
         if self.instructions.gives(value, units):
             return "system"
-        if self.examples.teaches(path, value):
+        if self.examples.teach(name, value, self.user):
             return "convention"
         shown = [described, [schema.get("examples") for schema in schemas]]
         if self._is_worked_out(value, units, offered) or self._is_respelled(
@@ -134,7 +136,7 @@ class Sources:
         outcomes = [*found, *(size.to_integral_value() for size in found)]  # rounded
         for group in (*pairs, said, *columns):
             # A long number that is a little off is far more often miscopied than added to.
-            if group and min(map(abs, group)) * 1000 > max(map(abs, group)):
+            if group[1:] and min(map(abs, group)) * 1000 > max(map(abs, group)):
                 outcomes += [sum(group, Decimal()), max(group) - min(group)]
         for a, b in pairs:
             if not {a, b} & {0, 10, 100, 1000}:  # These would excuse a slipped decimal point.
@@ -175,37 +177,31 @@ class Sources:
         return bool(re.search(rf"(?<!\w){re.escape(found[1])}\d+{re.escape(found[3])}", shown))
 
 
-class ExampleValues:
-    """An example's facts are in its own query or results. Its other values are conventions."""
-
-    def __init__(self, examples: Sequence[Sequence[Message]]) -> None:
-        self.arguments = defaultdict[str, list[Any]](list)  # by their parameter's name
-        self._conventions: set[tuple[str, str]] = set()
-        messages = [message for example in examples for message in example]
-        facts = [m.content for m in messages if is_query(m) or isinstance(m, ToolResult)]
-        for path, value, source in (each for e in examples for each in sources_in_example(e)):
-            self.arguments[field_name(path)].append(value)
-            if source == "nowhere" and not is_moment(value):
-                self._conventions.add((field_name(path), str(value).casefold()))
-            else:
+def conventions_of(examples: Sequence[Sequence[Message]]) -> Conventions:
+    """An example's facts are in its own query or results, or follow from them."""
+    found = Conventions()
+    messages = [message for example in examples for message in example]
+    facts = [m.content for m in messages if is_query(m) or isinstance(m, ToolResult)]
+    for call, before in (each for example in examples for each in _calls_in(example)):
+        earlier = Sources(before)
+        # A result that is left out may have given any value.
+        has_gap = any(isinstance(m, ToolResult) and m.content is None for m in before)
+        for path, value in leaves(call.arguments):
+            name = field_name(path)
+            found.arguments[name].append(value)
+            earlier.examples.arguments[name] = [value]  # It shows its own pattern.
+            is_fact = has_gap or is_moment(value) or earlier.source(path, value, {}) != "nowhere"
+            if is_fact or not found.learn(call.name, name, value, earlier.user):
                 facts.append(value)
-        self.facts = Evidence(facts)
-
-    def teaches(self, path: str, value: Any) -> bool:
-        return (field_name(path), str(value).casefold()) in self._conventions
+    found.facts = Evidence(facts)
+    return found
 
 
-def sources_in_example(messages: Sequence[Message]) -> Iterator[tuple[str, Any, Source]]:
-    """Each argument's path, value and source. A result that is left out may have given any."""
+def _calls_in(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Sequence[Message]]]:
+    """Each with the messages before it."""
     for number, reply in enumerate(messages):
-        if isinstance(reply, Assistant) and reply.calls:
-            before = messages[:number]
-            earlier = Sources(before)
-            has_gap = any(isinstance(m, ToolResult) and m.content is None for m in before)
-            for path, value in (leaf for call in reply.calls for leaf in leaves(call.arguments)):
-                earlier.examples.arguments[field_name(path)] = [value]  # It shows its own pattern.
-                source = earlier.source(path, value, {})
-                yield path, value, "result" if source == "nowhere" and has_gap else source
+        for call in reply.calls if isinstance(reply, Assistant) else ():
+            yield call, messages[:number]
 
 
 def is_prose(text: str) -> bool:

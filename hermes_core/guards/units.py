@@ -51,6 +51,10 @@ def unit_of(word: str) -> Unit | None:
     return _units().get(word) or (_units().get(word.removesuffix("s")) if word[2:] else None)
 
 
+def every_unit() -> list[Unit]:
+    return sorted(set(_units().values()))
+
+
 def named_units(name: str, description: str = "") -> list[Unit]:
     """Those that a parameter or field names, as the last word of its name or in its description."""
     last_word = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)[-1:]

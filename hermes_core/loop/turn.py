@@ -13,7 +13,8 @@ from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageErro
 from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
 from hermes_core.files.wording import say
 from hermes_core.guards.coach import allows
-from hermes_core.guards.sources import ExampleValues, Sources
+from hermes_core.guards.conventions import Conventions
+from hermes_core.guards.sources import Sources, conventions_of
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import context_size, shrink, tokens_needed
 from hermes_core.loop.step import step
@@ -135,11 +136,11 @@ class Turn:
 
     def sources(self) -> Sources:
         instructions = self._base.instructions
-        return Sources(self.in_view(), instructions, self._example_values, self.may_write)
+        return Sources(self.in_view(), instructions, self._conventions, self.may_write)
 
     @cached_property
-    def _example_values(self) -> ExampleValues:
-        return ExampleValues(self._base.example_messages)
+    def _conventions(self) -> Conventions:
+        return conventions_of(self._base.example_messages)
 
     def _traced(self, reply: Reply) -> tuple[ToolCall, ...]:
         if not reply.message.calls:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from hermes_core.fewshot.examples import Example
-from hermes_core.guards.sources import ExampleValues, Sources
+from hermes_core.guards.sources import Sources, conventions_of
 from hermes_core.messages import Assistant, ToolCall, ToolResult, User
 
 TOMORROW = str(date.today() + timedelta(1))
@@ -26,8 +26,13 @@ SCHEMA = {"properties": {"size": {"default": 10}, "order_id": {"description": "S
 
 def source(query, name, value):
     system = f"Today is {date.today()}. The shop is SHOP-12."
-    known = Sources([User(query)], system, ExampleValues([EXAMPLE.every_message()]))
+    known = Sources([User(query)], system, conventions_of([EXAMPLE.every_message()]))
     return known.source(name, value, {"parameters": SCHEMA})
+
+
+def after_example(shown, given, query):
+    example = [User(shown), Assistant(calls=(ToolCall("set", {"x": given}),))]
+    return Sources([User(query)], "", conventions_of([example]))
 
 
 @pytest.mark.parametrize(
@@ -90,12 +95,35 @@ def test_a_value_with_a_source(query, name, value, found):
         ("Restart my service", "x", "redis"),
         ("Restart api-gateway", "x", "api"),
         ("Delete the file", "x", "*"),
+        ("Give it 8 GB", "memory_mb", 8),
         ("Refund $20 of the 100", "x", 2000),
         ("Cancel Kiln's order", "x", "DELETE FROM orders WHERE id = 1234"),
     ],
 )
 def test_a_value_with_none_is_refused_for_a_write(query, name, value):
     assert source(query, name, value) in ("nowhere", "example_fact")
+
+
+@pytest.mark.parametrize(
+    ("shown", "given", "query", "right", "wrong"),
+    [
+        ("Boil it for 4 minutes", 240, "Make it 7 minutes", 420, [240, 7, 42]),
+        ("Tip $3.50", 350, "Tip 12 dollars", 1200, [350, 12, 120]),
+        ("Dim it to 40%", 0.4, "Dim it to 85 percent", 0.85, [0.4, 85]),
+        ("For Ivo Dahl", "dahl.i", "For Ana Ruiz", "ruiz.a", ["dahl.i", "ruiz_a", "ru.b"]),
+        ("The Monday night shift", "mon_3rd", "Friday night", "fri_3rd", ["sat_3rd", "fri_2nd"]),
+    ],
+)
+def test_an_example_teaches_a_unit_or_a_spelling(shown, given, query, right, wrong):
+    known = after_example(shown, given, query)
+    assert known.source("x", right, {"name": "set"}) in ("user", "convention")
+    for name, value in [("y", right), *(("x", each) for each in wrong)]:
+        assert known.source(name, value, {"name": "set"}) in ("nowhere", "example_fact")
+
+
+def test_a_unit_holds_only_for_the_tool_that_showed_it():
+    known = after_example("For 4 minutes", 240, "For 7 minutes")
+    assert [known.source("x", value, {"name": "bake"}) for value in (7, 420)] == ["user", "nowhere"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,55 @@
+"""What examples teach about a parameter: fixed values, its unit, and how it abbreviates words."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from hermes_core.guards.evidence import Evidence
+from hermes_core.guards.units import Unit, every_unit
+
+# A value's parts and what separates them. None stands for the start of a word of the user's.
+Spelling = tuple[str | None, ...]
+
+
+class Conventions:
+    """Each is kept by its parameter's name. `facts` are the examples' values that are none."""
+
+    def __init__(self) -> None:
+        self.facts = Evidence(())
+        self.arguments = defaultdict[str, list[Any]](list)
+        self.units = defaultdict[tuple[str, str], list[Unit]](list)  # by tool and parameter
+        self._spellings = defaultdict[str, set[Spelling]](set)
+
+    def learn(self, tool: str, name: str, value: Any, said: Evidence) -> bool:
+        """From a value with no source. Whether it may be used as it is, whatever the request.
+
+        300 for "5 minutes" may not, nor dahl.i for "Ivo Dahl": they teach only how to get there.
+        """
+        units = [] if isinstance(value, str) else every_unit()
+        if fitting := [unit for unit in units if said.gives(value, [unit])]:
+            self.units[tool, name] += fitting
+            return False
+        parts = _parts(value)
+        spelling = tuple(None if parts[1:] and _starts_a_word(p, said) else p for p in parts)
+        is_fixed = any(spelling[::2])
+        self._spellings[name] |= {spelling, parts} if is_fixed else {spelling}
+        return is_fixed
+
+    def teach(self, name: str, value: Any, said: Evidence) -> bool:
+        parts = _parts(value)
+        return any(
+            all(
+                _starts_a_word(part, said) if shown is None else part == shown
+                for part, shown in zip(parts, spelling, strict=True)
+            )
+            for spelling in self._spellings[name]
+            if len(spelling) == len(parts)
+        )
+
+
+def _parts(value: Any) -> tuple[str, ...]:
+    return tuple(re.split(r"([\W_]+)", str(value).casefold()))
+
+
+def _starts_a_word(part: str, said: Evidence) -> bool:
+    return part.isalpha() and bool(re.search(rf"\b{part}", said.text.casefold()))
