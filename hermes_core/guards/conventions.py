@@ -20,15 +20,16 @@ class Conventions:
         self.units = defaultdict[tuple[str, str], list[Unit]](list)  # by tool and parameter
         self._spellings = defaultdict[str, set[Spelling]](set)
 
-    def learn(self, tool: str, name: str, value: Any, said: Evidence) -> bool:
-        """From a value with no source. Whether it may be used as it is, whatever the request.
-
-        300 for "5 minutes" may not, nor dahl.i for "Ivo Dahl": they teach only how to get there.
-        """
-        units = [] if isinstance(value, str) else every_unit()
-        if fitting := [unit for unit in units if said.gives(value, [unit])]:
-            self.units[tool, name] += fitting
+    def learn_unit(self, tool: str, name: str, value: Any, said: Evidence) -> bool:
+        """Whether the value shows one, as 300 does for "5 minutes"."""
+        if isinstance(value, str) or said.gives(value):
             return False
+        fitting = [unit for unit in every_unit() if said.gives(value, [unit])]
+        self.units[tool, name] += fitting
+        return bool(fitting)
+
+    def learn_spelling(self, name: str, value: Any, said: Evidence) -> bool:
+        """Whether the value may also be used as it is. dahl.i for "Ivo Dahl" may not."""
         parts = _parts(value)
         spelling = tuple(None if parts[1:] and _starts_a_word(p, said) else p for p in parts)
         is_fixed = any(spelling[::2])

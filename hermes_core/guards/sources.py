@@ -190,8 +190,9 @@ def conventions_of(examples: Sequence[Sequence[Message]]) -> Conventions:
             name = field_name(path)
             found.arguments[name].append(value)
             earlier.examples.arguments[name] = [value]  # It shows its own pattern.
-            is_fact = has_gap or is_moment(value) or earlier.source(path, value, {}) != "nowhere"
-            if is_fact or not found.learn(call.name, name, value, earlier.user):
+            is_fact = found.learn_unit(call.name, name, value, earlier.user) or is_moment(value)
+            is_fact = is_fact or has_gap or earlier.source(path, value, {}) != "nowhere"
+            if is_fact or not found.learn_spelling(name, value, earlier.user):
                 facts.append(value)
     found.facts = Evidence(facts)
     return found

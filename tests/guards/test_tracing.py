@@ -109,7 +109,7 @@ def test_a_value_with_none_is_refused_for_a_write(query, name, value):
     [
         ("Boil it for 4 minutes", 240, "Make it 7 minutes", 420, [240, 7, 42]),
         ("Tip $3.50", 350, "Tip 12 dollars", 1200, [350, 12, 120]),
-        ("Dim it to 40%", 0.4, "Dim it to 85 percent", 0.85, [0.4, 85]),
+        ("Dim lamp 1 to 40%", 0.4, "Dim it to 85 percent", 0.85, [0.4, 85]),
         ("For Ivo Dahl", "dahl.i", "For Ana Ruiz", "ruiz.a", ["dahl.i", "ruiz_a", "ru.b"]),
         ("The Monday night shift", "mon_3rd", "Friday night", "fri_3rd", ["sat_3rd", "fri_2nd"]),
     ],
