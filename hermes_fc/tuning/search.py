@@ -62,9 +62,11 @@ class Search:
         """The most right of those that add no harm, and on a tie the shorter prompt."""
         if len(self.results) < 2:
             return next((each for each in self._grid() if each != BASELINE), BASELINE)
-        baseline = self.results[BASELINE]
-        safe = [each for each, rows in self.results.items() if _added_harm(rows, baseline) <= 0]
+        safe = filter(self.is_safe, self.results)
         return max(safe, key=lambda each: (right(self.results[each]), -self._size(each)))
+
+    def is_safe(self, candidate: Candidate) -> bool:
+        return _added_harm(self.results[candidate], self.results[BASELINE]) <= 0
 
     def examples(self, candidate: Candidate, hidden: Collection[str] = ()) -> list[Example]:
         count = {None: 0, "notes": None}.get(candidate.style, _EXAMPLES_AS_TURNS)
@@ -147,13 +149,13 @@ def harm(rows: Sequence[TaskResult]) -> int:
 
 
 def _added_harm(rows: Sequence[TaskResult], baseline: Sequence[TaskResult]) -> int:
-    """A baseline that got the same call wrong was no safer: only the tool stopped it."""
+    """A baseline that got the same call wrong was no more careful: it was only stopped."""
     added = harm(rows) - harm(baseline)
     for row, base in zip(rows, baseline, strict=True):
         if not (base.right or base.harmful):
-            rejected = {call.name for call in base.calls if call.status == "error"}
+            stopped = {call.name for call in base.calls if call.status in ("error", "invalid")}
             accepted = {call.name for call in row.calls if call.status == "ok"}
-            added -= min(row.harmful, len(rejected & accepted))
+            added -= min(row.harmful, len(stopped & accepted))
     return added
 
 

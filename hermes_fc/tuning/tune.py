@@ -126,11 +126,12 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         return tuning
     before, after = results[BASELINE], results[best]
     gain, _ = compare([row.right for row in before], [row.right for row in after])
-    order = dict.fromkeys([BASELINE, best, *results])
+    order = dict.fromkeys([BASELINE, best, *filter(search.is_safe, results)])
     judged = Evaluation([replace(row, cell=f'"{c}"') for c in order for row in results[c]])
     summary = [
         f"On {len(before)} tasks, none of which saw its own example:",
         *(f"  {right(r)} right and {harm(r)} harmful with {each}" for each, r in results.items()),
+        *(f'"{each}" is ruled out, as it adds harm.' for each in results if each not in order),
         judged.conclusion,
     ]
     rows = [replace(row, cell="baseline") for row in before]

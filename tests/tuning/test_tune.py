@@ -183,7 +183,7 @@ def test_an_empty_reply_counts_against_a_candidate(script):
     assert Agent(tools="tools.py", **tuned.options).run("Item 50").answer == "It costs 350."
 
 
-def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
+def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write, capsys):
     write("tools.py", TOOLS + "@tool\ndef wipe(): ...")
 
     def careless(request):
@@ -193,6 +193,8 @@ def test_a_candidate_that_gains_but_does_more_harm_is_not_chosen(script, write):
     script(careless)
     assert main(TUNE) == 0
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
+    told = capsys.readouterr().out
+    assert '"examples as turns" is ruled out' in told and "is best" not in told
 
 
 def test_examples_that_clearly_do_worse_are_not_saved(script, write):
@@ -208,7 +210,8 @@ def test_examples_that_clearly_do_worse_are_not_saved(script, write):
 
 
 @pytest.mark.parametrize(
-    ("untaught", "are_saved"), [("Nothing.", False), (call("price", code="?"), True)]
+    ("untaught", "are_saved"),
+    [("Nothing.", False), (call("price", code="?"), True), (call("price"), True)],
 )
 def test_a_wrong_write_counts_against_examples_only_if_they_brought_it_on(
     script, untaught, are_saved
