@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from hermes_core.backends.local import batch_width
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
+from hermes_core.limits import MAX_OPENING_CHARS
 from hermes_core.loop.opening import as_open_with
 from hermes_core.loop.threads import Workers
 from hermes_core.messages import JsonObject, ToolCall, ToolResult, field_name, leaves, to_json
@@ -21,7 +22,7 @@ from jsonmode import InvalidJsonError, generate_json
 
 _DEPTH, _MOST_TOOLS, _NAMES_PER_TOOL, _CALLS_PER_TOOL = 2, 12, 20, 4
 _SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
-_MOST_OPENING_CALLS, _OPENING_CHARS = 8, 4000
+_MOST_OPENING_CALLS = 12
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
 _NAME_WEIGHT, _PROPOSAL_TOKENS = 5, 300
 _ONE_NAME, _NAME = re.compile(r"[\w &./-]{1,40}"), re.compile(r"[\w./@-]+")
@@ -139,8 +140,8 @@ def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> lis
         return sum(_NAME_WEIGHT if word in names else 1 for word in new) / sizes[index]
 
     while len(chosen) < _MOST_OPENING_CALLS:
-        # No one result may take more than half, or it would crowd out the overview.
-        room = min(_OPENING_CHARS // 2, _OPENING_CHARS - sum(sizes[index] for index in chosen))
+        # No one result may take more than a third, or it would crowd out the overview.
+        room = min(MAX_OPENING_CHARS // 3, MAX_OPENING_CHARS - sum(sizes[n] for n in chosen))
         fitting = [index for index, size in enumerate(sizes) if size <= room and worth(index)]
         if not fitting:
             break

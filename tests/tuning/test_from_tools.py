@@ -134,16 +134,16 @@ def test_exploring_keeps_to_the_minutes_and_saves_what_it_has(script, monkeypatc
 
 def test_requests_in_a_file_as_notepad_saves_it_decide_among_results(script, write):
     more = "".join(
-        f"@tool(read_only=True)\ndef shelf_{n}() -> str:\n    return 'item_{n} ' * 200\n\n"
-        for n in range(3)
+        f"@tool(read_only=True)\ndef shelf_{n}() -> str:\n    return 'item_{n} ' * 250\n\n"
+        for n in range(4)
     )
     write("tools.py", TOOLS + more)
     script(clerk)
     assert main(TUNE) == 0
-    assert "shelf_2" not in saved()["open_with"]
-    write("asked.txt", "Where is Ana?\r\n\r\nWhat is item_2? \r\n".encode("utf-16"))
+    assert "shelf_3" not in saved()["open_with"]
+    write("asked.txt", "Where is Ana?\r\n\r\nWhat is item_3? \r\n".encode("utf-16"))
     assert main([*TUNE, "--requests", "asked.txt"]) == 0
-    assert "shelf_2" in saved()["open_with"]
+    assert "shelf_3" in saved()["open_with"]
     assert main([*TUNE, "--requests", str(write("none.txt", "\n"))]) == 2
 
 
@@ -225,6 +225,22 @@ def test_names_in_a_listing_are_followed_with_no_help_from_the_model(script):
     script("[]")
     opening = hermes_fc.tune(tools=[root, look], budget=1).settings["open_with"]
     assert opening == "root; look(at='/top'); look(at='plans'); look(at='bills')"
+
+
+def test_every_table_of_a_larger_database_is_described(script):
+    names = [f"table_{letter}" for letter in "abcdefghij"]
+
+    @tool(read_only=True)
+    def tables() -> list:
+        return names
+
+    @tool(read_only=True)
+    def describe(table: str) -> list:
+        return [{"name": f"{names.index(table)}_{n}_key", "type": "INTEGER"} for n in range(10)]
+
+    script("[]")
+    opening = hermes_fc.tune(tools=[tables, describe], budget=1).settings["open_with"]
+    assert opening == "; ".join(["tables", *(f"describe(table='{name}')" for name in names)])
 
 
 def test_the_users_own_opening_calls_are_kept(script):
