@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from scripted import call, query_of, results_at_end
+from scripted import Scripted, call, query_of, results_at_end
 
 import hermes_fc
 from functioncall import Agent
@@ -246,3 +246,15 @@ def test_every_table_of_a_larger_database_is_described(script):
 def test_the_users_own_opening_calls_are_kept(script):
     script(needing_a_look)
     assert hermes_fc.tune(tools="tools.py", open_with="tables").settings["open_with"] == "tables"
+
+
+@pytest.mark.parametrize("data", [[], ["--data", "kept.yml"]])
+def test_a_teacher_explores_and_runs_no_task(monkeypatch, write, data):
+    write("kept.yml", json.dumps(KEPT))
+    models = {None: Scripted(clerk), "big": Scripted(clerk)}
+    monkeypatch.setattr("prompter.open_backend", lambda settings, *_: models[settings.model_path])
+    assert main([*TUNE, "--teacher", "big@http://127.0.0.1:1/v1", *data]) == 0
+    asked = {
+        name: {bool(r.constraint.json_schema) for r in m.requests} for name, m in models.items()
+    }
+    assert asked == {"big": {True}, None: {False} if data else set()}
