@@ -140,8 +140,8 @@ def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> lis
         return sum(_NAME_WEIGHT if word in names else 1 for word in new) / sizes[index]
 
     while len(chosen) < _MOST_OPENING_CALLS:
-        # No one result may take more than a third, or it would crowd out the overview.
-        room = min(MAX_OPENING_CHARS // 3, MAX_OPENING_CHARS - sum(sizes[n] for n in chosen))
+        # No one result may take more than half, or it would crowd out the overview.
+        room = min(MAX_OPENING_CHARS // 2, MAX_OPENING_CHARS - sum(sizes[n] for n in chosen))
         fitting = [index for index, size in enumerate(sizes) if size <= room and worth(index)]
         if not fitting:
             break
