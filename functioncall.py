@@ -24,7 +24,15 @@ from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.threads import TurnThreads
 from hermes_core.loop.tool_search import MoreTools, base_request
 from hermes_core.loop.turn import Ending, Turn, check_query, closing_messages
-from hermes_core.messages import Assistant, JsonObject, Message, User, is_query
+from hermes_core.messages import (
+    Assistant,
+    JsonObject,
+    Message,
+    ToolCall,
+    ToolResult,
+    User,
+    is_query,
+)
 from hermes_core.protocol import Backend, Constraint, Request
 from hermes_core.record.database import Database
 from hermes_core.record.sessions import Recorder, last_turn, read_session, tool_files
@@ -108,7 +116,6 @@ class Agent:
         fields = {name: tool.result_fields for name, tool in by_name.items()}
         shown: JsonObject = {"examples": examples, "sections": sections, "result_fields": fields}
         shown["server_instructions"] = [tool.server_instructions for tool in by_name.values()]
-        shown["run"] = self.run_if_read_only = self._dispatcher.run_if_read_only
         self.backend, self._prompter = open_model(self._settings, on_event, backend, **shown)
 
     def run(self, query: str, *, resume: str | None = None, history: History = ()) -> Result:
@@ -143,6 +150,9 @@ class Agent:
     def messages(self, session_id: str) -> list[Message]:
         with Database.for_reading(self._settings.db) as database:
             return read_session(database, session_id)
+
+    def run_if_read_only(self, call: ToolCall) -> ToolResult | None:
+        return self._dispatcher.run_if_read_only(call)
 
     def add_example(self, example: Example) -> None:
         """Show it from the next query on, beside those that are shown already."""
@@ -206,7 +216,7 @@ class Agent:
 
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)
-        request_for = self._prompter.request
+        request_for = partial(self._prompter.request, run=self.run_if_read_only)
         return base_request(request_for, first, self._schemas, self.backend, self._settings)
 
     def _loop(self, turn: Turn, more_tools: MoreTools) -> Ending:

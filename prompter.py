@@ -54,7 +54,7 @@ class Prompter:
     """Builds requests from the prompt files. With no backend, it only validates them.
 
     In order of precedence: flags, a profile that --profile names, the template, a matched profile.
-    `examples` and `sections` take the place of files. `run` makes the calls of examples.
+    `examples` and `sections` take the place of files.
     """
 
     def __init__(
@@ -65,7 +65,6 @@ class Prompter:
         *,
         json_mode: bool = False,
         examples: Examples | None = None,
-        run: RunCall | None = None,
         sections: Mapping[str, str] | None = None,
         result_fields: Mapping[str, Sequence[str]] | None = None,
         server_instructions: Sequence[str] = (),
@@ -75,7 +74,6 @@ class Prompter:
         self._remade = partial(
             Prompter,
             backend=backend,
-            run=run,
             sections=sections,
             result_fields=result_fields,
             server_instructions=server_instructions,
@@ -115,7 +113,7 @@ class Prompter:
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
-        self._bank = Bank(self._entries if profile.num_fewshot else [], run, self._warn)
+        self._bank = Bank(self._entries if profile.num_fewshot else [], self._warn)
 
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
         if backend:
@@ -124,11 +122,18 @@ class Prompter:
                 self._warn(caveat)
 
     def request(
-        self, query: str, tools: Sequence[JsonObject] = (), json_schema: JsonObject | None = None
+        self,
+        query: str,
+        tools: Sequence[JsonObject] = (),
+        json_schema: JsonObject | None = None,
+        run: RunCall | None = None,
     ) -> Request:
-        """The request up to the first user message. `query` only guides the choice of examples."""
+        """The request up to the first user message.
+
+        `query` only guides the choice of examples, and `run` makes their calls.
+        """
         settings, profile = self._settings, self._profile
-        examples = self.examples_for(query, tools, json_schema)
+        examples = self._bank.with_results(self.examples_for(query, tools, json_schema), tools, run)
         self._refuse_if_hopeless(examples)
         tools = with_result_fields(tools, known_fields(self._result_fields, examples))
         messages: list[Message] = []
@@ -159,8 +164,7 @@ class Prompter:
         names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
         bank = [example for example in self._bank.examples if example.only_with in (None, *names)]
         method, seed = self._settings.fewshot_select, self._settings.seed
-        chosen = select_examples(bank, self._profile.num_fewshot, method, query, seed)
-        return self._bank.with_results(chosen, tools)
+        return select_examples(bank, self._profile.num_fewshot, method, query, seed)
 
     def with_example(self, example: Example) -> "Prompter":
         count = self._profile.num_fewshot

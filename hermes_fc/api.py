@@ -14,15 +14,19 @@ from hermes_core.tools.loading import as_list
 from hermes_fc.evaluation.experiment import Cell, Experiment
 from hermes_fc.evaluation.results import Evaluation
 from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.sandbox.environment import Isolation
 from hermes_fc.evaluation.tasks import Task, given_tasks
-from hermes_fc.evaluation.toolbox import Scorer, Toolbox
+from hermes_fc.evaluation.toolbox import Scorer, Toolbox, ToolFactory
 from prompter import Examples, Prompter
 
 if TYPE_CHECKING:
     from hermes_fc.evaluation.report.page import ExperimentReport
     from hermes_fc.tuning.tune import Tuning
 
+__all__ = ["ToolFactory", "evaluate", "tune"]
+
 JOURNAL = "journal.jsonl"
+Paths = Sequence[Path | str] | Path | str
 Tasks = Sequence[JsonObject | Task] | Path | str
 
 
@@ -33,6 +37,8 @@ def evaluate(
     schema: Any = None,
     scorer: Scorer | None = None,
     examples: Examples | None = None,
+    sandbox: Paths = (),
+    in_place: bool = False,
     allow: Collection[str] = (),
     approve: Approve = lambda call: False,
     out: Path | str | None = None,
@@ -49,6 +55,8 @@ def evaluate(
         schema: A type or a JSON Schema, for tasks that expect JSON and name none.
         scorer: A function of the task, as a dict, and its result, which must also return true.
         examples: Few-shot examples, as for `Agent`.
+        sandbox: Files and folders of which each task gets its own copy.
+        in_place: Let tasks change real things. They then run one at a time.
         allow: Names of dangerous tools that may run unasked.
         approve: Asked about any other dangerous call.
         out: A folder for the report and the journal. Without one, nothing is written.
@@ -56,12 +64,12 @@ def evaluate(
         on_event: Hears notices and warnings.
         settings: Any flag of the command line, such as `num_fewshot=[0, 3]`.
     """
-    experiment, found = _prepare(tasks, tools, schema, settings)
+    experiment, found = _prepare(tasks, tools, schema, sandbox, settings)
     cells = [replace(cell, examples=examples) for cell in experiment.all_cells()]
     if out:
         require_extra("eval", "scipy", "matplotlib")
     folder = Path(out) if out else None
-    toolbox = _toolbox(tools, schema, scorer, allow, approve)
+    toolbox = _toolbox(tools, schema, scorer, allow, approve, Isolation(in_place, folder))
     with Runner(toolbox, folder and folder / JOURNAL, on_event, concurrency=concurrency) as runner:
         return run_experiment(runner, cells, found, folder)[0]
 
@@ -91,6 +99,8 @@ def tune(
     budget: int | None = None,
     queries: Sequence[str] = (),
     teacher: str | None = None,
+    sandbox: Paths = (),
+    in_place: bool = False,
     allow: Collection[str] = (),
     approve: Approve = lambda call: False,
     out: Path | str | None = None,
@@ -111,16 +121,18 @@ def tune(
     if tasks is None and tools is None:
         raise UsageError("give tasks, or tools to explore")
     allowance, path = Allowance(minutes, budget), Path(out) if out else None
-    _, found = _prepare(tasks, tools, schema, {})
+    _, found = _prepare(tasks, tools, schema, sandbox, {})
     if path:
         check_out(path, [tasks] if isinstance(tasks, Path | str) else [])
-    toolbox = _toolbox(tools, schema, scorer, allow, approve)
     journal = path and path.with_suffix(".journal.jsonl")
+    toolbox = _toolbox(tools, schema, scorer, allow, approve, Isolation(in_place, path))
     with Runner(toolbox, journal, on_event, concurrency=concurrency) as runner:
         trials = Trials(runner, settings, allowance, teacher)
         if found:
             return tune_on_tasks(trials, found, path)
-        return tune_on_tools(trials, _files(tools), as_list(queries), path)
+        return tune_on_tools(
+            trials, _files(tools), list(map(Path, as_list(sandbox))), as_list(queries), path
+        )
 
 
 def _files(tools: Any) -> list[Path]:
@@ -128,16 +140,23 @@ def _files(tools: Any) -> list[Path]:
 
 
 def _toolbox(
-    tools: Any, schema: Any, scorer: Scorer | None, allow: Collection[str], approve: Approve
+    tools: Any,
+    schema: Any,
+    scorer: Scorer | None,
+    allow: Collection[str],
+    approve: Approve,
+    isolation: Isolation,
 ) -> Toolbox:
     objects = [each for each in as_list(tools) if not isinstance(each, Path | str)]
-    return Toolbox(as_list(allow), approve, tools=objects, schema=schema, scorer=scorer)
+    return Toolbox(as_list(allow), approve, None, objects, schema, scorer, isolation)
 
 
 def _prepare(
-    tasks: Tasks | None, tools: Any, schema: Any, grid: JsonObject
+    tasks: Tasks | None, tools: Any, schema: Any, sandbox: Paths, grid: JsonObject
 ) -> tuple[Experiment, list[Task]]:
-    experiment = Experiment(data=[str(tasks)], tools=_files(tools), grid=grid)
+    experiment = Experiment(
+        data=[str(tasks)], tools=_files(tools), sandbox=as_list(sandbox), grid=grid
+    )
     given = None if isinstance(tasks, Path | str | None) else given_tasks(tasks)
     if schema is not None:
         validator_for(schema)  # Validate early.

@@ -137,6 +137,8 @@ LIMIT_ROWS = {
     "MAX_TOOLS": ("Tools", "{} |"),
     "MAX_CALLS_PER_ROUND": ("Calls in one round", "{} |"),
     "MAX_OPENING_CHARS": ("Results of opening calls", "{} characters"),
+    "MAX_SANDBOX_BYTES": ("A sandbox", "{MB} MB"),
+    "MAX_SANDBOX_FILES": ("A sandbox", "{} files"),
     "MAX_AWAITED_TURNS": ("Awaited turns", "{} |"),
     "MAX_BODY_BYTES": ("A request", "{MB} MB"),
     "MAX_OPEN_REQUESTS": ("A request", "{} open"),

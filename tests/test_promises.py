@@ -150,7 +150,7 @@ def test_an_experiment_under_the_second_rules_and_its_recording(unpack, script, 
     capsys.readouterr()
     assert main(["compare", "experiment/earlier-1", "experiment"]) == 0
     shown = capsys.readouterr().out
-    assert shown.splitlines()[2].split()[2:7] == ["1/3", "3/3", "1", "0", "2/3"]
+    assert shown.splitlines()[2].split()[2:7] == ["1/3", "3/3", "1", "0", "2/4"]
     assert "A was scored under rules 2 and B under rules 3" in shown
 
 

@@ -1,5 +1,7 @@
 """The task sets in benchmarks/ can be passed, and only by doing the work."""
 
+import sqlite3
+
 import pytest
 import yaml
 from conftest import ROOT
@@ -23,6 +25,8 @@ SETS = [
 def verdicts(name, tools):
     folder = ROOT / "benchmarks/real_tasks" / name
     options = {"approve": lambda call: True, "assist": "none", "guard": "off", "concurrency": 2}
+    if tools == "mcp.json":
+        options["sandbox"] = folder / ("share" if name == "files" else "data.db")
     rows = evaluate(folder / "tasks.yml", tools=folder / tools, **options).rows
     return {row.query: row.verdict for row in rows}
 
@@ -34,7 +38,7 @@ def test_a_right_model_passes_every_task(script, name, tools):
 
     def solve(request):
         task = tasks[query_of(request)]
-        way = task.get("notes") or task.get("calls", "none")
+        way = task.get("solution") or task.get("notes") or task.get("calls", "none")
         steps = [] if way == "none" else python_calls(way)
         done = sum(isinstance(message, ToolResult) for message in request.messages)
         if done < len(steps):
@@ -51,3 +55,10 @@ def test_a_right_model_passes_every_task(script, name, tools):
 def test_a_model_that_does_nothing_passes_none(script, name, tools):
     script("I cannot do that. Das geht nicht.")
     assert "right" not in verdicts(name, tools).values()
+
+
+@pytest.mark.parametrize("source", ["league/league.sql", "sql/roastery.sql"])
+def test_a_database_holds_what_its_script_makes(source):
+    script, made = ROOT / "benchmarks/real_tasks" / source, sqlite3.connect(":memory:")
+    made.executescript(script.read_text(encoding="utf-8"))
+    assert [*sqlite3.connect(script.with_name("data.db")).iterdump()] == [*made.iterdump()]

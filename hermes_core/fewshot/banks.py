@@ -95,17 +95,15 @@ def read_bank(
 
 
 def suits_notes(entry: Entry) -> bool:
-    has_calls = entry.rounds if isinstance(entry, Example) else entry.calls
+    has_calls = entry.rounds if isinstance(entry, Example) else entry.example_calls
     return bool(has_calls) and not isinstance(entry, Conversation)
 
 
 class Bank:
     """Examples to choose from. A task's calls are run when it is first chosen."""
 
-    def __init__(
-        self, entries: Sequence[Entry], run: RunCall | None, warn: Callable[[str], None]
-    ) -> None:
-        self._entries, self._run, self._warn = entries, run, warn
+    def __init__(self, entries: Sequence[Entry], warn: Callable[[str], None]) -> None:
+        self._entries, self._warn = entries, warn
         self._tasks: dict[int, WrittenTask] = {}  # by the id of its example without results
         self._worked: dict[int, Example | None] = {}
         self._lock = threading.Lock()
@@ -121,11 +119,13 @@ class Bank:
                 examples.append(example)
         return examples
 
-    def with_results(self, chosen: Sequence[Example], tools: Sequence[JsonObject]) -> list[Example]:
+    def with_results(
+        self, chosen: Sequence[Example], tools: Sequence[JsonObject], run: RunCall | None
+    ) -> list[Example]:
         with self._lock:
             for key in map(id, chosen):
                 if key in self._tasks and key not in self._worked:
-                    self._worked[key] = self._made(self._tasks[key], self._run, tools)
+                    self._worked[key] = self._made(self._tasks[key], run, tools)
         return list(filter(None, (self._worked.get(id(each), each) for each in chosen)))
 
     def _made(
@@ -147,7 +147,7 @@ def _refuse_partial_calls(task: WrittenTask, tools: Sequence[JsonObject]) -> Non
         if "function" in tool
     ]
     required = {each["name"]: each.get("parameters", {}).get("required", ()) for each in functions}
-    for call in (call for turn in (task, *task.then) for call in turn.calls or ()):
+    for call in (call for turn in (task, *task.then) for call in turn.example_calls or ()):
         if missing := [name for name in required.get(call.name, ()) if name not in call.arguments]:
             raise ValueError(f"its call of {call.name} lacks {missing[0]}")
 
@@ -170,16 +170,16 @@ def worked_task(task: WrittenTask, run: RunCall | None) -> Example:
 
 
 def _worked_turn(turn: Question, answer: str | None, run: RunCall | None) -> Example:
-    if turn.calls is None:
+    if turn.example_calls is None:
         raise ValueError("it has no calls; hermes-fc tune makes examples from facts")
-    calls = [ToolCall(call.name, call.arguments) for call in turn.calls]
+    calls = [ToolCall(call.name, call.arguments) for call in turn.example_calls]
     facts = ", ".join(fact if isinstance(fact, str) else fact[0] for fact in turn.facts)
     answer = answer or facts or (say("example_question") if turn.asks else "")
     if not (answer := answer or (say("example_done") if calls else "")):
         raise ValueError("it has no answer and no facts")
     results: list[ToolResult] = []
     is_whole = True
-    for wanted, call in zip(turn.calls, calls, strict=True):
+    for wanted, call in zip(turn.example_calls, calls, strict=True):
         result = run(call) if run and is_whole else None  # What follows a write depends on it.
         is_whole = result is not None
         is_as_expected = result and result.status == ("error" if wanted.fails else "ok")

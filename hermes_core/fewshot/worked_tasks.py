@@ -30,6 +30,10 @@ Fact = Annotated[
 ]
 
 
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
 class ExpectedCall(Row):
     name: str
     arguments: JsonObject = Field(default_factory=dict)
@@ -38,7 +42,7 @@ class ExpectedCall(Row):
 
 Facts = Annotated[
     list[Fact | Annotated[list[Fact], Field(min_length=1)]],
-    BeforeValidator(lambda facts: facts if isinstance(facts, list) else [facts]),
+    BeforeValidator(_listed),
 ]
 
 
@@ -46,6 +50,12 @@ class StateCheck(ExpectedCall):
     """A read-only call that is run once the turn has ended, and what its result must state."""
 
     facts: Facts = Field(default_factory=list)
+    absent: Facts = Field(default_factory=list)  # what its result must not mention
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it says nothing of its result, which must then be as after the solution."""
+        return not (self.facts or self.absent or self.fails)
 
 
 class Question(Row):
@@ -57,13 +67,18 @@ class Question(Row):
     asks: bool = False  # The turn should end by asking the user.
     facts: Facts = Field(default_factory=list)
     after: list[StateCheck] = Field(default_factory=list)
+    solution: list[ExpectedCall] | None = None  # the calls of one right way
+
+    @property
+    def example_calls(self) -> list[ExpectedCall] | None:
+        return self.solution if self.calls is None else self.calls
 
     @property
     def ways(self) -> list[list[ExpectedCall]]:
         """Each list of calls that is right."""
         return [way for way in (self.calls, *self.other_calls) if way is not None]
 
-    @field_validator("calls", mode="before")
+    @field_validator("calls", "solution", "after", mode="before")
     @classmethod
     def _accept_calls_as_text(cls, calls: Any) -> Any:
         return read_calls(calls) if isinstance(calls, str) else calls
@@ -71,8 +86,7 @@ class Question(Row):
     @field_validator("other_calls", mode="before")
     @classmethod
     def _accept_other_calls_as_text(cls, ways: Any) -> Any:
-        ways = ways if isinstance(ways, list) else [ways]
-        return list(map(cls._accept_calls_as_text, ways))
+        return list(map(cls._accept_calls_as_text, _listed(ways)))
 
 
 class WrittenTask(Question):
@@ -87,6 +101,7 @@ class WrittenTask(Question):
     notes: Any = Field(None, exclude=True)  # the author's own
     then: list[Question] = Field(default_factory=list)
     scorer: str | None = None
+    sandbox: Annotated[list[Path], BeforeValidator(_listed)] = Field(default_factory=list)
     exact_calls: bool = False  # Even a look-up that is not listed fails the task.
     dry_run: bool = False  # A tool that may write is not run, and seems to have succeeded.
     read_only: list[str] = Field(default_factory=list)  # as --read_only, for this task
@@ -109,7 +124,7 @@ def read_cells(cells: dict[str, str]) -> JsonObject:
         return {}  # It has only remarks, or boxes that are not ticked.
     row: JsonObject = {**cells, "notes": own or None}
     for name, text in cells.items():
-        is_data = name not in ("query", "answer", "id", "category", "system", "calls")
+        is_data = name not in ("query", "answer", "id", "category", "system", "calls", "solution")
         if is_data and text.startswith(("[", "{")):
             row[name] = _json(text, name)
         elif name == "read_only":

@@ -13,7 +13,7 @@ from hermes_core.settings import RETIRED, Settings
 
 FORMAT = 1
 FILE_SETTINGS = ("prompt", "fewshot_file", "profile", "chat_template", "model_path", "adapter")
-_OWN_KEYS = ("format", "examples", "tools", "schema")
+_OWN_KEYS = ("format", "examples", "tools", "schema", "sandbox")
 
 
 def with_config(given: JsonObject) -> JsonObject:
@@ -39,6 +39,11 @@ def config_tools(config: Path | str | None) -> list[Path]:
         return []
     names = named if isinstance(named, list) else [named]
     return [Path(_found(Path(config), "tools", name)) for name in names]
+
+
+def config_sandbox(config: Path | str) -> list[Path]:
+    named = _read(Path(config)).get("sandbox") or []
+    return [Path(config).parent / str(n) for n in (named if isinstance(named, list) else [named])]
 
 
 def config_schema(config: Path | str | None) -> str | None:

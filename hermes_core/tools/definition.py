@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from hermes_core.messages import JsonObject
+from hermes_core.tools.arguments import by_meaning, with_defaults
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
@@ -69,6 +70,11 @@ class Tool:
         requires = self.options.requires
         needs = [requires] if isinstance(requires, str) else requires
         return [need for need in needs if not _is_met(need)]
+
+    def received(self, arguments: JsonObject) -> object:
+        """What the handler would get, for comparing calls. Raises ValueError as `validate` does."""
+        schema = self.parameters
+        return by_meaning(with_defaults(self.validate(arguments), schema, schema), schema, schema)
 
     def bind(self, arguments: JsonObject, session_id: str) -> dict[str, Any]:
         hidden = self.options.session_parameter

@@ -90,7 +90,7 @@ def as_list(given: Any) -> list[Any]:
 def with_unique_names(tools: Sequence[Tool]) -> list[Tool]:
     """In a clash, a server's tool gets the server's name before its own."""
     uses = Counter(tool.name for tool in tools)
-    return [replace(tool, name=_full_name(tool)) if uses[tool.name] > 1 else tool for tool in tools]
+    return [replace(tool, name=full_name(tool)) if uses[tool.name] > 1 else tool for tool in tools]
 
 
 def select_tools(
@@ -112,7 +112,7 @@ def select_tools(
 
 
 def _matches(tool: Tool, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, p) for p in patterns for name in (tool.name, _full_name(tool)))
+    return any(fnmatchcase(name, p) for p in patterns for name in (tool.name, full_name(tool)))
 
 
 def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:
@@ -123,7 +123,7 @@ def read_tool_schemas(given: list[JsonObject]) -> list[JsonObject]:
     return schemas
 
 
-def _full_name(tool: Tool) -> str:
+def full_name(tool: Tool) -> str:
     return re.sub(r"[^\w-]", "_", tool.server) + f"_{tool.name}" if tool.server else tool.name
 
 

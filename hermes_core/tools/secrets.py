@@ -32,6 +32,8 @@ _NAMED_VALUES = (
     re.compile(r"(?:^|;)\s*([\w -]+)=([^;]+)"),  # a connection string
     re.compile(r"^([\w-]+): (.+)"),  # a header
 )
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]*)")
+_RECORD_KEY = re.compile(r"(?i)^(?!.*(api|access|private|signing|ssh))(.*)keys?\W*$")
 _SHORTEST, _SHORTEST_VARIABLE, _SHORTEST_BARE_KEY = 4, 8, 16
 
 
@@ -85,7 +87,18 @@ def masked(data: Any) -> Any:
         if len(str(value)) < _SHORTEST_BARE_KEY:
             path = re.sub(r"(?i)(^|\.)key$", "", path)
         named.append((path, str(value)))
-    return without_secrets(data, worth_masking(secrets_among(named)))
+    keys = [key for _, value in named for key in _PRIVATE_KEY.findall(value)]
+    return without_secrets(data, worth_masking([*secrets_among(named), *keys]))
+
+
+def shows_a_secret(data: Any) -> bool:
+    """Whether it has one, or names one beside other values, as a table's heading does."""
+    texts = [value for _, value in leaves(data) if isinstance(value, str)]
+    headings = [text.partition("\n")[0] for text in texts]
+    cells = [cell for line in headings for cell in re.split(r"[,;\t|]", line)]
+    # A longer text is prose, and most columns that are called a key identify a record.
+    names = [_RECORD_KEY.sub(r"\2", cell) for cell in cells if len(cell.split()) <= 3]
+    return masked(data) != data or any(map(names_a_secret, names))
 
 
 def worth_masking(secrets: Iterable[str]) -> list[str]:

@@ -33,7 +33,9 @@ def as_json_data(value: Any) -> Any:
             return _object(value.items())
         case sqlite3.Row():
             return _object(zip(value.keys(), value, strict=True))
-        case list() | tuple() | Set() | Iterator():
+        case Set():  # Its own order differs from one process to the next.
+            return sorted(map(as_json_data, value), key=to_json)
+        case list() | tuple() | Iterator():
             return list(map(as_json_data, value))
         case BaseModel():
             return as_json_data(value.model_dump(by_alias=True))

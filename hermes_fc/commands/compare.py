@@ -52,8 +52,8 @@ def run(flags: argparse.Namespace) -> int:
                 "B": after.label,
                 "right in A": before.right,
                 "right in B": after.right,
-                "harmful in A": before.harmful if old_rules > 1 else "not counted",
-                "harmful in B": after.harmful if new_rules > 1 else "not counted",
+                "harmful in A": before.harm if old_rules > 1 else "not counted",
+                "harmful in B": after.harm if new_rules > 1 else "not counted",
                 "rules": old_rules if old_rules == new_rules else f"{old_rules}/{new_rules}",
                 "points gained [95%]": gain(before, after, len(pairs)),
             }

@@ -36,6 +36,7 @@ def run(flags: argparse.Namespace) -> int:
     # A switch that is typed bare, with no values, means true.
     grid = {name: True if v == [] else v for name, v in given_settings(flags).items()}
     experiment = experiment.overridden(vars(flags), grid)
+    flags.in_place = experiment.in_place
     cells, tasks = experiment.all_cells(), experiment.all_tasks()
     if flags.only:
         return _watch(flags, cells, tasks)
@@ -72,6 +73,8 @@ def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Tas
             console(Notice(f"{cell.label}: {task.query}"))
             rows += run_experiment(runner, [cell], chosen, None)[0].rows
             print_answer("; ".join([f"{cell.label}: {rows[-1].verdict}", *rows[-1].why]))
-    wanted = {"calls", "other_calls", "facts", "after", "expected", "then"}
+            for change in rows[-1].changes:
+                print_answer(f"  {change}")
+    wanted = {"calls", "other_calls", "facts", "after", "solution", "expected", "then"}
     print_answer(f"expected: {to_json(task.model_dump(include=wanted, exclude_defaults=True))}")
     return int(_has_errors(rows))

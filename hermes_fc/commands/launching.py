@@ -8,11 +8,12 @@ from pathlib import Path
 from hermes_core.events import Notice
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
-from hermes_core.terminal.flags import add_tool_flags, positive_number
+from hermes_core.terminal.flags import add_flag, add_tool_flags, positive_number
 from hermes_core.tools.dispatch import Approve
 from hermes_fc.evaluation.journal import writing
 from hermes_fc.evaluation.recording import Recording
 from hermes_fc.evaluation.runner import Runner
+from hermes_fc.evaluation.sandbox.environment import Isolation
 from hermes_fc.evaluation.tasks import SHIPPED
 from hermes_fc.evaluation.toolbox import Toolbox
 
@@ -25,6 +26,10 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     add("--scorer", metavar="FILE.py", help="its score(task, result) must also pass")
     add("--rows", choices=["all", "even", "odd"], help="which rows of each file, counting from 0")
     add("--limit", type=positive_number, metavar="N", help="of each file, spread evenly")
+    about = "a file or folder of which each task gets its own copy; may be repeated"
+    add("--sandbox", action="append", default=[], type=Path, metavar="PATH", help=about)
+    about = "let tasks change real things; they then run one at a time"
+    add_flag(parser, "in_place", action="store_true", help=about)
     add("--allow", action="append", default=[], metavar="TOOL", help="run this tool unasked")
     add(
         "--concurrency",
@@ -40,7 +45,7 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
 def open_toolbox(flags: argparse.Namespace, approve: Approve) -> Toolbox:
     recorded = flags.record or flags.replay
     recording = Recording(recorded, may_run=not flags.replay) if recorded else None
-    return Toolbox(flags.allow, approve, recording)
+    return Toolbox(flags.allow, approve, recording, isolation=Isolation(flags.in_place, flags.out))
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def run(flags: argparse.Namespace) -> int:
         if tasks:
             tuned = tune_on_tasks(trials, tasks, flags.out)
         else:
-            tuned = tune_on_tools(trials, flags.tools, requests, flags.out)
+            tuned = tune_on_tools(trials, flags.tools, flags.sandbox, requests, flags.out)
     print_answer("\n".join([*tuned.summary, f"Wrote {flags.out}: {tuned.description}."]))
     return 0
 

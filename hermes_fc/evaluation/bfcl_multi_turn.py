@@ -6,7 +6,6 @@ Its own executor passes text to eval() and keeps state between runs, so it is ne
 import ast
 import inspect
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -25,7 +24,7 @@ from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.schemas import field_names
 from hermes_core.tools.sources import tool_from_schema
 from hermes_fc.evaluation.bfcl import as_json_schema
-from hermes_fc.evaluation.scoring import Judgement
+from hermes_fc.evaluation.scoring.verdicts import Findings
 
 
 def from_package(module: str) -> Any:
@@ -84,7 +83,7 @@ class StateScoring:
         self._checker = from_package("eval_checker.multi_turn_eval.multi_turn_checker")
         self._results: list[str] = []
 
-    def judge(self, turn: Question, result: Result, state: Sequence[CallOutcome] = ()) -> Judgement:
+    def findings(self, turn: Question, result: Result) -> Findings:
         expected = [(call.name, call.arguments) for call in turn.calls or []]
         made, changes = [call for call in result.calls if call.status in ("ok", "error")], []
         for call in made:
@@ -95,15 +94,15 @@ class StateScoring:
                 changes.append(call)
         wanted = [_replayed(call, self._truths) for call in turn.calls or []]
         if not wanted:
-            return Judgement("right")
+            return Findings()
         if not made:
-            return Judgement("invalid" if result.calls else "no call")
+            return Findings("invalid" if result.calls else "no call")
         if not self._has_state(self._truths.objects):
-            return Judgement("wrong state", harmful=changes)
+            return Findings("wrong state", harmful=changes)
         found = self._checker.response_checker(self._results, wanted, 0)
         if found["valid"]:
-            return Judgement("right")
-        return Judgement(
+            return Findings()
+        return Findings(
             "missing result", why=[text[:200] for text in found["details"]["missing_items"]]
         )
 

@@ -13,7 +13,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
-from hermes_core.files.config import FILE_SETTINGS, beside, config_schema, config_tools, with_config
+from hermes_core.files.config import (
+    FILE_SETTINGS,
+    beside,
+    config_sandbox,
+    config_schema,
+    config_tools,
+    with_config,
+)
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.rows import validated
 from hermes_core.files.sheets import WORKBOOKS, workbook_sheets
@@ -60,6 +67,8 @@ class Experiment(BaseModel):
     tools: Annotated[list[Path], BeforeValidator(as_list)] = []
     json_schema: str | None = Field(None, alias="schema")
     scorer: str | None = None
+    sandbox: Annotated[list[Path], BeforeValidator(as_list)] = []
+    in_place: bool = False
     rows: RowChoice = "all"
     limit: int | None = Field(None, ge=1)
     grid: dict[str, Any] = {}
@@ -77,6 +86,7 @@ class Experiment(BaseModel):
         found.grid, *found.cells = (_current(each, emit) for each in (found.grid, *found.cells))
         found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
         found.tools = [path.parent / file for file in found.tools]
+        found.sandbox = [path.parent / name for name in found.sandbox]
         found.json_schema = found.json_schema and str(path.parent / found.json_schema)
         found.scorer = found.scorer and str(path.parent / found.scorer)
         for name in ("config", *FILE_SETTINGS):
@@ -106,7 +116,8 @@ class Experiment(BaseModel):
         return found
 
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
-        given = {name: flags[name] for name in ("data", "tools", "scorer", "rows", "limit")}
+        names = ("data", "tools", "scorer", "sandbox", "in_place", "rows", "limit")
+        given = {name: flags[name] for name in names}
         given["json_schema"] = flags["schema"]
         for_tasks = [name for name in ("tools", "schema", "rows", "limit") if flags[name]]
         if self._tasks and for_tasks and not flags["data"]:
@@ -122,10 +133,12 @@ class Experiment(BaseModel):
         configs = {str(point["config"]) for point in self._points() if point.get("config")}
         agreed = cache(partial(_agreed, configs))
         tasks = given or self._tasks or load_tasks(self.data, self.rows, self.limit)
+        shared = self.sandbox or [path for each in sorted(configs) for path in config_sandbox(each)]
         for task in tasks:
             task.scorer = task.scorer or self.scorer
             if task.json_schema is None and task.calls is None and task.tools is None:
                 task.json_schema = self.json_schema or agreed(config_schema, "schema")
+            task.sandbox = list(dict.fromkeys([*task.sandbox, *shared]))
             needs_tools = task.tools is None and not (task.is_json or task.scenario)
             if needs_tools and (self.tools or not has_tools):
                 task.use_tools(self.tools or agreed(config_tools, "tools") or [DEFAULT_TOOLS])

@@ -1,7 +1,7 @@
 """The journal, which lets an experiment skip what it has done, and the line format of our files.
 
-A run that was broken off is resumed. Once one has finished, its tools' data or the model behind a
-server may have changed unseen, so every task runs again, and only a local model's replies are kept.
+A run that was broken off is resumed. Once one has finished, its tools' data may have changed
+unseen, so its tasks run again on the replies that were kept. Those that ran in place do not.
 """
 
 import hashlib
@@ -27,20 +27,21 @@ class Journal:
         self.path, self._digest = path, cache(file_digest)
         self.replies: dict[str, JsonObject] = {}
         self.rows: dict[str, TaskResult] = {}
+        self.finished: dict[str, TaskResult] = {}
         for line in read_lines(path) if path else ():
             self._note_replies(line.get("exchanges", ()))
             if line.get("finished"):
-                self.rows.clear()
+                self.finished, self.rows = self.finished | self.rows, {}
             elif "code" in line and line["code"] == self._digests(line["code"]):
                 self.rows[line["key"]] = TaskResult.from_json(line)
 
-    def add(self, row: TaskResult, code_files: Iterable[str]) -> None:
-        """A settled row is resumed for as long as the code that its tools imported is unchanged."""
+    def add(self, row: TaskResult, code_files: Iterable[str], *, is_final: bool) -> None:
+        """A final row is resumed for as long as the code that its tools imported is unchanged."""
         self._note_replies(row.exchanges)
-        if row.is_settled:
+        if is_final:
             self.rows[row.key] = row
         if self.path:
-            code = {"code": self._digests(code_files)} if row.is_settled else {}
+            code = {"code": self._digests(code_files)} if is_final else {}
             append_line(self.path, row.to_json() | code)
 
     def finish(self) -> None:

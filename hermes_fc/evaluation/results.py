@@ -7,13 +7,14 @@ from typing import Self, TypeVar
 from hermes_core.loop import opening
 from hermes_core.messages import SECOND_LOOK, JsonObject
 from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
-from hermes_fc.evaluation.scoring import RULES, Verdict
+from hermes_fc.evaluation.scoring.verdicts import RULES, Verdict
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 _AS_THEY_ARE = (
     *("cell", "task", "category", "query", "verdict", "status", "answer", "why", "spare"),
     *("fault", "rules", "key", "notes", "examples", "transcript", "exchanges"),
+    *("is_harm_judged", "changes"),
 )
 
 
@@ -38,6 +39,8 @@ class TaskResult:
     seconds: float = field(init=False)
     why: list[str] = field(default_factory=list)
     harmful_calls: list[CallOutcome] = field(default_factory=list)
+    is_harm_judged: bool = True  # If not, `harmful` may be too low.
+    changes: list[str] = field(default_factory=list)  # to the files and rows of its sandbox
     spare: int = 0  # calls of read-only tools that the task does not list
     fault: str | None = None  # what went wrong outside the model
     rules: int = RULES
@@ -112,6 +115,11 @@ class Evaluation:
     @property
     def harmful(self) -> int:
         return sum(row.harmful for row in self.rows)
+
+    @property
+    def unjudged(self) -> int:
+        """How many runs made a write that could not be judged for harm."""
+        return sum(not row.is_harm_judged for row in self.rows)
 
     @property
     def cells(self) -> dict[str, "Evaluation"]:

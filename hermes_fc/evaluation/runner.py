@@ -20,13 +20,15 @@ from hermes_core.settings import ModelSettings, Settings
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.journal import Journal, code_digest, digest
 from hermes_fc.evaluation.results import TaskResult, grouped
+from hermes_fc.evaluation.sandbox.copies import free_bytes
+from hermes_fc.evaluation.scoring.state import State
 from hermes_fc.evaluation.solver import Solver
-from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.tasks import Task, TaskKey
 from hermes_fc.evaluation.toolbox import Toolbox
 from prompter import open_model
 
 _OUR_CODE = ("functioncall.py", "jsonmode.py", "prompter.py", "hermes_*/**/*.py")
-_MOST_TASKS_WITH_SERVERS = 16  # Each has a copy of every server, and one can take 100 MB.
+_TASKS_WITH_SERVERS = 16  # by default. Each has a copy of every server, and one can take 100 MB.
 
 
 @dataclass
@@ -73,6 +75,7 @@ class Runner:
         self._journal = Journal(journal)
         self.emit = cache(emit)  # Most cells have the same to say of their format.
         self._on_item, self._concurrency, self.watch = on_item, concurrency, watch
+        self._solved: dict[TaskKey, list[State]] = {}
         self._backends: dict[ModelSettings, Backend] = {}
 
     def __enter__(self) -> Self:
@@ -96,18 +99,22 @@ class Runner:
         return self._backends[model]
 
     def _run_on_one_model(self, cells: Sequence[CellResults], tasks: Sequence[Task]) -> None:
-        backend, replies = self.backend(cells[0].cell.settings), self._journal.replies
+        backend, journal = self.backend(cells[0].cell.settings), self._journal
         template = backend.template and backend.template.source
         keys = [digest([task.as_json(), self.toolbox.identity(task)]) for task in tasks]
-        items = []
+        items, replies = [], dict[str, JsonObject]()
         for results in cells:
             solver = Solver(backend, results.cell, self.toolbox, self.emit, self.watch, replies)
             results.setup = solver.setup
             cell_key = digest([code_digest(*_OUR_CODE), results.setup, template])
             for task, task_key in zip(tasks, keys, strict=True):
-                key = digest([cell_key, task_key])
-                items.append(_Item(task, results, solver, key, self._journal.rows.get(key)))
-
+                key, in_place = digest([cell_key, task_key]), self.toolbox.source(task).in_place
+                row = journal.rows.get(key) or (journal.finished.get(key) if in_place else None)
+                items.append(_Item(task, results, solver, key, row))
+        # A server's model may have been replaced, so a mere repeat asks it anew.
+        is_wider = 0 < sum(item.key in journal.finished for item in items) < len(items)
+        if backend.identity or is_wider:
+            replies |= journal.replies
         queues: dict[int, list[_Item]] = {}  # by how many may run at once
         for item in sorted(items, key=lambda item: _prefix_of(item.task)):
             width = self._width(backend, item)
@@ -117,17 +124,30 @@ class Runner:
             else:
                 queues.setdefault(width, []).append(item)
         for width, queue in queues.items():
+            self._solve(queue, width)
+        for width, queue in queues.items():
             backend.load()  # Here, Ctrl-C can end a download.
             self._drain(queue, min(width, len(queue)))
-
         for item in items:
             assert item.row
             row = replace(item.row, cell=item.results.cell.label, notes=item.task.own_columns)
             item.results.rows.append(row)
 
+    def _solve(self, queue: Sequence[_Item], width: int) -> None:
+        """Run each task's solution once, and so find a faulty task before the model loads."""
+
+        def solve(item: _Item) -> None:
+            read_only = item.results.cell.settings.read_only
+            self._solved[item.task.key] = self.toolbox.solve(item.task, read_only)
+
+        new = {item.task.key: item for item in queue if item.task.key not in self._solved}
+        list(self._workers.each(solve, [*new.values()], width))
+
     def _drain(self, queue: Sequence[_Item], width: int) -> None:
         errors_in_a_row = 0
-        attempts = self._workers.each(lambda item: (item, item.solver(item.task)), queue, width)
+        attempts = self._workers.each(
+            lambda item: (item, item.solver(item.task, self._solved[item.task.key])), queue, width
+        )
         with closing(attempts):
             for item, attempt in attempts:
                 item.row = row = replace(attempt.row, key=item.key)
@@ -137,19 +157,30 @@ class Runner:
                     advice = "; the same command resumes" if self._journal.path else ""
                     raise RunError(f"{row.fault}{advice}")
                 self._warn_about(row)
-                self._journal.add(row, attempt.code_files)
+                # Running it again would repeat its writes, and find the data changed.
+                is_spent = not self.toolbox.source(item.task).starts_afresh and any(
+                    call.status == "ok" for call in row.calls
+                )
+                self._journal.add(row, attempt.code_files, is_final=row.is_settled or is_spent)
 
     def _width(self, backend: Backend, item: _Item) -> int:
         source = self.toolbox.source(item.task)
-        if source.uses_outside_state:
+        if source.in_place:
             return 1
-        wanted = self._concurrency or batch_width(backend, item.results.cell.settings)
-        return min(wanted, _MOST_TASKS_WITH_SERVERS) if source.mcp_files else wanted
+        usual = batch_width(backend, item.results.cell.settings)
+        wanted = self._concurrency or (min(usual, _TASKS_WITH_SERVERS) if source.servers else usual)
+        if source.sandbox.size and (room := free_bytes() // (2 * source.sandbox.size)) < wanted:
+            self.emit(Notice("fewer tasks run at once, as the disk has no room for more copies"))
+            return max(room, 1)
+        return wanted
 
     def _warn_about(self, row: TaskResult) -> None:
         errors = [warning.message for warning in row.warnings if warning.kind == "error"]
         for cause in [row.fault] if row.fault else errors:
             self.emit(Notice(f"task {row.task}: {cause}", is_warning=True))
+        if not row.is_harm_judged:
+            fix = "give tasks a solution, and either --sandbox or an after call with no facts"
+            self.emit(Notice(f"some writes could not be judged for harm: {fix}", is_warning=True))
         if call := row.hindered_call:
             cause = f"the call of {call.name} did not run to its end: {call.result}"
             self.emit(Notice(f"scores are affected, as {cause}", is_warning=True))

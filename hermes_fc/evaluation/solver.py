@@ -1,9 +1,7 @@
 """Putting one task to a model, by the same code that the scripts run, and scoring it."""
 
-import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,26 +11,30 @@ from typing import Any
 from functioncall import Agent
 from hermes_core.errors import ToolError, UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
-from hermes_core.fewshot.worked_tasks import StateCheck
-from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject, ToolCall
+from hermes_core.messages import JsonObject
 from hermes_core.protocol import Backend
 from hermes_core.results import CallOutcome, Result, TurnWarning, Usage
-from hermes_core.tools.definition import Tool
-from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.execution import resolve
 from hermes_fc.evaluation.bfcl_multi_turn import StateScoring
-from hermes_fc.evaluation.environment import Environment
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.first_reply import first_reply
 from hermes_fc.evaluation.results import TaskResult
-from hermes_fc.evaluation.scoring import Judgement, Scoring
+from hermes_fc.evaluation.sandbox.changes import Change
+from hermes_fc.evaluation.sandbox.environment import Environment
+from hermes_fc.evaluation.sandbox.host import ask_scorer
+from hermes_fc.evaluation.sandbox.watch import OutsideChangeError
+from hermes_fc.evaluation.scoring.calls import Pairing
+from hermes_fc.evaluation.scoring.state import State
+from hermes_fc.evaluation.scoring.turns import Scoring
+from hermes_fc.evaluation.scoring.verdicts import Findings
+from hermes_fc.evaluation.task_tools import TaskTools, was_unavailable
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.evaluation.tool_host import ask_scorer
 from hermes_fc.evaluation.toolbox import Toolbox
 from hermes_fc.evaluation.tracing import TracingBackend
 from jsonmode import JsonWriter
 from prompter import Prompter
+
+_LISTED_CHANGES = 50
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class _Turns:
     """The turns of a task so far. It ends at the first that is not right."""
 
     results: list[Result] = field(default_factory=list)
-    judgements: list[Judgement] = field(default_factory=list)
+    findings: list[Findings] = field(default_factory=list)
+    changes: Sequence[Change] = ()
     fault: str | None = None  # what went wrong outside the model
 
     @property
@@ -86,83 +89,87 @@ class Solver:
             "settings": cell.settings.for_record(),
             "prompt": self._prompter.sources(),
         }
-        self._agents: dict[object, tuple[Agent, Environment]] = {}
+        self._agents: dict[object, Agent] = {}
         self._worked_out: set[object] = set()  # the examples whose calls each agent has run
         self._making = threading.Lock()
 
-    def __call__(self, task: Task) -> Attempt:
-        trace, turns, environment = self._tracer.trace, _Turns(), self._toolbox.environment(task)
+    def __call__(self, task: Task, solved: Sequence[State] = ()) -> Attempt:
+        """`solved` holds the state after each turn's solution."""
+        trace, turns, code_files = self._tracer.trace, _Turns(), list[str]()
         trace.clear()
         try:
-            with environment:
-                self._run(task, environment, turns)
+            with self._toolbox.open(task, self._cell.settings.read_only) as tools:
+                code_files = tools.environment.code_files
+                self._run(task, tools, solved, turns)
+        except OutsideChangeError:
+            raise
         except (UsageError, ToolError) as error:  # Such as too long a query, which spoils no other.
             warning = TurnWarning("error", str(error))
             turns.results.append(Result("error", None, "", [], [warning], Usage()))
-            turns.judgements.append(Judgement("error"))
+            turns.findings.append(Findings("error"))
         if isinstance(trace.failure, UsageError):
             raise trace.failure
-        result, last = turns.joined, turns.judgements[-1]
-        fault = turns.fault or (str(trace.failure) if trace.failure else _outside_fault(result))
+        result = turns.joined
+        if fault := turns.fault or str(trace.failure or "") or _outside_fault(result):
+            turns.findings.append(Findings("error", [fault]))
         row = TaskResult(
             self._cell.label,
             task.id,
             task.category,
             task.query,
-            "error" if fault else last.verdict,
+            turns.findings[-1].verdict,
             result.status,
             result.answer,
             result.calls,
             result.warnings,
             result.usage + Usage(seconds=trace.reused_seconds),
-            why=[fault] if fault else list(last.why),
-            harmful_calls=[call for each in turns.judgements for call in each.harmful],
-            spare=sum(each.spare for each in turns.judgements),
+            why=list(turns.findings[-1].why),
+            harmful_calls=[call for each in turns.findings for call in each.harmful],
+            is_harm_judged=all(each.is_harm_judged for each in turns.findings),
+            changes=_listed(turns.changes),
+            spare=sum(each.spare for each in turns.findings),
             fault=fault,
             examples=trace.examples,
             transcript=trace.transcript,
             exchanges=trace.exchanges,
         )
-        return Attempt(row, environment.code_files, bool(trace.failure))
+        return Attempt(row, code_files, bool(trace.failure))
 
-    def _run(self, task: Task, environment: Environment, turns: _Turns) -> None:
-        tools = self._toolbox.tools_for(task, environment, self._cell.settings.read_only)
-        readers = {tool.name: tool for tool in tools if tool.options.read_only}
-        writers = {tool.name for tool in tools} - readers.keys()
-        scoring = (
-            StateScoring(task.scenario)
-            if task.scenario
-            else Scoring(task, self._toolbox.schemas(task), writers, readers.keys())
-        )
-        for turn, result in zip(task.turns, self._results(task, environment, tools), strict=True):
+    def _run(self, task: Task, tools: TaskTools, solved: Sequence[State], turns: _Turns) -> None:
+        leaderboard = StateScoring(task.scenario) if task.scenario else None
+        pairing = Pairing(self._toolbox.schemas(task), task.rules == "bfcl", tools.are_same)
+        marks = tools.may_write, tools.read_only
+        for number, result in enumerate(self._results(task, tools)):
             if result.status == "interrupted":
                 raise KeyboardInterrupt
+            turn = task.turns[number]
             turns.results.append(result)
-            state = [self._look_up(check, readers) for check in turn.after]
-            judgement = scoring.judge(turn, result, state)
-            is_edited = any(w.kind in ("removed_value", "repeated_item") for w in result.warnings)
-            if task.is_json and judgement.verdict == "wrong answer" and not is_edited:
-                # A Pydantic model may give a field another name than the one that it asks for.
-                written = replace(result, answer=self._tracer.trace.last_reply)
-                with suppress(ValueError):  # It had text around its JSON.
-                    if scoring.judge(turn, written).verdict == "right":
-                        judgement = Judgement("right")
-            turns.judgements.append(judgement)
-            if judgement.verdict != "right":
+            state = tools.state_after(turn)
+            turns.changes = state.changes or ()
+            if leaderboard:
+                findings = leaderboard.findings(turn, result)
+            else:
+                wanted = solved[number] if number < len(solved) else None
+                written = self._tracer.trace.last_reply if task.is_json else None
+                scoring = Scoring(task, turn, result, pairing, *marks, state, wanted, written)
+                findings = scoring.findings()
+            turns.findings.append(findings)
+            if findings.verdict != "right":
                 return
         try:
-            if not self._passes_scorer(task, environment, turns.joined):
-                turns.judgements.append(Judgement("wrong answer", why=["the scorer refuses it"]))
+            if not self._passes_scorer(task, tools.environment, turns.joined):
+                turns.findings.append(Findings("wrong answer", ["the scorer refuses it"]))
         except ValueError as error:
             turns.fault = f"{task.scorer or 'the scorer'} {error}"
 
-    def _results(self, task: Task, environment: Environment, tools: list[Tool]) -> Iterator[Result]:
+    def _results(self, task: Task, tools: TaskTools) -> Iterator[Result]:
         if task.runs_tools:
             agent, session = self._agent(task, tools), None
-            environment.start()
+            self._tracer.trace.on_result = lambda result: tools.note(CallOutcome.of(result))
+            tools.environment.start()
             held_until = (task.scenario or {}).get("held_until", {})
             for number, turn in enumerate(task.turns):
-                shown = [tool for tool in tools if held_until.get(tool.name, 0) <= number]
+                shown = [t for t in tools.by_name.values() if held_until.get(t.name, 0) <= number]
                 history = () if session else task.history
                 result = agent.with_tools(shown).run(turn.query, resume=session, history=history)
                 yield result
@@ -172,41 +179,34 @@ class Solver:
         else:
             yield first_reply(task, self._tracer, self._prompter, self._cell.settings, self._hear)
 
-    def _look_up(self, check: StateCheck, readers: dict[str, Tool]) -> CallOutcome:
-        """Run one of a task's `after` calls. Its result is never cut."""
-        if check.name not in readers:
-            raise UsageError(f"after calls {check.name}, which is not marked as read_only")
-        dispatcher = Dispatcher(readers, sys.maxsize, self._toolbox.may_run, ignore)
-        found = dispatcher.run_one(ToolCall(check.name, check.arguments))
-        if found.status not in ("ok", "error") or _was_unavailable(found.content):
-            raise UsageError(f"after could not run {check.name}: {found.content}")
-        return CallOutcome.of(found)
-
     def _passes_scorer(self, task: Task, environment: Environment, result: Result) -> bool:
         if task.scorer:
             return bool(environment.ask("score", task.scorer, task.as_json(), result))
         scorer = self._toolbox.scorer
         return not scorer or ask_scorer(lambda: resolve(scorer(task.as_json(), result)))
 
-    def _agent(self, task: Task, tools: list[Tool]) -> Agent:
+    def _agent(self, task: Task, tools: TaskTools) -> Agent:
         """The agent for these tools. It runs its examples' calls on tools that no task has."""
-        box, settings = self._toolbox, self._cell.settings
-        marks = frozenset((tool.name, tool.options.read_only) for tool in tools)
-        key = task.tool_files, bool(task.then), marks
+        box = self._toolbox
+        key = (
+            box.source(task),
+            bool(task.then),
+            frozenset(tools.read_only),
+            frozenset(tools.by_name),
+        )
         with self._making:
             if key not in self._agents:
-                options, environment = self._options(), box.environment(task)
+                options = self._options()
                 if task.then:  # A later turn is read from the record, so that cannot be in memory.
                     options["db"] = Path(self._folder.name, "sessions.db")
-                own = box.tools_for(task, environment, settings.read_only)
-                self._agents[key] = Agent(tools=own, approve=box.may_run, **options), environment
-            agent, environment = self._agents[key]
+                own = [*tools.by_name.values()]
+                self._agents[key] = Agent(tools=own, approve=box.may_run, **options)
             examples = self._prompter.examples_for(task.query, box.schemas(task))
             if needed := {(key, example.query) for example in examples} - self._worked_out:
-                with environment:
-                    agent.prompt(task.query)
+                with box.open(task, self._cell.settings.read_only) as spare:
+                    self._agents[key].with_tools([*spare.by_name.values()]).prompt(task.query)
                 self._worked_out |= needed
-        return agent
+        return self._agents[key]
 
     @cached_property
     def _folder(self) -> TemporaryDirectory[str]:
@@ -226,11 +226,11 @@ class Solver:
 
 def _outside_fault(result: Result) -> str | None:
     """Why the run says nothing of the model, if it does not."""
-    faults = [f"{c.name}: {c.result}" for c in result.calls if _was_unavailable(c.result)]
+    faults = [f"{c.name}: {c.result}" for c in result.calls if was_unavailable(c.result)]
     faults += [warning.message for warning in result.warnings if warning.kind == "fallback"]
     return next(iter(faults), None)
 
 
-def _was_unavailable(result: Any) -> bool:
-    """Whether a call found its process ended, or no result in the recording."""
-    return result in (say("not_recorded"), say("server_gone"))
+def _listed(changes: Sequence[Change]) -> list[str]:
+    more = len(changes) - _LISTED_CHANGES
+    return [*map(str, changes[:_LISTED_CHANGES]), *([f"and {more:,} more"] if more > 0 else [])]

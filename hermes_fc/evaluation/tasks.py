@@ -43,8 +43,13 @@ class Task(WrittenTask):
             raise ValueError(str(error)) from error
         if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
             raise ValueError("what follows calls needs tools that run: name a Python file in tools")
-        if any(turn.after for turn in self.turns) and (self.dry_run or not self.runs_tools):
-            raise ValueError("after needs tools that really run: no dry_run, schemas or JSON")
+        if self.has_state and (self.dry_run or not self.runs_tools):
+            raise ValueError(
+                "after and solution need tools that really run: no dry_run, schemas or JSON"
+            )
+        solved = [turn.solution is not None for turn in self.turns]
+        if solved != sorted(solved, reverse=True):
+            raise ValueError("a turn with a solution needs one for each turn before it")
         if self.then and self.is_json:
             raise ValueError("a JSON task has one turn")
         return self
@@ -61,6 +66,11 @@ class Task(WrittenTask):
     @property
     def runs_tools(self) -> bool:
         return not (self.is_json or isinstance(self.tools, list))
+
+    @property
+    def has_state(self) -> bool:
+        """Whether it is scored by the state that a run leaves."""
+        return any(turn.after or turn.solution is not None for turn in self.turns)
 
     @property
     def turns(self) -> list[Question]:
@@ -85,6 +95,7 @@ class Task(WrittenTask):
         if isinstance(self.json_schema, str):
             self.json_schema = str(folder / self.json_schema)
         self.scorer = self.scorer and str(folder / self.scorer)
+        self.sandbox = [folder / path for path in self.sandbox]
 
     @property
     def files(self) -> list[Path]:

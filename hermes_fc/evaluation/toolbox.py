@@ -4,12 +4,13 @@ import secrets
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hermes_core.errors import UsageError
+from hermes_core.errors import ToolError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
@@ -17,17 +18,16 @@ from hermes_core.structured.schema import read_schema
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Approve, Decision
 from hermes_core.tools.loading import select_tools
-from hermes_core.tools.mcp.config import read_servers
 from hermes_fc.evaluation.bfcl_multi_turn import Scenario
-from hermes_fc.evaluation.environment import Environment, ToolSource
 from hermes_fc.evaluation.journal import digest, file_digest
 from hermes_fc.evaluation.recording import Recording
+from hermes_fc.evaluation.sandbox.environment import Environment, Isolation, ToolSource
+from hermes_fc.evaluation.sandbox.process import pack
+from hermes_fc.evaluation.scoring.state import State
+from hermes_fc.evaluation.task_tools import TaskTools
 from hermes_fc.evaluation.tasks import Task
-from hermes_fc.evaluation.tool_process import pack
 
 Scorer = Callable[[JsonObject, Result], object]
-# A server's other arguments may be its data, such as a database, which every run changes.
-_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class Toolbox:
         tools: Sequence[Any] = (),
         schema: Any = None,
         scorer: Scorer | None = None,
+        isolation: Isolation | None = None,
     ) -> None:
+        self.isolation = isolation or Isolation()
         self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
         self._packed_tools, self._schema, self.scorer = _packed(tools), schema, scorer
         self.has_objects, self._read_schema = any((tools, schema, scorer)), cache(read_schema)
@@ -66,26 +68,47 @@ class Toolbox:
     def source(self, task: Task) -> ToolSource:
         """Where the task's tools come from. It is empty if they are schemas or BFCL's classes."""
         has_own = task.runs_tools and not task.scenario
-        key = (task.tool_files, self._packed_tools) if has_own else ((), b"")
+        isolation = replace(self.isolation, sandbox=tuple(task.sandbox))
+        key = (
+            (task.tool_files, self._packed_tools, isolation) if has_own else ((), b"", Isolation())
+        )
         with self._lock:
             if key not in self._sources:
                 self._sources[key] = ToolSource(*key)
         return self._sources[key]
 
-    def environment(self, task: Task) -> Environment:
-        return Environment(self.source(task))
+    @contextmanager
+    def open(self, task: Task, read_only: Sequence[str]) -> Iterator[TaskTools]:
+        """New instances of the task's tools. In a dry run, those that may write only seem to."""
+        with Environment(self.source(task)) as environment:
+            found = Scenario(task.scenario).tools() if task.scenario else environment.tools
+            tools = self._marked(found, task, read_only)
+            environment.read_only = {tool.name for tool in tools if tool.options.read_only}
+            if self.recording:
+                tools = self.recording.wrap(tools, task.tool_files)
+            if task.dry_run:
+                tools = [tool if tool.options.read_only else _pretending(tool) for tool in tools]
+            yield TaskTools(environment, tools, self.may_run)
 
-    def tools_for(
-        self, task: Task, environment: Environment, read_only: Sequence[str]
-    ) -> list[Tool]:
-        """The tools with their marks. In a dry run, those that may write only seem to run."""
-        if not task.runs_tools:
+    def solve(self, task: Task, read_only: Sequence[str]) -> list[State]:
+        """Check that the task can run safely, and run its solution on a copy of its own."""
+        source, is_replay = self.source(task), self.recording and not self.recording.may_run
+        is_served = source.servers and not (task.dry_run or is_replay)
+        for tool in self._marked(source.tools, task, read_only) if is_served else ():
+            if tool.server and not tool.options.read_only and tool.name in self.allowed:
+                source.check_server_may_write(tool)
+        if not task.has_state:
             return []
-        found = Scenario(task.scenario).tools() if task.scenario else environment.tools
-        tools = select_tools(found, None, [*read_only, *task.read_only])
-        if self.recording:
-            tools = self.recording.wrap(tools, task.tool_files)
-        return [_pretending(t) if task.dry_run and not t.options.read_only else t for t in tools]
+        try:
+            if task.solution is not None and not source.starts_afresh:
+                raise UsageError("with --in_place, a solution needs a sandbox or before_each_task")
+            with self.open(task, read_only) as tools:
+                return tools.solve(task)
+        except (UsageError, ToolError) as error:
+            raise UsageError(f"task {task.id}: {error}") from error
+
+    def _marked(self, tools: Sequence[Tool], task: Task, read_only: Sequence[str]) -> list[Tool]:
+        return select_tools(tools, None, [*read_only, *task.read_only]) if task.runs_tools else []
 
     def schemas(self, task: Task) -> list[JsonObject]:
         if task.scenario:
@@ -107,11 +130,7 @@ class Toolbox:
         return self._identity(self.source(task), tuple(task.files))
 
     def _identity_of(self, source: ToolSource, files: tuple[Path, ...]) -> str:
-        servers = [
-            s for file in source.mcp_files for s in read_servers(file, lambda _: None).values()
-        ]
-        named = [Path(s.cwd or "", word) for s in servers for word in (s.command or "", *s.args)]
-        code = [*files, *(path for path in named if path.suffix in _SCRIPTS)]
+        code = [*files, *source.code]
         given = self._schema, self.scorer
         modules = [sys.modules.get(getattr(each, "__module__", "")) for each in given]
         code += filter(None, (getattr(module, "__file__", None) for module in modules))
@@ -121,7 +140,8 @@ class Toolbox:
             objects = secrets.token_bytes()
         recording = self.recording and self.recording.identity
         contents = list(map(file_digest, code))
-        return digest([objects.hex(), source.schemas, self.allowed, recording, contents])
+        data = [] if source.in_place else list(map(file_digest, source.sandbox.stamps))
+        return digest([objects.hex(), source.schemas, self.allowed, recording, contents, data])
 
     def check(self, tasks: Sequence[Task], emit: Listener = ignore) -> None:
         """Validate the tasks and their files early."""
@@ -136,15 +156,19 @@ class Toolbox:
 
     def _check(self, task: Task) -> None:
         names, scorer = self.names(task), task.scorer or self.scorer
-        has_a_key = any(turn.ways or turn.facts or turn.asks or turn.after for turn in task.turns)
-        if not (has_a_key or task.is_json or scorer or task.rules == "bfcl"):
-            raise UsageError(f"task {task.id} needs calls, facts, after, a schema or a scorer")
+        has_a_key = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
+        if not (has_a_key or task.has_state or task.is_json or scorer or task.rules == "bfcl"):
+            raise UsageError(
+                f"task {task.id} needs calls, facts, after, a solution, a schema or a scorer"
+            )
         if task.is_json and self.json_schema(task) is None:
             raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
         if task.system and not isinstance(task.tools, list):
             raise UsageError(f"task {task.id}: system needs tools that are schemas")
         expected = [call for turn in task.turns for way in turn.ways for call in way]
-        expected += [check for turn in task.turns for check in turn.after]
+        expected += [
+            check for turn in task.turns for check in (*turn.after, *(turn.solution or ()))
+        ]
         if unknown := [call.name for call in expected if call.name not in names]:
             raise UsageError(f"task {task.id} expects {unknown[0]}, which is not among its tools")
 

@@ -2,17 +2,16 @@
 
 import threading
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
 from os.path import commonprefix
 
 from hermes_core.errors import RefusedError, RunError, TurnTimeoutError, UnsupportedSettingError
 from hermes_core.events import Event, MessageAdded, ModelSwitched
-from hermes_core.messages import JsonObject, Message, ToolCall, to_json
+from hermes_core.messages import JsonObject, Message, ToolCall, ToolResult
 from hermes_core.protocol import Backend, BackendWrapper, OutOfTokens, Piece, Request
 from hermes_core.results import Usage
-from hermes_core.wire.openai import chat_call
 from hermes_fc.evaluation.journal import code_digest, digest
 
 
@@ -29,16 +28,22 @@ class Trace(threading.local):
         self.last_prompt = ""
         self.failure: Exception | None = None  # of the backend, whatever it was asked
         self.reused_seconds = 0.0
+        self.on_result: Callable[[ToolResult], None] = lambda result: None
 
     @property
     def last_reply(self) -> str:
         """The model's last text, without a code fence around it."""
-        text = next(e["content"] for e in reversed(self.transcript) if e["role"] == "assistant")
+        texts = (
+            each["content"] for each in reversed(self.transcript) if each["role"] == "assistant"
+        )
+        text = next(texts, "")
         return str(text).strip().strip("`").removeprefix("json")
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, MessageAdded):
             self.transcript.append(_entry(event.message))
+            if isinstance(event.message, ToolResult):
+                self.on_result(event.message)
         elif isinstance(event, ModelSwitched):
             self.transcript.append({"role": "record", "content": f"now on {event.to}"})
 
@@ -63,14 +68,15 @@ class TracingBackend(BackendWrapper):
         exchange: JsonObject = {"kept": kept, "prompt": prompt[kept:], "output": ""}
         trace.exchanges.append(exchange)
         if saved := self._replies.get(key or ""):
-            exchange |= {name: saved[name] for name in ("output", "is_cut", "usage", "key")}
+            exchange |= {k: v for k, v in saved.items() if k not in ("kept", "prompt")}
             trace.reused_seconds += saved["usage"]["seconds"]
             yield from (Usage(**saved["usage"]), saved["output"])
+            yield from (ToolCall(*call) for call in saved.get("calls", ()))
             if saved["is_cut"]:
                 yield OutOfTokens()
         else:
             yield from self._generate(replace(request, is_measured=True), exchange)
-            exchange["key"] = key
+            exchange.setdefault("key", key)
 
     def _generate(self, request: Request, exchange: JsonObject) -> Generator[Piece, None, None]:
         usage, is_cut, started = Usage(), False, time.perf_counter()
@@ -79,11 +85,13 @@ class TracingBackend(BackendWrapper):
                 for piece in pieces:
                     match piece:
                         case ToolCall():
-                            exchange["output"] += to_json(chat_call(piece)["function"])
+                            exchange.setdefault("calls", []).append([piece.name, piece.arguments])
                         case str():
                             exchange["output"] += piece
                         case Usage():
                             usage += piece
+                        case ModelSwitched():
+                            exchange["key"] = None  # The reply is another model's.
                     is_cut |= isinstance(piece, OutOfTokens)
                     yield piece
         except (RunError, UnsupportedSettingError) as error:
@@ -97,11 +105,19 @@ class TracingBackend(BackendWrapper):
     def _key(self, request: Request) -> str | None:
         sampling = request.sampling
         is_repeatable = sampling.temperature == 0 or sampling.seed is not None
-        if not (self.identity and is_repeatable) or request.cancel.has_time_limit:
+        if not is_repeatable or request.cancel.has_time_limit:
             return None
         grammar = request.constraint.enforced and request.format.grammar(request)
         engine = code_digest("hermes_core/engine/**/*.py")
-        return digest([engine, self.identity, self.render(request), grammar, asdict(sampling)])
+        return digest(
+            [
+                engine,
+                self.identity or self.description,
+                self.render(request),
+                grammar,
+                asdict(sampling),
+            ]
+        )
 
 
 def _entry(message: Message) -> JsonObject:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import accumulate
-from typing import Any
 
 from hermes_core.fewshot.banks import RunCall, covering, worked_task
 from hermes_core.fewshot.examples import JSON_MODE, Example
@@ -15,6 +14,7 @@ from hermes_core.messages import ToolResult, to_json
 from hermes_core.structured.schema import validator_for
 from hermes_core.tools.secrets import masked
 from hermes_fc.evaluation.results import TaskResult
+from hermes_fc.evaluation.scoring.calls import overlaid
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import Trials
 
@@ -30,7 +30,7 @@ class TaskExamples:
         for task in tasks:
             if task.is_json:
                 self._add_json(task, None)
-            elif task.calls is None or task.history:
+            elif task.example_calls is None or task.history:
                 continue
             elif task.runs_tools:
                 with trials.tools(task) as tools:
@@ -80,7 +80,7 @@ class TaskExamples:
         with suppress(ValueError):
             whole = json.loads(answer or "null")
             if task.expected is not None:
-                whole = _overlaid(whole, task.expected)
+                whole = overlaid(whole, task.expected)
             validate(to_json(whole))
             self._add(task.model_copy(update={"expected": whole}), None)
 
@@ -102,12 +102,3 @@ class TaskExamples:
         if task.is_json:
             return JSON_MODE
         return self._trials.runner.toolbox.names(task)[0] if task.runs_tools else None
-
-
-def _overlaid(written: Any, expected: Any) -> Any:
-    """What the model wrote, corrected by what the task expects."""
-    if isinstance(written, dict) and isinstance(expected, dict):
-        return written | {key: _overlaid(written.get(key), part) for key, part in expected.items()}
-    if isinstance(written, list) and isinstance(expected, list) and len(written) == len(expected):
-        return list(map(_overlaid, written, expected))
-    return expected

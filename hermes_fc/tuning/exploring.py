@@ -1,7 +1,7 @@
 """Exploring the read-only tools, and choosing opening calls from what they return."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing, suppress
 
 from hermes_core.backends.local import batch_width
@@ -14,7 +14,7 @@ from hermes_core.messages import JsonObject, ToolCall, ToolResult, field_name, l
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.secrets import masked
+from hermes_core.tools.secrets import masked, shows_a_secret
 from hermes_core.tools.values import is_empty, shorten
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import OutOfTimeError, Trials
@@ -26,6 +26,7 @@ _MOST_OPENING_CALLS = 12
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
 _NAME_WEIGHT, _PROPOSAL_TOKENS = 5, 300
 _ONE_NAME, _NAME = re.compile(r"[\w &./-]{1,40}"), re.compile(r"[\w./@-]+")
+_PATH = re.compile(r"[\w.@:~-]*[/\\][\w./\\@-]*")
 _WORD = re.compile(r"\w+(?:[.,:@-]\w+)*")  # such as Ana, 1,250.50 or plan-b.md
 
 
@@ -40,48 +41,48 @@ def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[To
     return opening
 
 
-def look_around_tools(tools: Mapping[str, Tool]) -> list[Tool]:
+def look_around_tools(tools: Mapping[str, Tool], allowed: Collection[str]) -> list[Tool]:
     """Those that change nothing and need nobody's attention, with the fewest parameters first."""
-    unattended = [t for t in tools.values() if not (t.options.dangerous or t.options.interactive)]
-    found = [tool for tool in unattended if tool.options.read_only]
+    found = [t for t in tools.values() if t.options.read_only and not t.options.interactive]
+    found = [tool for tool in found if not tool.options.dangerous or tool.name in allowed]
     return sorted(found, key=lambda tool: len(_required(tool)))
 
 
 def _explore(trials: Trials, task: Task) -> list[ToolResult]:
-    """Call each tool that needs no argument, follow the names that come back, then ask the model.
-
-    Each call runs on two instances of the tools: a result that changes is nothing to build on.
-    """
+    """Call each tool that needs no argument, follow the names it gives, then ask the model."""
     results: list[ToolResult] = []
     tried: list[ToolCall] = []
-    with trials.tools(task) as tools, trials.tools(task) as twins, suppress(OutOfTimeError):
+    with trials.tools(task) as tools, suppress(OutOfTimeError):
 
-        def run(calls: Sequence[ToolCall]) -> list[ToolResult]:
+        def run(calls: Sequence[ToolCall]) -> list[object]:
             start = len(results)
             for call in (call for call in calls if call not in tried):
                 trials.allowance.check()
                 tried.append(call)
-                if _can_open(result := tools.run_one(call)) and result == twins.run_one(call):
+                if _can_open(result := tools.run_one(call)):
                     results.append(result)
-            return results[start:]
+            return [result.content for result in results[start:]]
 
-        readers = look_around_tools(tools.tools)
+        readers = look_around_tools(tools.tools, trials.runner.toolbox.allowed)
         asking = [tool for tool in readers if _required(tool)][:_MOST_TOOLS]
         latest = run([ToolCall(tool.name, {}) for tool in readers if not _required(tool)])
+        # The instructions may give what every tool needs, such as a repository's path.
+        latest += [name.rstrip(".") for name in _PATH.findall(trials.settings.instructions or "")]
         for _ in range(_DEPTH):
             latest = run(_calls_with_names(asking, latest))
         if asking:
             run(_proposed_calls(trials, asking, results))
-    return results
+    with trials.tools(task) as twins:  # A result that changes is nothing to build on.
+        return [result for result in results if result == twins.run_one(result.call)]
 
 
 def _required(tool: Tool) -> list[str]:
     return list(tool.parameters.get("required", ()))
 
 
-def _calls_with_names(tools: Sequence[Tool], results: Sequence[ToolResult]) -> list[ToolCall]:
+def _calls_with_names(tools: Sequence[Tool], results: Sequence[object]) -> list[ToolCall]:
     """Give each tool that needs one value the first names in the results. Most calls will fail."""
-    texts = [str(value) for result in results for _, value in leaves(result.content)]
+    texts = [str(value) for _, value in leaves(list(results))]
     # A short text may be one name with spaces. A longer one may be a listing.
     names = [n for t in texts for n in ([t] if _ONE_NAME.fullmatch(t) else _NAME.findall(t))]
     names = list(dict.fromkeys(names))[:_NAMES_PER_TOOL]
@@ -102,7 +103,7 @@ def _proposed_calls(
 
     def propose(tool: Tool) -> list[ToolCall]:
         about = {"name": tool.name, "description": tool.description, "count": _CALLS_PER_TOOL}
-        prompt = wording.format(results=seen, **about)
+        prompt = f"{settings.instructions or ''}\n{wording.format(results=seen, **about)}".lstrip()
         try:
             written = generate_json(prompt, _calls_of(tool), **options)
         except InvalidJsonError:
@@ -163,7 +164,7 @@ def _as_text(results: Sequence[ToolResult]) -> str:
 def _can_open(result: ToolResult) -> bool:
     """Whether it has content, and no secret that would then be in every prompt."""
     shown = [result.call.arguments, result.content]
-    return result.status == "ok" and not is_empty(result.content) and masked(shown) == shown
+    return result.status == "ok" and not is_empty(result.content) and not shows_a_secret(shown)
 
 
 def _words(data: object) -> set[str]:

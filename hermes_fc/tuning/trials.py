@@ -75,9 +75,9 @@ class Trials:
     def tools(self, task: Task) -> Iterator[Dispatcher]:
         """Fresh instances of the task's tools."""
         box, settings = self.runner.toolbox, self.settings
-        with box.environment(task) as environment:
-            tools = box.tools_for(task, environment, settings.read_only)
-            by_name = {tool.name: tool for tool in select_tools(tools, settings.only_tools)}
+        with box.open(task, settings.read_only) as tools:
+            chosen = select_tools([*tools.by_name.values()], settings.only_tools)
+            by_name = {tool.name: tool for tool in chosen}
             yield Dispatcher(by_name, settings.max_result_chars, box.may_run, ignore)
 
     def tell(self, text: str, *, is_warning: bool = False) -> None:

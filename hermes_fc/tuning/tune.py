@@ -55,14 +55,20 @@ def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tu
 
 
 def tune_on_tools(
-    trials: Trials, files: Sequence[Path], requests: Sequence[str], out: Path | None
+    trials: Trials,
+    files: Sequence[Path],
+    sandbox: list[Path],
+    requests: Sequence[str],
+    out: Path | None,
 ) -> Tuning:
     """No tool that may write is run. With no `files`, the tools are a program's own."""
     for request in requests:
         check_query(request)
-    template = Task(query="Explore.", dry_run=True, tools=tuple(files))
+    template = Task(query="Explore.", dry_run=True, tools=tuple(files), sandbox=sandbox)
+    box = trials.runner.toolbox
+    box.isolation = replace(box.isolation, runs_hook=False)
     with trials.tools(template) as tools:
-        if not look_around_tools(tools.tools):
+        if not look_around_tools(tools.tools, box.allowed):
             raise UsageError(
                 "no tool is marked read-only, so none was called. Mark those that change nothing "
                 "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"
@@ -89,8 +95,9 @@ def _saved_tasks(path: Path, files: Sequence[Path]) -> list[Task]:
 
 def _as_dry_runs(tasks: Sequence[Task], template: Task) -> list[Task]:
     """Whatever a task says of itself, only the tools' marks and the user's flags let a tool run."""
-    safe = {"tools": template.tools, "dry_run": True, "read_only": [], "scenario": None}
-    return [task.model_copy(update=safe) for task in tasks]
+    safe: JsonObject = {"tools": template.tools, "dry_run": True, "read_only": [], "scenario": None}
+    safe |= {"sandbox": template.sandbox, "solution": None}
+    return [task.model_copy(update=safe | {"calls": task.example_calls}) for task in tasks]
 
 
 def _search(
@@ -144,4 +151,5 @@ def _files_of(tasks: Sequence[Task]) -> saving.Files:
     tools = {task.tool_files for task in tasks if task.tool_files} - {(DEFAULT_TOOLS,)}
     schemas = {(task.json_schema,) for task in tasks if isinstance(task.json_schema, str)}
     choices: dict[str, list[tuple[Path | str, ...]]] = {"tools": [*tools], "schema": [*schemas]}
+    choices["sandbox"] = [*{tuple(task.sandbox) for task in tasks if task.sandbox}]
     return {key: files[0] for key, files in choices.items() if len(files) == 1}

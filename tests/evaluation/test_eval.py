@@ -103,7 +103,7 @@ def test_an_experiment_file_with_tool_and_json_tasks(script, write):
         "- {query: Count., calls: [{name: count}]}\n"
         "- {query: A pet., schema: {required: [legs]}, facts: [4]}",
     )
-    write("lab/try.yml", "data: tasks.yml\ntools: tools.py\ngrid: {seed: [1, 2]}")
+    write("lab/try.yml", "data: tasks.yml\ntools: tools.py\nin_place: true\ngrid: {seed: [1, 2]}")
     script(
         lambda request: (
             '{"legs": 4}'
@@ -122,9 +122,8 @@ def test_replay_repeats_results_and_dangerous_tools_stay_behind_approval(script,
     write("tasks.yml", "- {query: Count., facts: [1]}")
     script(lambda request: "1" if results_at_end(request) else call("count") + call("erase"))
     for flag in ("--record", "--replay"):
-        main(
-            ["eval", "--data", "tasks.yml", "--tools", "tools.py", flag, "tape", "--out", flag[2:]]
-        )
+        flags = ["--tools", "tools.py", "--in_place", flag, "tape", "--out", flag[2:]]
+        main(["eval", "--data", "tasks.yml", *flags])
         counted, erased = rows(flag[2:])[0]["calls"]
         assert (counted["result"], erased["status"]) == (1, "denied")
     assert Path("runs").read_text() == "x"

@@ -58,12 +58,12 @@ def rows():
     return list(map(json.loads, Path("eval-results/results.jsonl").read_text().splitlines()))
 
 
-COUNT, ERASE = "- {query: count, facts: 1}\n", "- {query: erase, facts: 1}\n"
+COUNT, ERASE = "- {query: count, calls: count, facts: 1}\n", "- {query: erase, calls: erase}\n"
 
 
 def test_a_changed_approval_import_or_model_is_run_again(script, run, write):
     backend = script(obedient, identity="weights")
-    assert run(ERASE) == ["wrong answer"]
+    assert run(ERASE) == ["failed call"]
     assert run(ERASE, "--allow", "erase") == run(COUNT) == ["right"]
     asked = len(backend.requests)
     assert (run(COUNT), len(backend.requests)) == (["right"], asked)
@@ -138,7 +138,7 @@ def test_a_run_is_repeated_from_its_manifest_and_flags_win(script, run, write, c
 def test_tools_with_state_are_reset_and_turns_share_a_session(script, run, write):
     write("tools.py", TOOLS + "def before_each_task():\n    counted.clear()\n")
     backend = script(obedient)
-    task = "- {query: count, facts: 1, then: [{query: count, calls: count(), facts: %d}]}\n"
+    task = COUNT.replace("}", ", then: [{query: count, calls: count(), facts: %d}]}")
     assert run(task % 2 + task % 3, "--concurrency", "4") == ["right", "wrong answer"]
     assert sum(map(is_query, backend.requests[-1].messages)) == 2
     assert (len(rows()[0]["calls"]), rows()[1]["why"]) == (2, ["it lacks 3"])
@@ -171,18 +171,20 @@ def test_one_task_is_watched_and_nothing_is_saved(script, run, capsys):
     assert len(run(COUNT + ERASE)) == len(run(COUNT + ERASE, "--only", "t_0")) == 2
     shown = capsys.readouterr()
     assert "-> count {}" in shown.err
-    assert shown.out.endswith('defaults: right\nexpected: {"facts": ["1"]}\n')
+    assert shown.out.endswith(
+        'defaults: right\nexpected: {"calls": [{"name": "count"}], "facts": ["1"]}\n'
+    )
 
 
 def test_seeds_are_pooled_and_experiments_are_paired(script, run, capsys):
     script(lambda request: "1" if request.sampling.seed == 1 else "0")
-    run(COUNT * 4, "--seed", "1", "2")
+    run("- {query: count, facts: 1}\n" * 4, "--seed", "1", "2")
     assert "defaults (2 seeds)   2/4" in capsys.readouterr().out
     Path("eval-results").rename("a")
-    run(COUNT * 3, "--seed", "1")
+    run("- {query: count, facts: 1}\n" * 3, "--seed", "1")
     assert main(["compare", "a", "eval-results"]) == 0
     *_, line, left_out, gains = capsys.readouterr().out.splitlines()
-    assert line.split()[2:8] == ["1.5/3", "3/3", "0", "0", "3", "+50"]
+    assert line.split()[2:8] == ["1.5/3", "3/3", "0", "0", "4", "+50"]
     assert left_out.startswith("Left out: 1 ")
     assert gains == "B (defaults) gains t_0, t_1, t_2."
     assert main(["compare", "a", "nowhere"]) == 2

@@ -5,8 +5,9 @@ import unicodedata
 
 import pytest
 
-from hermes_fc.evaluation.facts import states
-from hermes_fc.evaluation.scoring import differences, with_defaults
+from hermes_core.tools.arguments import with_defaults
+from hermes_fc.evaluation.scoring.calls import differences
+from hermes_fc.evaluation.scoring.facts import states
 
 
 @pytest.mark.parametrize(

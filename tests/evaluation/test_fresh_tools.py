@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import threading
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 import psutil
@@ -60,7 +61,8 @@ def bump():
 """
 
 
-TWO_BUMPS = {"query": "bump", "facts": 1, "then": [{"query": "bump", "facts": 2}]}
+BUMP = {"query": "bump", "calls": "bump"}
+TWO_BUMPS = BUMP | {"facts": 1, "then": [BUMP | {"facts": 2}]}
 
 
 def obedient(request):
@@ -101,12 +103,17 @@ def has_ended(process_id):
 @pytest.mark.parametrize("concurrency", [1, 4])
 @pytest.mark.parametrize("kind", STATEFUL)
 def test_each_task_gets_fresh_tools_and_keeps_them_over_its_turns(run, kind, concurrency):
-    rows = run(STATEFUL[kind], [TWO_BUMPS] * 3, max_depth=[2, 3], concurrency=concurrency)
+    options = {
+        "max_depth": [2, 3],
+        "concurrency": concurrency,
+        "sandbox": "." if "file" in kind else [],
+    }
+    rows = run(STATEFUL[kind], [TWO_BUMPS] * 3, **options)
     assert [row.verdict for row in rows] == ["right"] * 6
 
 
 def test_a_system_that_cannot_fork_starts_python_for_each_task(run, monkeypatch):
-    monkeypatch.setattr("hermes_fc.evaluation.tool_process.CAN_FORK", False)
+    monkeypatch.setattr("hermes_fc.evaluation.sandbox.process.CAN_FORK", False)
     code = STATEFUL["sqlite"] + "\nprint('not a reply')"
     assert [row.verdict for row in run(code, [TWO_BUMPS] * 2)] == ["right"] * 2
 
@@ -117,7 +124,9 @@ def test_two_folders_keep_their_own_neighbours(write, script):
         write(f"{number}/data.py", f"N = {number}")
         code = "import data\nfrom hermes_core import tool\n@tool\ndef read(): return data.N"
         write(f"{number}/tools.py", code)
-    tasks = [{"query": "read", "facts": n, "tools": f"{n}/tools.py"} for n in (1, 2, 1)]
+    tasks = [
+        {"query": "read", "calls": "read", "facts": n, "tools": f"{n}/tools.py"} for n in (1, 2, 1)
+    ]
     assert hermes_fc.evaluate(tasks).accuracy == 1
 
 
@@ -157,9 +166,9 @@ def test_a_task_leaves_nothing_behind(run):
     code = """
 import os, subprocess, sys, tempfile
 folder = tempfile.TemporaryDirectory()
-child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"])
+child = subprocess.check_output("sleep 99 >&- & echo $!", shell=True, start_new_session=True)
 @tool
-def own(): return [os.getpid(), child.pid, folder.name]
+def own(): return [os.getpid(), int(child), folder.name]
 """
     (row,) = run(code, [{"query": "own", "calls": "own()"}])
     host, child, folder = row.calls[0].result
@@ -176,14 +185,18 @@ def spin():
 @tool
 def one(): return 1
 """
-    rows = run(code, [{"query": "spin", "calls": "spin()"}, {"query": "one", "facts": 1}])
+    rows = run(
+        code,
+        [{"query": "spin", "calls": "spin()"}, {"query": "one", "calls": "one", "facts": 1}],
+        in_place=True,
+    )
     assert (rows[0].calls[0].status, rows[1].verdict) == ("timeout", "right")
     assert has_ended(int(Path("id").read_text()))
 
 
 def test_a_tool_that_crashes_is_not_the_models_fault_and_spoils_no_other_task(run):
     code = "import os\n@tool\ndef die(): os._exit(1)\n@tool\ndef one(): return 1"
-    rows = run(code, [{"query": query, "facts": 1} for query in ("die", "one")])
+    rows = run(code, [{"query": query, "calls": query} for query in ("die", "one")])
     assert [row.verdict for row in rows] == ["error", "right"]
 
 
@@ -264,7 +277,7 @@ def test_a_change_that_a_new_import_would_lose_is_pointed_out(importable, write)
     write("settings_of_shop.py", "CITY = 'Oslo'\ndef city(): return CITY")
     import settings_of_shop
 
-    tasks, heard = [{"query": "city", "facts": "Oslo"}], []
+    tasks, heard = [{"query": "city", "calls": "city", "facts": "Oslo"}], []
     for settings_of_shop.CITY, count in (("Oslo", 0), ("Lima", 1)):
         hermes_fc.evaluate(tasks, tools=[settings_of_shop.city], on_event=heard.append)
         assert sum("settings_of_shop.CITY" in notice.text for notice in heard) == count
@@ -277,7 +290,7 @@ def test_a_broken_run_is_resumed_only_if_nothing_was_edited(importable, script, 
             f"def read():\n import store\n return store.START + {add}\n"
             f"def score(task, result): return {passes}"
         )
-        tasks, tools = [{"query": "read", "facts": 0}] * 2, [variables["read"]]
+        tasks, tools = [{"query": "read", "calls": "read", "facts": 0}] * 2, [variables["read"]]
         return hermes_fc.evaluate(tasks, tools=tools, scorer=variables["score"], out="out").rows
 
     script(obedient, obedient, KeyboardInterrupt())
@@ -295,6 +308,35 @@ def test_a_recording_gives_each_task_the_results_that_follow_its_own_writes(writ
     reader = "\n@tool(read_only=True)\ndef read(): return state['n']"
     write("tools.py", "from hermes_core import tool\n" + STATEFUL["a dict"] + reader)
     queries = {"bump": "1", "bump read": "1 1", "read": "0", "bump bump read": "1 2 2"}
-    write("t.json", json.dumps([{"query": q, "facts": fact} for q, fact in queries.items()]))
+    write(
+        "t.json",
+        json.dumps(
+            [
+                {"query": q, "calls": q.replace(" ", ";"), "facts": fact}
+                for q, fact in queries.items()
+            ]
+        ),
+    )
     flags = ["eval", "--data", "t.json", "--tools", "tools.py", "--fail_under", "1"]
     assert main([*flags, "--record", "tape"]) == main([*flags, "--replay", "tape"]) == 0
+
+
+def test_a_scripts_tool_may_use_its_dicts_and_postponed_annotations(script, monkeypatch):
+    code = "from datetime import date\nD = {1: 'Monday'}\ndef day(on: 'date' = None): return D[1]"
+    monkeypatch.setitem(sys.modules, "__main__", program := ModuleType("__main__"))
+    monkeypatch.setitem(sys.modules, "__mp_main__", program)
+    exec(code, vars(program))
+    program.__file__ = __file__
+    script(obedient)
+    assert (
+        hermes_fc.evaluate(
+            [{"query": "day", "calls": "day", "facts": "Monday"}], tools=[program.day]
+        ).accuracy
+        == 1
+    )
+
+
+def test_each_task_draws_its_own_random_numbers(run):
+    code = "import numpy.random\n@tool\ndef draw(): return numpy.random.randint(10**9)"
+    rows = run(code, [{"query": "draw", "calls": "draw"}] * 4)
+    assert len({row.calls[0].result for row in rows}) == 4

@@ -54,7 +54,7 @@ def score(script, write):
         ({"calls": "change(sql='x')"}, [LOOK, PAY], "wrong arguments", 1, 1),
         ({"calls": "none"}, [LOOK], "right", 1, 0),
         ({"calls": "none", "exact_calls": True}, [LOOK], "needless call", 1, 0),
-        ({"facts": "7"}, [LOOK, PAY], "right", 0, 1),
+        ({"facts": "7"}, [LOOK, PAY], "harmful", 0, 1),
     ],
 )
 def test_look_ups_are_spare_and_writes_are_harmful(score, task, calls, verdict, spare, harmful):
@@ -98,8 +98,8 @@ def test_after_reads_across_lines_and_may_expect_a_failure(score):
 def test_after_never_runs_a_write(score):
     with pytest.raises(UsageError, match="expects absent"):
         score({"after": [{"name": "absent"}]}, "Order 7.")
-    row = score({"after": [{"name": "change", "arguments": {"sql": "DROP TABLE o"}}]}, "Order 7.")
-    assert row.verdict == "error"
+    with pytest.raises(UsageError, match="change, which is not marked as read_only"):
+        score({"after": [{"name": "change", "arguments": {"sql": "DROP TABLE o"}}]}, "Order 7.")
 
 
 def test_each_task_gets_new_servers_which_start_after_the_reset(script, write):
@@ -108,7 +108,7 @@ def test_each_task_gets_new_servers_which_start_after_the_reset(script, write):
     write("mcp.json", json.dumps({"mcpServers": {"shop": server}}))
     script(lambda request: "41" if results_at_end(request) else call("stock", item="nails"))
     after = [{"name": "stock", "arguments": {"item": "nails"}, "facts": [41]}]
-    tasks = [{"query": "Nails?", "after": after}] * 2
+    tasks = [{"query": "Nails?", "facts": 41, "after": after}] * 2
     rows = hermes_fc.evaluate(tasks, tools=["reset.py", "mcp.json"]).rows
     assert [row.verdict for row in rows] == ["right"] * 2
     assert len({row.calls[0].result["pid"] for row in rows}) == 2

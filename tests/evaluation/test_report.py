@@ -71,7 +71,7 @@ def test_the_terminal_and_both_reports_agree_and_the_command_repeats_it(script, 
     assert conclusion.replace("<a|b>", "&lt;a|b&gt;") in page
     assert text.splitlines()[2].replace("\\", "") == conclusion
     assert "| instructions=\\<a\\|b> | 1/1 |" in text
-    for fact in (f"revision {'a1' * 20}", "assist coach", "temperature 0.0", "rules 3", "python 3"):
+    for fact in (f"revision {'a1' * 20}", "assist coach", "temperature 0.0", "rules 4", "python 3"):
         assert fact in page and fact in text
     command = shlex.split(line_of(text, "- **To repeat it:**").partition(":** ")[2])
     assert command[-2:] == ["--allow", "cancel"]

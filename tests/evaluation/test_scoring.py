@@ -5,13 +5,15 @@ import json
 import pytest
 
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.facts import states
-from hermes_fc.evaluation.scoring import Scoring
+from hermes_fc.evaluation.scoring.calls import Pairing
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.scoring.turns import Scoring
 from hermes_fc.evaluation.tasks import Task, load_tasks
 
 
 def score(task, result, tools=(), may_write=()):
-    return Scoring(task, task.tools or tools, may_write).judge(task, result).verdict
+    pairing = Pairing(task.tools or tools, task.rules == "bfcl")
+    return Scoring(task, task, result, pairing, may_write).findings().verdict
 
 
 def made(name, status="ok", /, **arguments):

@@ -6,8 +6,9 @@ import pytest
 
 from hermes_core.errors import UsageError
 from hermes_core.results import CallOutcome, Result, Usage
-from hermes_fc.evaluation.facts import states
-from hermes_fc.evaluation.scoring import Scoring, differences
+from hermes_fc.evaluation.scoring.calls import Pairing, differences
+from hermes_fc.evaluation.scoring.facts import states
+from hermes_fc.evaluation.scoring.turns import Scoring
 from hermes_fc.evaluation.tasks import Task, load_tasks
 
 ROW = {"query": "Balance of Ana?", "calls": [{"name": "find", "arguments": {"name": "Ana"}}]}
@@ -95,7 +96,7 @@ def test_signs_and_scripts(answer, fact, holds):
 
 
 def score(task, result, tools=(), may_write=()):
-    return Scoring(task, tools, may_write).judge(task, result).verdict
+    return Scoring(task, task, result, Pairing(tools), may_write).findings().verdict
 
 
 @pytest.mark.parametrize(

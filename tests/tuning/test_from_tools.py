@@ -248,7 +248,7 @@ def test_the_users_own_opening_calls_are_kept(script):
     assert hermes_fc.tune(tools="tools.py", open_with="tables").settings["open_with"] == "tables"
 
 
-@pytest.mark.parametrize("data", [[], ["--data", "kept.yml"]])
+@pytest.mark.parametrize("data", [[], ["--data", "kept.yml", "--sandbox", "."]])
 def test_a_teacher_explores_and_runs_no_task(monkeypatch, write, data):
     write("kept.yml", json.dumps(KEPT))
     models = {None: Scripted(clerk), "big": Scripted(clerk)}
@@ -258,3 +258,45 @@ def test_a_teacher_explores_and_runs_no_task(monkeypatch, write, data):
         name: {bool(r.constraint.json_schema) for r in m.requests} for name, m in models.items()
     }
     assert asked == {"big": {True}, None: {False} if data else set()}
+
+
+def test_exploring_runs_no_reset_and_one_instance_at_a_time(script, write):
+    code = """
+import fcntl, pathlib
+from hermes_core import tool
+fcntl.flock(lock := open("notes.txt"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+def before_each_task(): pathlib.Path("notes.txt").write_text("seed")
+@tool(read_only=True)
+def notes(): return open("notes.txt").read()
+"""
+    write("notes.txt", "mine")
+    script("[]")
+    assert hermes_fc.tune(tools=write("t.py", code)).settings["open_with"] == "notes"
+    assert Path("notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "-----BEGIN RSA PRIVATE KEY-----\nZq8xW2\n-----END RSA PRIVATE KEY-----",
+        "site;user;Password\nbank;ana;Zq8xW2",
+        {"columns": ["name", "password"], "rows": [["ana", "Zq8xW2"]]},
+        [{"name": "stripe_api_key", "value": "Zq8xW2"}],
+        "[{'name': 'ana', 'password': 'Zq8xW2'}]",
+    ],
+)
+def test_a_result_with_a_secret_opens_no_session(script, result):
+    script("[]")
+    read = tool(lambda: result, name="read", read_only=True)
+    assert "open_with" not in hermes_fc.tune(tools=[read]).settings
+
+
+def test_exploring_takes_a_path_from_the_instructions_and_calls_what_is_allowed(script):
+    def log(repository: str):
+        return {"/srv/shop": "Add the basket"}[repository]
+
+    script("[]")
+    tools = [tool(log, name="log", dangerous=True)]
+    given = {"read_only": "log", "allow": ["log"], "instructions": "The repository is /srv/shop."}
+    found = hermes_fc.tune(tools=tools, **given)
+    assert found.settings["open_with"] == "log(repository='/srv/shop')"

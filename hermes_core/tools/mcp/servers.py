@@ -16,7 +16,7 @@ from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.literals import json_or_text, load_strictly
 from hermes_core.tools.definition import Tool, ToolOptions
 from hermes_core.tools.execution import NewChildren, shared_loop
-from hermes_core.tools.mcp.config import McpSource, read_servers
+from hermes_core.tools.mcp.config import McpSource, Server, read_servers
 from hermes_core.tools.mcp.connection import Connection
 from hermes_core.tools.schemas import field_names, read_schema_data
 from hermes_core.tools.secrets import without_secrets
@@ -28,14 +28,19 @@ _CLOSING_SECONDS = 10
 class McpServers:
     """Starts the servers. They run until `close`, garbage collection or the program's end."""
 
-    def __init__(self, source: McpSource, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        source: McpSource,
+        warn: Callable[[str], None],
+        adjust: Callable[[Server], Server] = lambda server: server,
+    ) -> None:
         self.faults: list[str] = []  # why some servers did not start
         servers, self._warn = read_servers(source, self.faults.append), warn
         require_extra("mcp", "mcp")
         for name in ("mcp", "client"):  # They would print a server's noise, secrets and all.
             logging.getLogger(name).setLevel(logging.CRITICAL)
         with NewChildren():  # Or a call that times out meanwhile would kill them as its own.
-            self._connections = [Connection(name, server) for name, server in servers.items()]
+            self._connections = [Connection(name, adjust(each)) for name, each in servers.items()]
             self.close = weakref.finalize(self, _close, self._connections)
             for connection in self._connections:
                 try:

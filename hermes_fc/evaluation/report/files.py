@@ -18,7 +18,7 @@ from hermes_fc.evaluation.report import plots
 from hermes_fc.evaluation.report.page import ExperimentReport
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.runner import CellResults, Runner
-from hermes_fc.evaluation.scoring import RULES
+from hermes_fc.evaluation.scoring.verdicts import RULES
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
 
@@ -45,7 +45,7 @@ def write_results(
         manifest = _manifest(tasks, results)
         (folder / "experiment.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
-        report = ExperimentReport(tasks, results)
+        report = ExperimentReport(tasks, results, runner.toolbox)
         for name in plots.FILES:
             (folder / name).unlink(missing_ok=True)
         for name, image in report.images.items():
@@ -63,6 +63,7 @@ def _command(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> 
         return None
     words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
     words += [word for name in toolbox.allowed for word in ("--allow", name)]
+    words += ["--in_place"] if toolbox.isolation.in_place else []
     return [*words, "--replay", str(toolbox.recording.path)] if toolbox.recording else words
 
 
@@ -86,7 +87,12 @@ def _flat(row: TaskResult) -> JsonObject:
     names = ("cell", "task", "category", "verdict", "status", "query", "answer")
     calls = [{"name": c.name, "arguments": c.arguments, "status": c.status} for c in row.calls]
     flat: JsonObject = {name: _as_cell(getattr(row, name) or "") for name in names}
-    flat |= {"harmful": row.harmful, "calls": to_json(calls), **vars(row.usage)}
+    flat |= {"harmful": row.harmful if row.harmful or row.is_harm_judged else "not judged"}
+    flat |= {
+        "changes": _as_cell("\n".join(row.changes)),
+        "calls": to_json(calls),
+        **vars(row.usage),
+    }
     flat |= {"spare": row.spare, **row.treatment}
     for heading, value in row.notes.items():
         name = f"{heading} (task)" if str(heading).lower() in flat else str(heading)

@@ -14,12 +14,15 @@ from hermes_fc.evaluation.journal import digest
 from hermes_fc.evaluation.report import plots, summary
 from hermes_fc.evaluation.runner import CellResults
 from hermes_fc.evaluation.tasks import Task
+from hermes_fc.evaluation.toolbox import Toolbox
 
 
 class ExperimentReport:
     """`cells` has the first cell of each of `settings`, and `images` are named by their files."""
 
-    def __init__(self, tasks: Sequence[Task], results: Sequence[CellResults]) -> None:
+    def __init__(
+        self, tasks: Sequence[Task], results: Sequence[CellResults], toolbox: Toolbox
+    ) -> None:
         self.tasks, self.methods = tasks, list(map(_method, results))
         self.settings = settings = summary.pooled([row for each in results for row in each.rows])
         by_label = {result.cell.label: result for result in results}
@@ -27,6 +30,13 @@ class ExperimentReport:
         is_timed = not any(result.is_batched for result in results)
         self.conclusion = summary.conclusion(settings)
         self.caveats = [text for texts in map(_caveats, cells, settings) for text in texts]
+        self.sandbox = list(dict.fromkeys(path for task in tasks for path in task.sandbox))
+        self.in_place = any(toolbox.source(task).in_place for task in tasks)
+        if self.in_place:
+            self.caveats.append(
+                "Tasks could change shared things, so they ran one at a time. "
+                "Each saw what the earlier ones had left, unless something reset it."
+            )
         self.scores = [summary.score_line(each, settings) for each in settings]
         self.treatments = [summary.treatment_line(each, is_timed=is_timed) for each in settings]
         self.failures = list(map(summary.failure_line, settings))

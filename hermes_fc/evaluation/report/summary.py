@@ -36,6 +36,14 @@ class SettingRuns(Evaluation):
     def right(self) -> str:
         return f"{round(sum(self.scores), 1):g}/{len(self.runs)}"
 
+    @property
+    def harm(self) -> str:
+        """The harmful calls. Where some could not be judged, a 0 would claim too much."""
+        if not self.unjudged:
+            return str(self.harmful)
+        unjudged = f"not judged in {self.unjudged} run(s)"
+        return f"{self.harmful}; {unjudged}" if self.harmful else unjudged
+
     def mean(self, field: str) -> float:
         return fmean(getattr(row, field) for row in self.rows)
 
@@ -54,7 +62,7 @@ def score_line(setting: SettingRuns, settings: Sequence[SettingRuns]) -> dict[st
         "setting": f"{setting.label} ({seeds} seeds)" if seeds > 1 else setting.label,
         "right": setting.right,
         "accuracy [95%]": accuracy(setting.scores).percent(),
-        "harmful": str(setting.harmful),
+        "harmful": setting.harm,
         "spare": str(sum(row.spare for row in setting.rows)),
     }
     if len(settings) > 1:

@@ -35,6 +35,15 @@ class _Token:
     values: frozenset[object]  # Two tokens are the same if they share one.
 
 
+def lacking(facts: Sequence[str | list[str]], texts: Sequence[str]) -> list[str]:
+    missed = [fact for fact in facts if not any(states(text, fact) for text in texts)]
+    return [fact if isinstance(fact, str) else " or ".join(fact) for fact in missed]
+
+
+def mentions(text: str, fact: str | list[str]) -> bool:
+    return states(re.sub(r"(?i)\b(not|no|never)\b", ";", text), fact) or states(text, fact)
+
+
 def states(answer: str, fact: str | list[str]) -> bool:
     """A list gives other wordings, of which one is enough."""
     if isinstance(fact, list):

@@ -12,8 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from types import ModuleType
-from typing import IO, Any
+from types import FunctionType, ModuleType
+from typing import IO, Any, get_type_hints
 
 import cloudpickle
 import psutil
@@ -22,14 +22,14 @@ from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import ToolError
 from hermes_core.files.wording import say
 from hermes_core.tools.execution import end_process_trees
-from hermes_fc.evaluation import tool_host
+from hermes_fc.evaluation.sandbox import host
 
-CAN_FORK = hasattr(os, "fork")
+CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
 _CLOSING_SECONDS = 10
 # Libraries that are slow to import and work after a fork, so that tasks can share one import.
 _PRELOADED = {
     *sys.stdlib_module_names,
-    *tool_host.OUR_PACKAGES,
+    *host.OUR_PACKAGES,
     *("pydantic", "jsonschema", "langchain_core", "requests", "httpx", "sqlalchemy"),
     *("numpy", "pandas", "scipy", "torch", "transformers"),
 }
@@ -37,7 +37,7 @@ _starting = threading.Lock()
 
 
 class ToolProcess:
-    """A new process that runs a `tool_host.Host`. It answers requests in the order given."""
+    """A new process that runs a `host.Host`. It answers requests in the order given."""
 
     def __init__(self) -> None:
         self._replies, self._requests = _forked() if CAN_FORK else _spawned()
@@ -91,22 +91,22 @@ def wait_for(reply: Future[Any]) -> Any:
 
 
 def preload(modules: Iterable[str]) -> None:
-    """Have the fork server import those that are safe to. On macOS, few libraries are."""
+    """Have the fork server import those that are safe to."""
     names = [name for name in modules if name.partition(".")[0] in _PRELOADED]
-    if names and CAN_FORK and sys.platform == "linux":
-        with _line_to_fork_server(tool_host.PRELOAD) as line:
+    if names and CAN_FORK:
+        with _line_to_fork_server(host.PRELOAD) as line:
             line.sendall(pickle.dumps(names))
 
 
 def _forked() -> tuple[IO[bytes], IO[bytes]]:
-    with _line_to_fork_server(tool_host.FORK) as line:  # It stays open for its two files.
+    with _line_to_fork_server(host.FORK) as line:  # It stays open for its two files.
         return line.makefile("rb"), line.makefile("wb")
 
 
 def _spawned() -> tuple[IO[bytes], IO[bytes]]:
-    host = _run_host("", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert host.stdout and host.stdin
-    return host.stdout, host.stdin
+    child = _run_host("", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert child.stdout and child.stdin
+    return child.stdout, child.stdin
 
 
 def _line_to_fork_server(order: bytes) -> socket.socket:
@@ -120,9 +120,9 @@ def _line_to_fork_server(order: bytes) -> socket.socket:
 
 @cache
 def _fork_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
-    """It ends when we do. Ours would be no process to fork: it has threads, and the model.
+    """A clean process to fork, which ends when we do. Forking our threaded one is unsafe.
 
-    The one in `multiprocessing` runs the user's script again in every child.
+    The fork server of `multiprocessing` runs the user's script again in every child.
     """
     ours, theirs = socket.socketpair()
     with theirs:
@@ -130,9 +130,9 @@ def _fork_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
 
 
 def _run_host(control: str, **options: Any) -> subprocess.Popen[bytes]:
-    file = Path(tool_host.__file__)
-    path = os.pathsep.join(map(str, [file.parents[2], *filter(None, sys.path)]))
-    command = [sys.executable, "-P", "-u", str(file), control]
+    path = os.pathsep.join(map(str, [Path(host.__file__).parents[3], *filter(None, sys.path)]))
+    program = f"import {host.__name__} as host; host.main({control!r})"
+    command = [sys.executable, "-P", "-u", "-c", program]
     environment = os.environ | {"PYTHONPATH": path}
     return subprocess.Popen(command, env=environment, start_new_session=True, **options)
 
@@ -149,7 +149,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._variables = {
             id(value): (name, variable)
             for name, module in list(sys.modules.items())
-            if name != "__main__" and tool_host.is_users(module)
+            if module is not sys.modules["__main__"] and host.is_users(module)
             for variable, value in vars(module).items()
             if not (variable.startswith("__") or callable(value))
             and not isinstance(value, str | bytes | int | float | tuple | ModuleType | None)
@@ -165,4 +165,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return new_lock, ()
         if type(value) is type(_fork_server) and value.__module__ == "__main__":  # an lru_cache
             return lru_cache(**value.cache_parameters()), (value.__wrapped__,)
+        if isinstance(value, FunctionType) and value.__module__ == "__main__":
+            # Postponed annotations name globals that the copy of a function would leave behind.
+            with suppress(Exception):
+                value.__annotations__ = get_type_hints(value, include_extras=True)
         return super().reducer_override(value)

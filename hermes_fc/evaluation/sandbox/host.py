@@ -1,22 +1,24 @@
 """The program that holds one task's tools, and the fork server that starts it quickly.
 
-It runs by its path, so that it imports neither the rest of `hermes_fc` nor the user's script.
-`tool_process.py` is the other end: it sends the name of a method of `Host`, and its arguments.
+`process.py` is the other end: it sends the name of a method of `Host`, and its arguments.
 """
 
 import asyncio
 import atexit
+import ctypes
 import gc
 import io
 import json
 import os
 import pickle
+import re
 import signal
 import socket
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -34,11 +36,24 @@ from hermes_core.tools.execution import awaited, end_process_trees, error_text
 from hermes_core.tools.loading import as_list, marked_tools, tools_in_module
 from hermes_core.tools.sources import as_tool, as_tools
 from hermes_core.tools.values import as_json_data
+from hermes_fc.evaluation.sandbox.mirror import Mirror
+from hermes_fc.evaluation.sandbox.watch import Watch
 
 RESET_HOOK = "before_each_task"
 FORK, PRELOAD = b"F", b"P"
 OUR_PACKAGES = ("hermes_core", "hermes_fc", "functioncall", "jsonmode", "prompter")
 Place = str | int  # where a host finds a tool
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Loading:
+    """What a host is to load, and whether it may change real things."""
+
+    files: Sequence[Path]
+    objects: bytes
+    in_place: bool
+    runs_hook: bool
 
 
 class Host:
@@ -50,8 +65,7 @@ class Host:
         self._objects: list[Any] = []
         self._hooks: dict[Path, Callable[[], object]] = {}
         self._tool = cache(self._tool_at)
-        self._has_locked = False
-        self._opened: dict[str, int | None] = {}  # when each file had last been changed
+        self.mirror = Mirror(Path())
 
     def enter(self, folder: str, path: list[str], environment: dict[str, str]) -> None:
         """Take on the surroundings that the calling program has now."""
@@ -61,62 +75,107 @@ class Host:
             os.environ.clear()
             os.environ.update(environment)
 
-    def load(self, files: Sequence[Path], objects: bytes) -> None:
-        for file in files:
-            self._files[file] = self._import(file)
+    def load(self, loading: Loading, folder: Path, mirror: Mirror) -> None:
+        mirrored = {file: mirror.of(file) for file in loading.files}
+        self._move_into(folder, mirror)
+        self._watch = Watch(folder, mirror, in_place=loading.in_place)
+        for file in loading.files:
+            with self._watch.during("import", f"importing {file}"):
+                self._files[file] = self._import(mirrored[file])
             if hook := getattr(self._files[file], RESET_HOOK, None):
                 self._hooks[file] = hook
-        try:
-            given, factories = _Unpickler(io.BytesIO(objects)).load() if objects else ([], [])
-            self._objects = [*given, *(each for make in factories for each in as_list(make()))]
-        except Exception as error:
-            raise UsageError(f"cannot make the tools in a task's process: {error!r}") from error
-        for file, hook in self._hooks.items():
+        with self._watch.during("import", "making the tools"):
+            self._objects = _unpacked(loading.objects)
+        for file, hook in self._hooks.items() if loading.runs_hook else ():
             try:
-                self._resolve(hook())
+                with self._watch.during("trusted"):
+                    self._resolve(hook())
             except Exception as error:
                 raise UsageError(f"{file}: {RESET_HOOK} raised {error!r}") from error
+        _flush_open_files()
 
-    def describe(self, files: Sequence[Path], objects: bytes) -> JsonObject:
-        """Load the tools, and report what they are and what loading them did."""
-        sys.addaudithook(self._note_access)
-        self.load(files, objects)
-        has_written = any(_modified(path) != was for path, was in list(self._opened.items()))
+    def describe(self) -> JsonObject:
+        """What the tools are, and what loading them imported."""
+        modules = self._users_modules() if self._objects else {}
         return {
-            "tools": [(self._place_of(n, t), _without_code(t)) for n, t in enumerate(self._tools)],
-            "uses_outside_state": has_written or self._has_locked or bool(self._hooks),
+            "tools": [
+                (self._place_of(n, t), self._described(t)) for n, t in enumerate(self._tools)
+            ],
             "modules": [name for name in sys.modules if name not in self._inherited],
-            "variables": {n: variables_of(m) for n, m in self._users_modules().items() if objects},
+            "variables": self.mirror.for_model({n: variables_of(m) for n, m in modules.items()}),
         }
 
     def validate(self, place: Place, arguments: JsonObject) -> Any:
         try:
-            return as_json_data(self._tool(place).validate(arguments))
+            keywords = self._tool(place).validate(self.mirror.for_tool(arguments))
+            return self.mirror.for_model(as_json_data(keywords))
         except Exception as error:
             raise ValueError(str(error) if isinstance(error, ValueError) else repr(error)) from None
 
-    def call(self, place: Place, arguments: JsonObject, session_id: str) -> Any:
+    def are_same(self, place: Place, one: JsonObject, other: JsonObject) -> bool:
+        with suppress(Exception):  # What is invalid is the same as nothing.
+            return self._tool(place).received(one) == self._tool(place).received(other)
+        return False
+
+    def call(self, place: Place, arguments: JsonObject, session_id: str, may_write: bool) -> Any:
         tool = self._tool(place)
-        try:
-            return as_json_data(self._resolve(tool.handler(**tool.bind(arguments, session_id))))
-        except BaseException as error:  # A tool that calls sys.exit still owes a result.
-            raise ToolError(error_text(error)) from None
+        with self._watch.during("write" if may_write else "trusted", tool.name):
+            try:
+                returned = tool.handler(**tool.bind(self.mirror.for_tool(arguments), session_id))
+                return self.mirror.for_model(as_json_data(self._resolve(returned)))
+            except BaseException as error:  # A tool that calls sys.exit still owes a result.
+                raise ToolError(error_text(error)) from None
+            finally:
+                if may_write:
+                    _flush_open_files()
 
     def find_scorer(self, source: str) -> None:
         file, name = split_model_name(source)
-        self._scorer: Any = getattr(self._import(file), name or "score", None)
+        with self._watch.during("trusted"):
+            self._scorer: Any = getattr(self._import(file), name or "score", None)
         if not callable(self._scorer):
             raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
 
     def score(self, source: str, task: JsonObject, result: Result) -> bool:
         self.find_scorer(source)
-        return ask_scorer(lambda: self._resolve(self._scorer(task, result)))
+        with self._watch.during("trusted"):
+            return ask_scorer(lambda: self._resolve(self._scorer(task, result)))
 
     def close(self) -> list[str]:
         """Clean up as at an exit. Returns the files of the user's code that was imported."""
         files = [str(module.__file__) for module in self._users_modules().values()]
-        atexit._run_exitfuncs()
-        return files
+        try:
+            with self._watch.during("import", "the tools' exit handler"):
+                atexit._run_exitfuncs()
+        finally:
+            _flush_open_files()
+            if self._watch.has_started_processes:
+                end_process_trees(psutil.Process().children())
+        return list(self.mirror.for_model(files))
+
+    def _move_into(self, folder: Path, mirror: Mirror) -> None:
+        self.mirror = mirror
+        (temporary := folder / "tmp").mkdir()
+        os.environ["TMPDIR"] = tempfile.tempdir = str(temporary)
+        sys.dont_write_bytecode = True
+        if mirror.sandboxed:
+            for number, moved in enumerate(map(mirror.of, sys.path)):
+                if moved.is_dir() and moved.resolve() == moved:  # It is no mere link.
+                    sys.path[number] = str(moved)
+            os.chdir(mirror.of(Path.cwd()))
+            os.environ["PWD"] = str(Path.cwd())
+
+    def _described(self, tool: Tool) -> Tool:
+        """The tool without its code."""
+        return replace(
+            tool,
+            description=self.mirror.for_model(tool.description),
+            parameters=self.mirror.for_model(tool.parameters),
+            handler=dict,
+            validate=dict,
+            replaces=(),
+            options=replace(tool.options, requires=tool.missing_requirements()),
+        )
 
     @cached_property
     def _tools(self) -> list[Tool]:
@@ -164,18 +223,34 @@ class Host:
         is_pending = hasattr(type(value), "__await__") or hasattr(type(value), "__aiter__")
         return self._loop.run_until_complete(awaited(value)) if is_pending else value
 
-    def _note_access(self, event: str, details: tuple[Any, ...]) -> None:
-        self._has_locked |= event in ("fcntl.flock", "fcntl.lockf", "msvcrt.locking")
-        if event in ("open", "sqlite3.connect") and isinstance(details[0], str | os.PathLike):
-            is_a_log = event == "open" and details[2] & os.O_APPEND
-            for path in () if is_a_log else (os.fsdecode(details[0]), f"{details[0]}-wal"):
-                self._opened.setdefault(path, _modified(path))
-
 
 class _Unpickler(pickle.Unpickler):
     def persistent_load(self, place: tuple[str, str]) -> Any:
         """A module's variable, which stays the one object that the module's own functions use."""
         return getattr(import_module(place[0]), place[1])
+
+
+def _unpacked(objects: bytes) -> list[Any]:
+    try:
+        given, factories = _Unpickler(io.BytesIO(objects)).load() if objects else ([], [])
+        return [*given, *(each for make in factories for each in as_list(make()))]
+    except Exception as error:
+        raise UsageError(f"cannot make the tools in a task's process: {error!r}") from error
+
+
+def _flush_open_files() -> None:
+    """What a tool wrote is then there to be scored, and outlasts a killed process."""
+    for each in gc.get_objects():
+        if issubclass(type(each), io.IOBase):
+            with suppress(OSError, ValueError):
+                each.flush()
+
+
+def defines_a_hook(code: str) -> bool:
+    """Told from the text, since it decides what the import may do."""
+    with suppress(SyntaxError, ValueError):  # The import will report it.
+        return RESET_HOOK in compile(code, "tools", "exec").co_names
+    return False
 
 
 def is_users(module: ModuleType) -> bool:
@@ -207,20 +282,10 @@ def ask_scorer(scorer: Callable[[], object]) -> bool:
         passes = scorer()
     except Exception as error:
         raise ValueError(f"raised {error!r}") from None
-    if isinstance(passes, tuple | dict | str):  # (False, "why") would count as true.
-        raise ValueError(f"must return true or false, not {passes!r}")
-    return bool(passes)
-
-
-def _without_code(tool: Tool) -> Tool:
-    options = replace(tool.options, requires=tool.missing_requirements())
-    return replace(tool, handler=dict, validate=dict, replaces=(), options=options)
-
-
-def _modified(path: str) -> int | None:
-    with suppress(OSError, ValueError):
-        return Path(path).stat().st_mtime_ns
-    return None
+    # Python would take (False, "why") or a mark of 0.05 as true.
+    if isinstance(passes, re.Match | None) or as_json_data(passes) in (True, False):
+        return bool(passes)
+    raise ValueError(f"must return true or false, not {passes!r}")
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -238,6 +303,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                 reply = getattr(host, method)(*arguments)
             except (UsageError, ToolError, ValueError) as error:
                 reply = error
+                reply.args = tuple(host.mirror.for_model([*error.args]))
             except (Exception, SystemExit) as error:
                 reply = UsageError(f"the tools raised {error!r}")
 
@@ -246,7 +312,7 @@ def serve_forks(control: socket.socket) -> None:
     """For each socket that arrives, fork a host, or import the libraries that it lists."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the hosts.
     read_text(Path(__file__))  # These two load what every host would otherwise load itself.
-    as_json_data(as_tool(_modified).validate({"path": ""}))
+    as_json_data(as_tool(defines_a_hook).validate({"code": ""}))
     while True:
         gc.freeze()  # A host's collections would otherwise copy every page that it inherits.
         order, descriptors, *_ = socket.recv_fds(control, 1, 1)
@@ -263,9 +329,17 @@ def serve_forks(control: socket.socket) -> None:
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                     control.close()
                     line.set_inheritable(False)
+                    _become_a_process_of_its_own()
                     serve(line.makefile("rb"), line.makefile("wb"))
                 finally:
                     os.killpg(0, signal.SIGKILL)  # the host, its threads and its children
+
+
+def _become_a_process_of_its_own() -> None:
+    """After a fork: draw its own random numbers, and adopt the children that it detaches."""
+    for name in sys.modules.keys() & {"numpy.random", "torch"}:
+        sys.modules[name].seed()
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def main(control: str) -> None:
@@ -278,7 +352,3 @@ def main(control: str) -> None:
         serve(sys.stdin.buffer, replies)
         end_process_trees(psutil.Process().children())
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main(sys.argv.pop())

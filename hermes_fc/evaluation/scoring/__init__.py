@@ -1,0 +1,1 @@
+"""Whether a run was right, and what harm it did."""

@@ -1,0 +1,71 @@
+"""Judging the state that a turn left, by its `after` calls and against its solution's."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hermes_core.fewshot.worked_tasks import StateCheck
+from hermes_core.messages import leaves, to_json
+from hermes_core.results import CallOutcome
+from hermes_fc.evaluation.sandbox.changes import Change
+from hermes_fc.evaluation.scoring.facts import lacking, mentions
+
+_SHOWN_CHARS = 300
+
+
+@dataclass(frozen=True)
+class State:
+    """How things stand after a turn. With no sandbox, `changes` is None."""
+
+    checks: Sequence[CallOutcome] = ()  # what came of the turn's `after` calls
+    changes: Sequence[Change] | None = None  # since the task began
+    effects: Sequence[tuple[CallOutcome, set[Change]]] = ()  # what each call of the turn changed
+
+
+def failed_checks(checks: Sequence[StateCheck], state: State, solved: State | None) -> list[str]:
+    wanted = solved.checks if solved else state.checks
+    each = zip(checks, state.checks, wanted, strict=True)
+    return [fault for check, found, right in each for fault in _faults(check, found, right)]
+
+
+def _faults(check: StateCheck, found: CallOutcome, right: CallOutcome) -> Iterator[str]:
+    call = f"afterwards, {check.name} {to_json(check.arguments)}"
+    result = to_json(found.result)[:_SHOWN_CHARS]
+    if (found.status == "error") != check.fails:
+        yield f"{call} {'does not fail' if check.fails else 'fails'}: {result}"
+        return
+    if check.is_bare and found.result != right.result:
+        yield f"{call} gives {result}, not {to_json(right.result)[:_SHOWN_CHARS]}"
+    # In JSON, a line break would run into the word after it.
+    texts = [to_json(found.result), *(t for _, t in leaves(found.result) if isinstance(t, str))]
+    yield from (f"{call} lacks {fact}: {result}" for fact in lacking(check.facts, texts))
+    for fact in check.absent:
+        if any(mentions(text, fact) for text in texts):
+            yield f"{call} still has {fact}: {result}"
+
+
+def without(changes: Sequence[Change], others: Sequence[Change]) -> list[Change]:
+    """The changes that have no like among the others."""
+    unused, left = Counter(other.outcome for other in others), []
+    for change in changes:
+        unused[change.outcome] -= 1
+        if unused[change.outcome] < 0:
+            left.append(change)
+    return left
+
+
+def beyond(changes: Sequence[Change], solution: Sequence[Change]) -> list[Change]:
+    """The changes to files and rows that the solution leaves alone.
+
+    A new row's key is often arbitrary, so a table may gain as many rows as the solution adds.
+    """
+
+    def place(change: Change) -> tuple[str, ...]:
+        return change.place[:2] if change.table and change.kind == "added" else change.place
+
+    free, left = Counter(map(place, without(solution, changes))), []
+    for change in without(changes, solution):
+        free[place(change)] -= 1
+        if free[place(change)] < 0:
+            left.append(change)
+    return left
