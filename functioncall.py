@@ -10,14 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from hermes_core.assist.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.fewshot.examples import Example
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
-from hermes_core.guards.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
-from hermes_core.guards.writes import WriteGuard, confirmed_call, question_for_the_user
+from hermes_core.guard.writes import WriteGuard, confirmed_call, question_for_the_user
 from hermes_core.loop.judge import Judge
 from hermes_core.loop.opening import opening_turn, read_opening_calls
 from hermes_core.loop.step import ask_with_retries

@@ -9,12 +9,12 @@ from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hermes_core.assist.answers import Objection
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError, ServerUnavailableError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.files.config import config_schema
 from hermes_core.files.wording import say
-from hermes_core.guards.answers import Objection
 from hermes_core.limits import MAX_ERRORS_IN_A_ROW, MAX_FILE_BYTES
 from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.turn import Turn, check_query

@@ -22,7 +22,7 @@ from no_model import NoModel
 from functioncall import Agent
 from hermes_core import ToolError, tool
 from hermes_core.events import MessageAdded
-from hermes_core.guards.evidence import is_moment
+from hermes_core.matching.evidence import is_moment
 from hermes_core.messages import User
 
 UNLIMITED = {"max_depth": 1000, "max_result_chars": 10**7, "max_context": 10**7}

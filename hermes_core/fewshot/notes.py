@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from hermes_core.assist.answers import asks_for_input
 from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
-from hermes_core.guards.answers import asks_for_input
+from hermes_core.matching.text import codes_in, whole
 from hermes_core.messages import JsonObject, field_name, leaves, to_json
-from hermes_core.text import codes_in, whole
 
 Origin = Literal["query", "result", "nowhere"]
 Origins = dict[tuple[int, str], Origin]  # by the id of a call, and the name of its parameter

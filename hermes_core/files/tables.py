@@ -8,7 +8,7 @@ from pathlib import Path
 from hermes_core.errors import UsageError
 from hermes_core.files.reading import read_text
 from hermes_core.files.sheets import WORKBOOKS, MergedCell, Sheet, text_sheet, workbook_sheets
-from hermes_core.text import readings
+from hermes_core.matching.numbers import readings
 
 Table = dict[int, dict[str, str]]  # by line
 _MOST_TITLE_ROWS = 20

@@ -1,14 +1,14 @@
 """Deciding what follows a reply that has no calls: another try, or the turn's end."""
 
-from hermes_core.files.wording import with_query
-from hermes_core.guards.answers import (
+from hermes_core.assist.answers import (
     Objection,
-    answer_warnings,
     asks_for_input,
     object_to_silence,
     object_to_untagged_call,
 )
-from hermes_core.guards.coach import Coach
+from hermes_core.assist.coach import Coach
+from hermes_core.assist.warnings import answer_warnings
+from hermes_core.files.wording import with_query
 from hermes_core.loop.turn import Ending, Turn
 from hermes_core.messages import SECOND_LOOK, last_query
 from hermes_core.protocol import Constraint, Reply

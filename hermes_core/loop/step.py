@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Protocol
 
+from hermes_core.assist.answers import Objection
 from hermes_core.events import Listener, ModelSwitched
-from hermes_core.guards.answers import Objection
 from hermes_core.messages import ToolCall
 from hermes_core.protocol import Backend, Constraint, OutOfTokens, Reply, Request
 from hermes_core.results import Usage

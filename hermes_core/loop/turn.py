@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+from hermes_core.assist.coach import allows
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
 from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
 from hermes_core.files.wording import say
-from hermes_core.guards.coach import allows
-from hermes_core.guards.conventions import Conventions
-from hermes_core.guards.sources import Sources, conventions_of
+from hermes_core.guard.conventions import Conventions
+from hermes_core.guard.sources import Sources, conventions_of
 from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import context_size, shrink, tokens_needed
 from hermes_core.loop.step import step

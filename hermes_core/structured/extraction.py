@@ -8,18 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from hermes_core.matching.moments import calendar_words, days_in, times_in, without_dates
+from hermes_core.matching.numbers import as_number, in_digits, numbers_in
+from hermes_core.matching.text import codes_in, whole
 from hermes_core.messages import JsonObject
-from hermes_core.text import (
-    as_number,
-    calendar_words,
-    codes_in,
-    days_in,
-    in_digits,
-    numbers_in,
-    times_in,
-    whole,
-    without_dates,
-)
 from hermes_core.tools.ranking import stem
 from hermes_core.tools.schemas import schemas_at
 

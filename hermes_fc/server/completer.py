@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from hermes_core.assist.answers import Objection, object_to_silence
+from hermes_core.assist.coach import Coach, allows, with_advice
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
 from hermes_core.fewshot.examples import JSON_MODE
 from hermes_core.files.wording import say
-from hermes_core.guards.answers import Objection, object_to_silence
-from hermes_core.guards.coach import Coach, allows, with_advice
 from hermes_core.loop.context import context_size, tokens_needed
 from hermes_core.loop.step import ask_with_retries, step
 from hermes_core.messages import (

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hermes_core.fewshot.worked_tasks import StateCheck
+from hermes_core.matching.facts import lacking, mentions
 from hermes_core.messages import leaves, to_json
 from hermes_core.results import CallOutcome
 from hermes_fc.evaluation.sandbox.changes import Change
-from hermes_fc.evaluation.scoring.facts import lacking, mentions
 
 _SHOWN_CHARS = 300
 

@@ -5,9 +5,9 @@ import unicodedata
 
 import pytest
 
+from hermes_core.matching.facts import states
 from hermes_core.tools.arguments import with_defaults
 from hermes_fc.evaluation.scoring.calls import differences
-from hermes_fc.evaluation.scoring.facts import states
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from hermes_core.assist.answers import asks_for_input
 from hermes_core.files.wording import say
-from hermes_core.guards.answers import asks_for_input
-from hermes_core.guards.evidence import Evidence, is_moment
-from hermes_core.guards.sources import YES
+from hermes_core.guard.sources import YES
+from hermes_core.matching.evidence import Evidence, is_moment
+from hermes_core.matching.moments import days_in
+from hermes_core.matching.text import codes_in
 from hermes_core.messages import (
     Assistant,
     Message,
@@ -20,7 +22,6 @@ from hermes_core.messages import (
     to_json,
 )
 from hermes_core.settings import Guard
-from hermes_core.text import codes_in, days_in
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import UNCONFIRMED, Hold
 from hermes_core.tools.values import shorten

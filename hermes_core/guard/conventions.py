@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from hermes_core.guards.evidence import Evidence
-from hermes_core.guards.units import Unit, every_unit
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.units import Unit, every_unit
 
 # A value's parts and what separates them. None stands for the start of a word of the user's.
 Spelling = tuple[str | None, ...]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from hermes_core.guards.answers import answer_warnings, asks_for_input
-from hermes_core.guards.sources import Sources
+from hermes_core.assist.answers import asks_for_input
+from hermes_core.assist.warnings import answer_warnings
+from hermes_core.guard.sources import Sources
 from hermes_core.messages import ToolCall, ToolResult, User
 
 

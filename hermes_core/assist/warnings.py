@@ -1,28 +1,18 @@
-"""What follows a reply with no calls. It is retried only on a fact; prose can only add warnings."""
+"""Warnings about a turn. They change nothing, so they may rest on a reading of prose."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import combinations
 
-from hermes_core.files.wording import say
-from hermes_core.guards.evidence import Evidence
-from hermes_core.guards.sources import Sources
-from hermes_core.guards.units import unit_of
+from hermes_core.guard.sources import Sources
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.numbers import Number, numbers_in
+from hermes_core.matching.text import codes_in
+from hermes_core.matching.units import unit_of
 from hermes_core.messages import Message, ToolResult, results_of_turn
-from hermes_core.protocol import Constraint, Reply
 from hermes_core.results import TurnWarning
-from hermes_core.text import Number, codes_in, numbers_in
 
-_REQUEST = re.compile(
-    r"\b(?:please|kindly|(?:could|can|would|will) you(?: please| kindly)?|need you to)"
-    r" (?:provide|give|tell|specify|share|confirm|clarify|supply|let me know (?:wh|the|your|how))"
-    r"|\bI(?:'ll| will|'d| would)? (?:first )?(?:need|require) (?:to know|your|the|an?|more)\b"
-    r"|\b(?:which|welche\w*|quel\w*|cu[a\u00e1]l\w*)\b.*\?$|\bbitte (?:geben|nennen|teilen)\b",
-    re.I,
-)
-_OFFER = re.compile(r"\b(?:anything|something|what) else\b|\bif you\b|\bhow (?:can|may) I\b", re.I)
 _CLAIM = re.compile(
     r"\b(?:I(?:'ve| have)|successfully|(?:has|have) now been) (?:now |just |successfully )*"
     r"(?:cancel|book|reserv|order|creat|delet|remov|updat|chang|add|sav|clos|refund|mov|record"
@@ -33,47 +23,6 @@ _NARRATION = re.compile(
     r"\bI(?:'ve| have)?(?: just)? (?:ran|run|executed|called|queried|fetched)\b"
 )
 _FEW_NUMBERS, _MOST_OPERANDS = 8, 30  # Among many numbers, some pair gives almost any figure.
-
-
-@dataclass(frozen=True)
-class Objection:
-    """A reason to ask again."""
-
-    cause: str
-    feedback: str  # for the model
-    constraint: Constraint  # of the next try
-    kind: str = "invalid"  # the rule that objects; each has its own count of retries
-
-
-def object_to_silence(reply: Reply, constraint: Constraint) -> Objection | None:
-    """A model that has only reasoned may still call. One that wrote [] has chosen not to."""
-    if reply.message.calls or reply.message.content:
-        return None
-    if reply.has_declined or constraint.mode == "no_call":
-        no_call = replace(constraint, mode="no_call")
-        return Objection("it is empty", say("answer_unaided"), no_call, "empty")
-    return Objection("it is empty", say("empty"), constraint, "empty")
-
-
-def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Objection | None:
-    if reply.message.calls or not reply.untagged_call:
-        return None
-    cause = "the model wrote a call as plain text, which was not run"
-    return Objection(cause, say("narrated"), replace(constraint, prose_only=True), "narrated")
-
-
-def asks_for_input(answer: str, results: Sequence[ToolResult] = ()) -> bool:
-    """Whether an answer waits for the user. Once a call has worked, a bare question is an offer."""
-    prose = re.sub(r'```.*?```|"[^"\n]*"', "", answer.replace("\u2019", "'"), flags=re.S)
-    sentences = [each.strip(" *_-") for each in re.split(r"(?<=[.!?\uff1f])\s+|\n", prose.strip())]
-    asked = [each for each in sentences if not _OFFER.search(each)]
-    if any(map(_REQUEST.search, asked)):
-        return True
-    if results and not results[-1].came_to_nothing:
-        return False
-    is_open = [each.endswith(("?", "\uff1f")) for each in sentences[-2:] if each in asked]
-    is_an_offer = len(sentences) > 1 and re.match(r"(?:Would|Do) you (?:like|want)", sentences[-1])
-    return any(is_open) and not is_an_offer
 
 
 def answer_warnings(

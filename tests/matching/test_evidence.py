@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from hermes_core.guards.evidence import Evidence
-from hermes_core.guards.units import named_units
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.units import named_units
 
 TOMORROW, YEAR = str(date.today() + timedelta(1)), date.today().year
 

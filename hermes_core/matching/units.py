@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from hermes_core.text import calendar_words
+from hermes_core.matching.moments import calendar_words
 
 DAY_SECONDS = 86_400
 _PERIODS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY_SECONDS, "week": 604_800}

@@ -11,9 +11,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
+from hermes_core.assist.answers import Objection
 from hermes_core.files.wording import say, with_query
-from hermes_core.guards.answers import Objection
-from hermes_core.guards.evidence import Evidence
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.text import codes_in
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -31,7 +32,6 @@ from hermes_core.messages import (
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Constraint
 from hermes_core.settings import Assist
-from hermes_core.text import codes_in
 from hermes_core.tools.ranking import ranked
 
 _REPAIRS = ("empty", "narrated", "repeated")

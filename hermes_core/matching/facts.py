@@ -9,7 +9,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hermes_core.text import days_in, readings, times_in
+from hermes_core.matching.moments import days_in, times_in
+from hermes_core.matching.numbers import readings
 
 # Scripts that put no space between words, or none before their endings.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"

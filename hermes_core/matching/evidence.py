@@ -8,20 +8,18 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from hermes_core.guards.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
-from hermes_core.messages import field_name, leaves
-from hermes_core.text import (
+from hermes_core.matching.moments import (
     Day,
-    as_number,
     calendar_words,
     days_in,
-    in_digits,
     month_names,
-    numbers_in,
     times_in,
-    whole,
     without_dates,
 )
+from hermes_core.matching.numbers import as_number, in_digits, numbers_in
+from hermes_core.matching.text import whole
+from hermes_core.matching.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
+from hermes_core.messages import field_name, leaves
 
 Measure = tuple[Decimal, Unit | None]
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from hermes_core.fewshot.examples import Example
-from hermes_core.guards.sources import Sources, conventions_of
+from hermes_core.guard.sources import Sources, conventions_of
 from hermes_core.messages import Assistant, ToolCall, ToolResult, User
 
 TOMORROW = str(date.today() + timedelta(1))

@@ -9,9 +9,11 @@ from decimal import Decimal
 from itertools import combinations, pairwise, product
 from typing import Any
 
-from hermes_core.guards.conventions import Conventions
-from hermes_core.guards.evidence import Evidence, as_dates, is_moment, moment_of
-from hermes_core.guards.units import DAY_SECONDS, Unit, named_units, unit_of
+from hermes_core.guard.conventions import Conventions
+from hermes_core.matching.evidence import Evidence, as_dates, is_moment, moment_of
+from hermes_core.matching.numbers import as_number
+from hermes_core.matching.text import codes_in, whole
+from hermes_core.matching.units import DAY_SECONDS, Unit, named_units, unit_of
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -23,7 +25,6 @@ from hermes_core.messages import (
     is_query,
     leaves,
 )
-from hermes_core.text import as_number, codes_in, whole
 from hermes_core.tools.schemas import schemas_at
 
 YES = re.compile(
