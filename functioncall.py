@@ -17,7 +17,8 @@ from hermes_core.fewshot.examples import Example
 from hermes_core.files.config import config_tools, with_config
 from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
-from hermes_core.guard.writes import WriteGuard, confirmed_call, question_for_the_user
+from hermes_core.guard.consent import Approve, Consent, confirmed_call, question_for_the_user
+from hermes_core.guard.writes import WriteGuard
 from hermes_core.loop.judge import Judge
 from hermes_core.loop.opening import opening_turn, read_opening_calls
 from hermes_core.loop.step import ask_with_retries
@@ -36,14 +37,21 @@ from hermes_core.messages import (
 from hermes_core.protocol import Backend, Constraint, Request
 from hermes_core.record.database import Database
 from hermes_core.record.sessions import Recorder, last_turn, read_session, tool_files
-from hermes_core.results import EXIT_CODES, Result, Status
+from hermes_core.results import Result, Status
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer
 from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, given_settings
 from hermes_core.terminal.process import exit_process, given_query, run_command, stdout_kept_clean
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.dispatch import AfterCall, Approve, BeforeCall, Dispatcher
-from hermes_core.tools.loading import ToolSet, as_list, select_tools
+from hermes_core.tools.dispatch import AfterCall, BeforeCall, Dispatcher
+from hermes_core.tools.loading import (
+    ToolSet,
+    as_list,
+    as_patterns,
+    check_patterns,
+    select_tools,
+    with_unique_names,
+)
 from hermes_core.tools.mcp.config import McpSource
 from hermes_core.wire.transcripts import read_history
 from prompter import Examples, Prompt, open_model, settings_and_sections
@@ -62,8 +70,9 @@ class Agent:
     Args:
         tools: Callables, LangChain tools and files of tools. By default, the shipped ones.
         mcp: An `mcpServers` file, or its data. The servers run until `close`, or until we exit.
-        allow: Names of dangerous tools that may run unasked.
-        approve: Asked about any other dangerous call, and about a write that the guard doubts.
+        allow: Names or patterns of tools that may run unasked.
+        approve: Asked about any other write, and about a call that the guard doubts. Only True
+            approves. Without it, functions run unasked, unless they are marked as dangerous.
         before_call: Sees each valid call, and may return a reason to veto it.
         after_call: Sees each handler's result, and may return one to use instead.
         on_event: Hears of progress as it happens.
@@ -98,19 +107,17 @@ class Agent:
         self._tool_files = [] if files == [DEFAULT_TOOLS] else files
         self._tool_set = ToolSet(sources, servers, lambda text: on_event(Notice(text, True)))
         by_name = self._selected(self._tool_set.tools)
-        allowed = {allow} if isinstance(allow, str) else set(allow)
-        # It may be a tool of a server that did not start.
-        if (unknown := sorted(allowed - by_name.keys())) and not self._tool_set.faults:
-            raise UsageError(f"--allow {unknown[0]}: no such tool among {', '.join(by_name)}")
+        allowed = as_patterns(allow)
+        if not self._tool_set.faults:  # A server that did not start may have the tool.
+            check_patterns("allow", allowed, with_unique_names(self._tool_set.tools))
         self._opening_calls = read_opening_calls(self._settings.open_with, by_name)
         self._dispatcher = Dispatcher(
             by_name,
             self._settings.max_result_chars,
-            approve or (lambda _: None),
+            Consent(allowed, approve),
             on_event,
             before_call,
             after_call,
-            allowed,
         )
         self._on_event, self._threads = on_event, TurnThreads()
         fields = {name: tool.result_fields for name, tool in by_name.items()}
@@ -220,7 +227,7 @@ class Agent:
         return base_request(request_for, first, self._schemas, self.backend, self._settings)
 
     def _loop(self, turn: Turn, more_tools: MoreTools) -> Ending:
-        guard = WriteGuard(self._settings.guard, turn.in_view, turn.warn)
+        guard = WriteGuard(self._settings.guard, turn.history, turn.warn)
         dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
         coach = Coach(self._schemas, turn.may_write, self._prompter.format)
         judge = Judge(turn, coach, self._prompter.format.dialect.second_look)
@@ -241,7 +248,7 @@ class Agent:
             if not reply.message.calls:
                 return judge.ending("done", reply, objection)
             dispatcher.run(reply.message.calls, turn.session_id, turn.cancel, deliver=turn.add)
-            if question := question_for_the_user(turn.results):
+            if question := question_for_the_user(turn.history):
                 turn.add(question)
                 return "needs_input", question.content
             if is_stuck(turn.history):
@@ -256,7 +263,13 @@ class Agent:
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:
     add_tool_flags(parser)
-    add_flag(parser, "allow", action="append", metavar="TOOL", help="run this tool unasked")
+    add_flag(
+        parser,
+        "allow",
+        action="append",
+        metavar="TOOL",
+        help="run this tool unasked; patterns such as '*' work",
+    )
     add_flag(parser, "resume", metavar="ID", help="go on with a session, and with its settings")
     add_settings(parser, leave_out=["extract"])
 
@@ -307,7 +320,7 @@ def _answer(flags: argparse.Namespace) -> int:
         print(json.dumps(result.to_dict()))
     elif result.answer:
         print_answer(result.answer)
-    return EXIT_CODES[result.status]
+    return result.exit_code
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from no_model import NoModel
 from functioncall import Agent
 from hermes_core import ToolError, tool
 from hermes_core.events import MessageAdded
-from hermes_core.matching.evidence import is_moment
+from hermes_core.matching.moments import is_moment
 from hermes_core.messages import User
 
 UNLIMITED = {"max_depth": 1000, "max_result_chars": 10**7, "max_context": 10**7}
@@ -78,6 +78,8 @@ def replay(data, run):
         if isinstance(event, MessageAdded) and getattr(event.message, "rule", "") == "untraced":
             model.touches.append(("held", event.message.note))
             model.steps.insert(0, {"text": "", "calls": model.calls})
+        if isinstance(event, MessageAdded) and getattr(event.message, "rule", "") == "already_run":
+            model.touches.append(("repeat", event.message.call.name))
 
     def approve(call):
         model.touches.append(("held", call.doubt))
@@ -87,6 +89,7 @@ def replay(data, run):
         agent = Agent(
             tools=[model.tool_for(spec) for spec in specs.values()],
             backend=model,
+            allow="*",
             approve=approve,
             on_event=send_again,
             instructions=data["instructions"].get(run["instructions"]),

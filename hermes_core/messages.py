@@ -10,12 +10,12 @@ from typing import Any, Literal, Self, TypeGuard, cast
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
+# Why the runner, or the user, kept a call from running.
+Rule = Literal["", "untraced", "unconfirmed", "refused_by_user", "already_run", "after_failure"]
 Source = Literal[
     "user", "result", "system", "schema", "convention", "prose", "example_fact", "nowhere"
 ]
 _UNREADABLE = "_unreadable"
-_ERROR_LINE = re.compile(r"(?:[A-Z]\w* error|\w*Error): .*")  # as in "Database error: ..."
-_ERROR_FIELDS = {"error", "message", "detail", "status", "code", "status_code"}
 SECOND_LOOK = "second_look"  # the kind of a question to the model, and of its yes or no
 
 
@@ -47,7 +47,11 @@ class ToolCall:
     arguments: JsonObject
     id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}", compare=False)
     sources: dict[str, Source] = field(default_factory=dict, compare=False)  # by each value's path
-    doubt: str = field(default="", compare=False)  # why the guard asks for approval, if it does
+    # For `approve`: why the guard doubts the call, the record that holds each value by its path,
+    # and whether the user has replied yes to this call.
+    doubt: str = field(default="", compare=False)
+    records: dict[str, Any] = field(default_factory=dict, compare=False)
+    is_confirmed: bool = field(default=False, compare=False)
 
     @classmethod
     def unreadable(cls, text: str, fault: str) -> Self:
@@ -102,25 +106,16 @@ class ToolResult:
     content: Any
     status: CallStatus = "ok"
     seconds: float = field(default=0.0, compare=False)
-    note: str = ""  # what the model is told beside the content, such as that it is empty
-    rule: str = ""  # the guard's rule that held the call back, if one did
-
-    @classmethod
-    def returned(cls, call: ToolCall, content: Any, seconds: float = 0.0) -> Self:
-        """Many tools return an error rather than raise it. One that comes with data is data."""
-        match content:
-            case {"error": str(error)} if error and len(content) == 1:
-                return cls(call, error, "error", seconds)
-            case str() if _ERROR_LINE.fullmatch(content):
-                return cls(call, content, "error", seconds)
-            case dict() if _is_only_an_error(content):
-                return cls(call, to_json(content), "error", seconds)
-        return cls(call, content, "ok", seconds)
+    note: str = ""  # beside the content: that it is empty, the guard's doubt, or the user's reason
+    rule: Rule = ""
+    may_write: bool | None = field(default=None, compare=False)  # None if no tool was reached
 
     @property
-    def came_to_nothing(self) -> bool:
+    def failed_or_empty(self) -> bool:
         """Whether the call failed, was held back or found nothing."""
-        return self.status in ("error", "invalid") or (self.status == "ok" and bool(self.note))
+        if self.status == "ok":
+            return is_empty(self.content)
+        return self.status in ("error", "invalid") and self.rule != "already_run"
 
     @property
     def payload(self) -> Any:
@@ -130,11 +125,12 @@ class ToolResult:
         return {"result": self.content, "note": self.note} if self.note else self.content
 
 
-def _is_only_an_error(fields: JsonObject) -> bool:
-    if any(value for name, value in fields.items() if name not in _ERROR_FIELDS):
-        return False
-    has_an_error = fields.get("error") and type(fields["error"]) is not float  # a margin
-    return bool(has_an_error) or fields.get("success") is False or fields.get("status") == "error"
+def is_empty(content: Any) -> bool:
+    """Whether a result found nothing, as with [] or {"total": 0, "items": []}."""
+    if isinstance(content, dict):
+        lists = [value for value in content.values() if isinstance(value, list | dict)]
+        return not content or (bool(lists) and not any(content.values()))
+    return content == [] or (isinstance(content, str) and not content.strip())
 
 
 Message = System | User | Assistant | ToolResult

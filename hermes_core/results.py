@@ -60,6 +60,13 @@ class Result:
     calls: list[CallOutcome]
     warnings: list[TurnWarning]
     usage: Usage
+    reads: int = 0  # calls of read-only tools that ran, whether or not they failed
+    writes: int = 0  # and of the others
+
+    @property
+    def exit_code(self) -> int:
+        is_waiting = any(call.rule == "unconfirmed" for call in self.calls)
+        return 4 if self.status == "needs_input" and is_waiting else EXIT_CODES[self.status]
 
     def to_dict(self) -> JsonObject:
         return asdict(self)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Listener, ignore
+from hermes_core.guard.consent import Approve
 from hermes_core.messages import JsonObject
 from hermes_core.structured.schema import validator_for
-from hermes_core.tools.dispatch import Approve
 from hermes_core.tools.loading import as_list
 from hermes_fc.evaluation.experiment import Cell, Experiment
 from hermes_fc.evaluation.results import Evaluation
@@ -57,8 +57,8 @@ def evaluate(
         examples: Few-shot examples, as for `Agent`.
         sandbox: Files and folders of which each task gets its own copy.
         in_place: Let tasks change real things. They then run one at a time.
-        allow: Names of dangerous tools that may run unasked.
-        approve: Asked about any other dangerous call.
+        allow: Names or patterns of dangerous tools and MCP writes that may run unasked.
+        approve: Asked about any other such call.
         out: A folder for the report and the journal. Without one, nothing is written.
         concurrency: How many tasks run at once.
         on_event: Hears notices and warnings.

@@ -50,14 +50,14 @@ go_on_with_query: Give me what I asked for.
 no_answer: (This turn ended without an answer.)
 
 # To the user
-confirm_call: "The model wants to run {call}. {doubt} Reply yes to run it."
+confirm_call: "The model wants to run {call}. {doubt}Reply yes to run it."
 untraced_doubt: "Not from you or from any result: {values}."
-pick_doubt: "It picks one of {count} records: {record}."
+repeat_doubt: It has already run in this turn.
 
 # As the result of a call
 untraced: "{values} is not in my request or in any result. Look it up, or ask me for it."
 unconfirmed: it waits for my yes.
-already_run: it has just run, with the result above.
+already_run: this same call has already run, with the result above.
 after_failure: "Not run: an earlier call of this reply did not work."
 wrong_thread: >-
   The tool used a SQLite connection of another thread. It must be opened with
@@ -73,6 +73,7 @@ only_one_call: Only one call may be made.
 no_call_allowed: "Not run: no call may be made now."
 not_run: "Not run: {reason}"
 not_approved: "Not run: the user did not approve this call."
+refused: "Not run: the user said no, and added: {reason}"
 hook_failed_before: "Not run: a hook failed with {error}"
 hook_failed_after: "It ran, but a hook failed: {error}"
 ran_too_long: "{name} ran past its {seconds:g} s limit."

@@ -52,7 +52,7 @@ def asks_for_input(answer: str, results: Sequence[ToolResult] = ()) -> bool:
     asked = [each for each in sentences if not _OFFER.search(each)]
     if any(map(_REQUEST.search, asked)):
         return True
-    if results and not results[-1].came_to_nothing:
+    if results and not results[-1].failed_or_empty:
         return False
     is_open = [each.endswith(("?", "\uff1f")) for each in sentences[-2:] if each in asked]
     is_an_offer = len(sentences) > 1 and re.match(r"(?:Would|Do) you (?:like|want)", sentences[-1])

@@ -71,9 +71,9 @@ class Coach:
     def after_round(self, history: Sequence[Message]) -> Advice:
         rounds, query = rounds_of_turn(history), last_query(history)
         results = results_of_turn(history)
-        failed = next((result for result in rounds[-1] if result.came_to_nothing), None)
+        failed = next((result for result in rounds[-1] if result.failed_or_empty), None)
         advice = self._after_repeat(rounds)
-        if not advice and sum(result.came_to_nothing for result in results) <= _MOST_FAILURES:
+        if not advice and sum(result.failed_or_empty for result in results) <= _MOST_FAILURES:
             if failed:
                 advice = self._miscopied(rounds[-1], query)
                 advice = advice or self._look_around(failed, results, query)
@@ -89,7 +89,7 @@ class Coach:
             return Objection("it declines", with_query(line, query), Constraint(), "declined")
         if not (worked := _tools_that_worked(results)) <= {*self._reads}:
             return None
-        if results and results[-1].came_to_nothing:
+        if results and results[-1].failed_or_empty:
             may_know = self._is_failed_guess(results[-1]) and _fields_of(results)
             again = [results[-1].call.name] if may_know else []
             return self._go_on(self._ways_to_look(results, query) or again, query)
@@ -99,7 +99,7 @@ class Coach:
     def handle_as_answer(self, history: Sequence[Message], answer: str) -> Objection | None:
         """As in "It belongs to CU-115", which takes from the results only another tool's input."""
         results, query = results_of_turn(history), last_query(history)
-        found = leaves([result.content for result in results if not result.came_to_nothing])
+        found = leaves([result.content for result in results if not result.failed_or_empty])
         said, asked = Evidence([answer]), Evidence([query])
         new = [(p, value) for p, value in found if said.gives(value) and not asked.gives(value)]
         fields = {field_name(path) for path, _ in new}
@@ -137,7 +137,7 @@ class Coach:
     def _miscopied(self, latest: list[ToolResult], query: str) -> Advice | None:
         """As van_12 in the query, for which the model sent 12 or vehicle_12."""
         meant: dict[str, ToolResult] = {}
-        for failed in (result for result in latest if result.came_to_nothing):
+        for failed in (result for result in latest if result.failed_or_empty):
             for path, value in leaves(failed.call.arguments):
                 digits = re.sub(r"\D", "", str(value))
                 codes = [code for code in codes_in(query) if re.sub(r"\D", "", code) == digits]
@@ -160,10 +160,12 @@ class Coach:
         if not (name := _suspect(failed)) or (failed.status == "invalid" and not failed.rule):
             return None  # The arguments broke the schema, and the error says how.
         is_partly_known = len(failed.call.untraced) < len(failed.call.sources)
-        if failed.rule and is_partly_known and self._uses[name] < 2:  # No other tool takes it.
+        if (
+            failed.rule == "untraced" and is_partly_known and self._uses[name] < 2
+        ):  # No other tool takes it.
             return Advice("ask_for_it", say("ask_for_it", name=name))
         if not (tools := self._ways_to_look(results, query)):
-            has_no_lead = len(results) > 1 and all(result.came_to_nothing for result in results)
+            has_no_lead = len(results) > 1 and all(result.failed_or_empty for result in results)
             if has_no_lead and _has_guessed(failed):
                 return Advice("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
             return None
@@ -181,8 +183,8 @@ class Coach:
 
         A parameter that several tools share is a handle, which some result or the user must give.
         """
-        failed = [*takewhile(lambda r: r.came_to_nothing, reversed(results))] or results[-1:]
-        lacking = {_suspect(result) for result in results if result.came_to_nothing}
+        failed = [*takewhile(lambda r: r.failed_or_empty, reversed(results))] or results[-1:]
+        lacking = {_suspect(result) for result in results if result.failed_or_empty}
         if not codes_in(query):
             lacking |= {name for name, count in self._uses.items() if count > 1}
             # After an empty search or a second guess, the query's words are used up.
@@ -190,7 +192,7 @@ class Coach:
             if is_spent and len(failed) == len(results):
                 lacking |= self._uses.keys()
         lacking -= _fields_of(results)
-        tried = {r.call.name for r in results if r in failed or not r.came_to_nothing}
+        tried = {r.call.name for r in results if r in failed or not r.failed_or_empty}
         untried = [tool for tool in self._reads if tool not in tried]
         tools = [tool for tool in untried if lacking.isdisjoint(self._required[tool])]
         if not tools and [result.status for result in failed] == ["error"]:
@@ -200,10 +202,10 @@ class Coach:
     def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
         """The goal is the first call that came to nothing, until its tool has worked."""
         worked = _tools_that_worked(results)
-        goal = next((r for r in results if r.came_to_nothing and r.call.name not in worked), None)
+        goal = next((r for r in results if r.failed_or_empty and r.call.name not in worked), None)
         if not goal or not (name := _suspect(goal)) or not worked <= {*self._reads}:
             return None
-        if sum(not r.came_to_nothing for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
+        if sum(not r.failed_or_empty for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
             return None
         wanted = [name, *map(field_name, goal.call.untraced)]
         missing = [each for each in wanted if each not in _fields_of(results)]
@@ -228,7 +230,7 @@ class Coach:
     def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Advice:
         """A profile is trusted, so its tags reach the prompt. The query is escaped here."""
         dialect, line = self._chat.dialect, self._chat.dialect.after_results
-        if any(result.status in ("error", "invalid") for result in rounds[-1]):
+        if any(result.failed_or_empty and result.status != "ok" for result in rounds[-1]):
             line = dialect.after_error
         elif len(rounds) == len(rounds[0]) == 1:
             line = dialect.after_first_result or line
@@ -271,11 +273,11 @@ def _suspect(result: ToolResult) -> str:
 
 
 def _tools_that_worked(results: list[ToolResult]) -> set[str]:
-    return {result.call.name for result in results if not result.came_to_nothing}
+    return {result.call.name for result in results if not result.failed_or_empty}
 
 
 def _fields_of(results: list[ToolResult]) -> set[str]:
-    found = [result.content for result in results if not result.came_to_nothing]
+    found = [result.content for result in results if not result.failed_or_empty]
     return {field_name(path) for path, _ in leaves(found)}
 
 

@@ -3,15 +3,25 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from hermes_core.guard.sources import Sources
 from hermes_core.matching.evidence import Evidence
 from hermes_core.matching.numbers import Number, numbers_in
 from hermes_core.matching.text import codes_in
 from hermes_core.matching.units import unit_of
-from hermes_core.messages import Message, ToolResult, results_of_turn
+from hermes_core.messages import (
+    JsonObject,
+    Message,
+    ToolCall,
+    ToolResult,
+    is_query,
+    leaves,
+    results_of_turn,
+    to_json,
+)
 from hermes_core.results import TurnWarning
+from hermes_core.tools.values import shorten
 
 _CLAIM = re.compile(
     r"\b(?:I(?:'ve| have)|successfully|(?:has|have) now been) (?:now |just |successfully )*"
@@ -22,11 +32,14 @@ _CLAIM = re.compile(
 _NARRATION = re.compile(
     r"\bI(?:'ve| have)?(?: just)? (?:ran|run|executed|called|queried|fetched)\b"
 )
+_ENDINGS = {"denied": "was denied", "invalid": "was not run", "error": "failed"}
+_ENDINGS |= dict.fromkeys(["timeout", "interrupted"], "was broken off, and may have taken effect")
+_SHOWN_CALL_CHARS = 200
 _FEW_NUMBERS, _MOST_OPERANDS = 8, 30  # Among many numbers, some pair gives almost any figure.
 
 
 def answer_warnings(
-    answer: str, history: Sequence[Message], sources: Sources, may_write: Collection[str]
+    answer: str, history: Sequence[Message], sources: Sources, *, has_writes: bool
 ) -> Iterator[TurnWarning]:
     results = results_of_turn(history)
     if results and all(result.status != "ok" for result in results):
@@ -36,11 +49,16 @@ def answer_warnings(
     earlier = [m for m in history if isinstance(m, ToolResult) and m.status == "ok"]
     if not (earlier or results) and (claim := _NARRATION.search(answer)):
         yield TurnWarning("narrated_call", f'the answer says "{claim[0]}", but no tool ran')
-    has_written = any(result.call.name in may_write for result in earlier)
-    if may_write and not has_written and (claim := _CLAIM.search(answer)):
+    if (
+        has_writes
+        and not any(result.may_write for result in earlier)
+        and (claim := _CLAIM.search(answer))
+    ):
         yield TurnWarning("unsupported_claim", f'the answer says "{claim[0]}", but nothing changed')
-    sent = Evidence([result.call.arguments for result in results if result.came_to_nothing])
-    known = (sources.user, sources.results, sources.instructions, sent)
+    sent = Evidence([result.call.arguments for result in results if result.failed_or_empty])
+    # An earlier turn's answer has had its own warning.
+    answered = [m.content for m, then in pairwise(history) if is_query(then)]
+    known = (sources.user, sources.results, sources.instructions, sent, Evidence(answered))
     codes = [code for code in codes_in(answer) if re.search(r"@|\d{3}", code)]
     # With no call, the answer may be general knowledge, which has codes of its own.
     codes = [code for code in codes if results or sources.examples.facts.holds(code)]
@@ -49,6 +67,31 @@ def answer_warnings(
         yield TurnWarning("unsupported_value", _in_no_source(codes))
     if results and (figures := _unsupported_figures(answer, known)):
         yield TurnWarning("unsupported_number", _in_no_source(figures))
+
+
+def undone_writes(results: Sequence[ToolResult]) -> Iterator[TurnWarning]:
+    """The writes that were denied or failed, and that no later call of their tool made good."""
+    undone: list[ToolResult] = []
+    for result in results:
+        if result.status == "ok":
+            same = [each for each in undone if each.call == result.call]
+            made_good = same or [each for each in undone if each.call.name == result.call.name]
+            undone = [each for each in undone if each not in made_good]
+        elif result.may_write and result.rule not in ("already_run", "unconfirmed"):
+            undone.append(result)
+    waiting = [result.call.name for result in results if result.rule == "unconfirmed"]
+    for result in (each for each in undone if each.call.name not in waiting):
+        call = shorten(f"{result.call.name} {to_json(result.call.arguments)}", _SHOWN_CALL_CHARS)
+        yield TurnWarning("write_not_done", f"{call} {_ENDINGS[result.status]}")
+
+
+def unit_warnings(call: ToolCall, function: JsonObject, sources: Sources) -> Iterator[TurnWarning]:
+    """As when "8 GB" is sent as memory_mb=8."""
+    for path, value in leaves(call.arguments):
+        units = sources.units(path, function)
+        if units and sources.user.gives(value) and not sources.user.gives(value, units):
+            message = f"{call.name} got {path} {value}, but you may have meant another unit"
+            yield TurnWarning("doubtful_unit", message)
 
 
 def _in_no_source(texts: list[str]) -> str:

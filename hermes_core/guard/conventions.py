@@ -12,7 +12,7 @@ Spelling = tuple[str | None, ...]
 
 
 class Conventions:
-    """Each is kept by its parameter's name. `facts` are the examples' values that are none."""
+    """Each is kept by its parameter's name. `facts` are example values that must not be reused."""
 
     def __init__(self) -> None:
         self.facts = Evidence(())

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import combinations, pairwise, product
 from typing import Any
 
+from hermes_core.guard.consent import is_yes
 from hermes_core.guard.conventions import Conventions
-from hermes_core.matching.evidence import Evidence, as_dates, is_moment, moment_of
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.moments import as_dates, in_zones, is_moment, moment_of
 from hermes_core.matching.numbers import as_number
 from hermes_core.matching.text import codes_in, whole
 from hermes_core.matching.units import DAY_SECONDS, Unit, named_units, unit_of
@@ -27,15 +29,16 @@ from hermes_core.messages import (
 )
 from hermes_core.tools.schemas import schemas_at
 
-YES = re.compile(
-    r"\W*(?:y|yes|yeah|yep|ok|okay|sure|go ahead|do it|ja|oui|s[i\u00ed]|sim|\u0434\u0430"
-    r"|\u662f\u7684?|\u597d\u7684?|\u306f\u3044)\b(?:\W+please)?\W*",
-    re.I,
-)
 _SAMPLES = re.compile(r"(?is)(?:e\.g\.|\beg\b|example|such as|\blike\b).*?(?=default|\. |$)")
 _SCALE = re.compile(r"\b(\d) ?(?:to|and|-) ?(\d|10)\b")  # as in "from 1 to 5"
 _STANDARD_CODE = re.compile("[A-Z]{2,5}")  # as of an airport, a share or a currency
-_SQL_CHANGE = re.compile(r"(?is)\s*(?:insert into|delete from|update \S+ set) ")
+_SQL_TOKEN = re.compile(r"(?s)'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|(?<![\w.])\d[\d.]*")
+_SQL_CHANGE = re.compile(
+    r"(?is)(?:^|[;)]|\bbegin(?: transaction)?\b)\s*"
+    r"(?:(?:insert|replace|merge)\s[\w\s]{0,30}?\binto\s"
+    r"\S+\s*(?:[(]|values|select|set|using|as)|delete\s+(?:\w+\s+)?from\s"
+    r"|update\s[^;']{1,200}?\bset\s+\S+\s*[=,])"
+)
 _SYNTAX = ("true", "false", ".", "..")
 _SHORT_TEXT_WORDS = 8
 # Among many numbers some pair gives almost any value, so only the latest few are operands.
@@ -50,15 +53,16 @@ class Sources:
         history: Sequence[Message],
         instructions: str = "",
         examples: Conventions | None = None,
-        may_write: Collection[str] = (),
+        today: date | None = None,
     ) -> None:
-        self._told = [_told_by(m, may_write) for m in history if isinstance(m, ToolResult)]
+        self._today = today = today or date.today()
+        self._told = [_told_by(m) for m in history if isinstance(m, ToolResult)]
         said = list(_users_words(history))
-        self.user = Evidence(said, spoken=True)
+        self.user = Evidence(said, spoken=True, today=today)
         self._latest_words = Evidence(said[-2:], spoken=True)
-        self.results = Evidence(self._told)
+        self.results = Evidence(self._told, today=today)
         # Every prompt has today's date, which is no reason to choose it.
-        self.instructions = Evidence([instructions.replace(str(date.today()), "", 1)])
+        self.instructions = Evidence([instructions.replace(str(today), "", 1)], today=today)
         self.examples = examples or Conventions()
 
     def traced(self, call: ToolCall, function: JsonObject) -> ToolCall:
@@ -70,12 +74,11 @@ class Sources:
 
     def source(self, path: str, value: Any, function: JsonObject) -> Source:
         schemas = list(schemas_at(path, function.get("parameters", {})))
-        described = " ".join(str(schema.get("description", "")) for schema in schemas)
-        name = field_name(path)
-        units = named_units(name, described) or self.examples.units[function.get("name", ""), name]
-        if self.user.gives(value, units):
+        name, described, units = field_name(path), _described(schemas), self.units(path, function)
+        # Whatever unit the name suggests, a value that stands there as it is has a source.
+        if self.user.gives(value) or (units and self.user.gives(value, units)):
             return "user"
-        if self.results.gives(value, units):
+        if self.results.gives(value) or (units and self.results.gives(value, units)):
             return "result"
         offered = _offered(schemas, f"{described}. {function.get('description', '')}")
         if offered.gives(value) or value in _SYNTAX:
@@ -93,10 +96,19 @@ class Sources:
             return source
         return "example_fact" if self.examples.facts.gives(value) else "nowhere"
 
+    def units(self, path: str, function: JsonObject) -> list[Unit]:
+        """Those that a parameter's name, its description or an example suggests."""
+        name, schemas = field_name(path), schemas_at(path, function.get("parameters", {}))
+        shown = self.examples.units[function.get("name", ""), name]
+        return named_units(name, _described(schemas)) or shown
+
     def _source_of_parts(self, path: str, text: str, function: JsonObject) -> Source | None:
         """A path, a list or an address may be put together from parts that each have a source."""
-        if _SQL_CHANGE.match(text):  # Its ids, amounts and dates are values like any other.
-            literals = [each.strip("'") for each in re.findall(r"'[^']*'|(?<![\w.])\d[\d.]*", text)]
+        if _changes_rows(text):  # Its ids, amounts and dates are values like any other.
+            tokens = [
+                each for each in _SQL_TOKEN.findall(text) if not each.startswith(("--", "/*"))
+            ]
+            literals = [each.strip("'").replace("''", "'") for each in tokens]
             parts = [each for each in literals if re.search(r"[2-9@]|\d\d", each)]
         elif is_prose(text):
             words = text.split()
@@ -117,7 +129,8 @@ class Sources:
     def _is_worked_out(self, value: Any, units: Sequence[Unit], offered: Evidence) -> bool:
         """By one step of arithmetic, on numbers or on a date or time and a duration."""
         if is_moment(value):
-            return self._is_shifted(value)
+            zones = self.user.zones or self.results.zones
+            return any(map(self._is_shifted, in_zones(value, zones)))
         if not (number := as_number(value)) or not number.readings:
             return False
         wanted = number.readings[0]
@@ -150,8 +163,9 @@ class Sources:
     def _is_shifted(self, value: str) -> bool:
         days, time = moment_of(value)
         known, spans = (self.user, self.results, self.instructions), self.user.durations
-        starts = [date.today(), *as_dates(day for each in known for day in each.days)]
-        gaps = {abs((day - start).days) * DAY_SECONDS for day in as_dates(days) for start in starts}
+        stated = as_dates((day for each in known for day in each.days), self._today)
+        pairs = product(as_dates(days, self._today), [self._today, *stated])
+        gaps = {abs((day - start).days) * DAY_SECONDS for day, start in pairs}
         has_day = not days or any(each.gives_day(day) for each in known for day in days)
         times = {minutes for each in known for minutes in each.times}
         has_time = time is None or any(abs(time - t) * 60 in {0, *spans} for t in times)
@@ -164,8 +178,12 @@ class Sources:
         PX-4471 where the schema or an example shows a PX-1000.
         """
         if _STANDARD_CODE.fullmatch(text):
-            names = re.findall(rf"\b{text[0]}\w+(?: [A-Z]\w+)*", self.user.text)
+            # At the start of a sentence, a capital does not make a word a name.
+            inside = re.sub(r"(?:^|[.!?|] )[A-Z][a-z]+,? (?=[a-z\d])", " ", self.user.text)
+            names = re.findall(rf"\b{text[0]}\w+(?: [A-Z]\w+)*", inside)
             return any(set(text) <= set(name.upper()) for name in names)
+        if re.fullmatch(r"[^\W\d]+(?:[ ',-]+[^\W\d]+){1,3}", text) and not is_prose(text):
+            return all(map(self.user.holds, text.replace(",", " ").split()))  # a name, in parts
         if text.isalpha():
             stem = re.sub(r"(?i)(?<=\w{3})e?s$", "", text)
             word = rf"(?i)(?<![\w.@-]){stem}e?s?(?:-(\w+))?(?![\w@-]|\.\w)"
@@ -219,6 +237,10 @@ def is_prose(text: str) -> bool:
     return (is_sentence and not is_small_name) or is_long or _is_statement(text)
 
 
+def _described(schemas: Iterable[JsonObject]) -> str:
+    return " ".join(str(schema.get("description", "")) for schema in schemas)
+
+
 def _offered(schemas: Sequence[JsonObject], described: str) -> Evidence:
     """A schema's choices, defaults and words, but not its samples, which small models copy."""
     choices = [schema.get(key) for schema in schemas for key in ("enum", "const", "default")]
@@ -226,29 +248,38 @@ def _offered(schemas: Sequence[JsonObject], described: str) -> Evidence:
     return Evidence([choices, scales, _SAMPLES.sub("", described)])
 
 
+def _changes_rows(text: str) -> bool:
+    """Whether it has an SQL statement that does, however that is laid out."""
+    bare = _SQL_TOKEN.sub(lambda token: " " if token[0][0] in "-/" else "0", text)
+    return bool(_SQL_CHANGE.search(bare))
+
+
 def _is_statement(text: str) -> bool:
     """As in SQL, a shell or a program."""
-    return bool(_SQL_CHANGE.match(text) or re.search(r"[=*|{\n]|\w\(| --?[a-z]", text.strip()))
+    return bool(_changes_rows(text) or re.search(r"[=*|{\n]|\w\(| --?[a-z]", text.strip()))
 
 
 def _users_words(history: Sequence[Message]) -> Iterator[str]:
-    """With each answer that the user has said yes to."""
+    """With each answer that the user has said yes to, and each reason that they gave for a no."""
     for before, message in pairwise([Assistant(), *history]):
-        if is_query(message):
-            if isinstance(before, Assistant) and YES.match(message.content):
+        if isinstance(message, ToolResult) and message.rule == "refused_by_user":
+            yield message.note
+        elif is_query(message):
+            # A yes to the runner's own question is for that one call.
+            if isinstance(before, Assistant) and not before.by_runner and is_yes(message.content):
                 yield before.content
             yield message.content
 
 
-def _told_by(result: ToolResult, may_write: Collection[str]) -> Any:
+def _told_by(result: ToolResult) -> Any:
     """A result's data and keys, but not its echo of what the model sent, which may be a guess."""
     if result.status not in ("ok", "error"):
         return None
     sent = [value for _, value in leaves(result.call.arguments) if not is_prose(str(value))]
-    if result.status == "ok" and result.call.name in may_write:  # What it wrote is now so.
+    if result.status == "ok" and result.may_write:  # Trust a successful write's arguments.
         return [sent, list(_keys(result.content)), result.content]
     # A look-up that works bears out a standard code, which a model may well know.
-    codes = [] if result.came_to_nothing else [v for v in sent if _STANDARD_CODE.fullmatch(str(v))]
+    codes = [] if result.failed_or_empty else [v for v in sent if _STANDARD_CODE.fullmatch(str(v))]
     echoes = [whole(str(value)) for value in sent]
 
     def without_echoes(data: Any) -> Any:

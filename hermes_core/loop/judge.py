@@ -39,7 +39,9 @@ class Judge:
         if not answer and status != "loop":
             turn.warn("no_answer", "the model gave no answer")
             return "error", None
-        for warning in answer_warnings(answer, turn.history, turn.sources(), turn.may_write):
+        for warning in answer_warnings(
+            answer, turn.history, turn.sources(), has_writes=bool(turn.may_write)
+        ):
             turn.warn(warning.kind, warning.message)
         if status == "loop":
             return status, answer or None

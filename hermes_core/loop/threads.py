@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from hermes_core.cancel import POLL_SECONDS, Cancel, interrupted_by
 from hermes_core.events import Event, Listener
+from hermes_core.guard.consent import Approve, Decision
 from hermes_core.limits import MAX_AWAITED_TURNS
 from hermes_core.messages import ToolCall
 from hermes_core.results import Result
-from hermes_core.tools.dispatch import Approve, Decision
 from hermes_core.tools.execution import callers_loop
 
 Item = TypeVar("Item")

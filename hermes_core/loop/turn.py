@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from hermes_core.assist.coach import allows
+from hermes_core.assist.warnings import undone_writes, unit_warnings
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
 from hermes_core.events import Event, Listener, MessageAdded, ModelSwitched, Notice, TurnEnded
@@ -66,6 +67,7 @@ class Turn:
         self._shown = list(self.history)  # the history as it fits the context
         self._start = len(self.history)
         self._warnings: list[TurnWarning] = []
+        self._unit_warnings: dict[str, list[TurnWarning]] = {}  # by call, in case it runs
         self._usage = Usage()
 
     @property
@@ -136,7 +138,7 @@ class Turn:
 
     def sources(self) -> Sources:
         instructions = self._base.instructions
-        return Sources(self.in_view(), instructions, self._conventions, self.may_write)
+        return Sources(self.in_view(), instructions, self._conventions)
 
     @cached_property
     def _conventions(self) -> Conventions:
@@ -147,6 +149,10 @@ class Turn:
             return ()
         sources = self.sources()
         functions = {tool["function"]["name"]: tool["function"] for tool in self.tools}
+        for call in (call for call in reply.message.calls if call.name in self.may_write):
+            self._unit_warnings[call.id] = [
+                *unit_warnings(call, functions.get(call.name, {}), sources)
+            ]
         return tuple(sources.traced(c, functions.get(c.name, {})) for c in reply.message.calls)
 
     def allows(self, kind: str) -> bool:
@@ -237,7 +243,12 @@ class Turn:
     def _result(self, ending: Ending, seconds: float) -> Result:
         calls = [CallOutcome.of(result) for result in self.results]
         usage = replace(self._usage, seconds=round(seconds, 3))
-        return Result(*ending, self.session_id, calls, list(self._warnings), usage)
+        ran = [result for result in self.results if result.status not in ("invalid", "denied")]
+        warnings = [*self._warnings, *undone_writes(self.results)]
+        warnings += [each for result in ran for each in self._unit_warnings.get(result.call.id, ())]
+        reads, writes = (sum(each.may_write is mark for each in ran) for mark in (False, True))
+        warnings = list(dict.fromkeys(warnings))
+        return Result(*ending, self.session_id, calls, warnings, usage, reads, writes)
 
 
 def check_query(query: str) -> None:

@@ -2,45 +2,53 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from hermes_core.matching.moments import (
     Day,
-    calendar_words,
+    as_dates,
     days_in,
+    in_zones,
+    is_moment,
+    moment_of,
     month_names,
+    relative_days,
     times_in,
     without_dates,
+    zones_in,
 )
 from hermes_core.matching.numbers import as_number, in_digits, numbers_in
-from hermes_core.matching.text import whole
-from hermes_core.matching.units import DAY_SECONDS, Unit, is_converted, named_units, unit_of
+from hermes_core.matching.text import plain, whole
+from hermes_core.matching.units import Unit, is_converted, named_units, unit_of
 from hermes_core.messages import field_name, leaves
 
 Measure = tuple[Decimal, Unit | None]
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_PERIOD_DAYS = {"week": 7, "month": 31, "year": 366}
 _LONGEST_PATTERN = 200  # A longer one is slow to compile.
+_MAY_AS_A_VERB = re.compile(
+    r"\b(?:i|you|we|he|she|it|they|that|which|who) may\b|\bmay (?:i|we|be|have|not|need)\b"
+)
 _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
 
 
 class Evidence:
     """Texts or JSON data. A person's words are `spoken`: they may say "two" or "tomorrow"."""
 
-    def __init__(self, data: Iterable[Any], *, spoken: bool = False) -> None:
-        self._leaves = [leaf for each in data for leaf in leaves(each)]
-        self._spoken = spoken
+    def __init__(
+        self, data: Iterable[Any], *, spoken: bool = False, today: date | None = None
+    ) -> None:
+        found = (leaf for each in data for leaf in leaves(each))
+        self._leaves = [(path, plain(v) if isinstance(v, str) else v) for path, v in found]
+        self._spoken, self._today = spoken, today or date.today()
         # No spacing, so that a value cannot run from one text into the next.
         self.text = " | ".join(str(value) for _, value in self._leaves)
 
     def gives(self, value: str | float, units: Sequence[Unit] = ()) -> bool:
         """`units` are those that the value may be in, if its parameter or field names any."""
         if is_moment(value):
-            return self._gives_moment(str(value))
+            return any(map(self._gives_moment, in_zones(str(value), self.zones)))
         if abroad := re.fullmatch(r"\+\d{1,3} ([\d -]{7,})", str(value)):  # a phone number
             return any(self.holds(text) for text in (abroad[0], abroad[1], f"0{abroad[1]}"))
         if number := as_number(value):
@@ -52,7 +60,7 @@ class Evidence:
 
     def holds(self, text: str) -> bool:
         if len(text) > _LONGEST_PATTERN:
-            return text in self.text
+            return plain(text) in self.text
         return bool(whole(text).search(self.text))
 
     @cached_property
@@ -75,8 +83,16 @@ class Evidence:
     @cached_property
     def months(self) -> set[int]:
         """Those that are named outside any date."""
-        words = re.findall(r"\w+", without_dates(self._words).lower())
+        words = re.findall(r"\w+", _MAY_AS_A_VERB.sub(";", without_dates(self._words).lower()))
         return {month_names()[word] for word in words if word in month_names()}
+
+    @cached_property
+    def relative_days(self) -> set[int]:
+        return relative_days(self.text, self._today)
+
+    @cached_property
+    def zones(self) -> set[tzinfo]:
+        return set(zones_in(self._words))
 
     @cached_property
     def times(self) -> set[int]:
@@ -124,63 +140,21 @@ class Evidence:
         return has_day and (time is None or time in self.times)
 
     def gives_day(self, wanted: Day) -> bool:
-        today = date.today()
-        is_near = wanted.year is None or abs(wanted.year - today.year) <= 1
+        is_near = wanted.year is None or abs(wanted.year - self._today.year) <= 1
         if any(wanted.agrees_with(day) and (day.year or is_near) for day in self.days):
             return True
-        return self._spoken and any(self._means(day, today) for day in as_dates([wanted]))
+        return self._spoken and any(map(self._means, as_dates([wanted], self._today)))
 
-    def _means(self, day: date, today: date) -> bool:
+    def _means(self, day: date) -> bool:
         """As in "tomorrow", "on Friday", "next month", "3/5", "the 24th" or "in March"."""
-        away = (day - today).days
-        for words in calendar_words():
-            weekdays = [name for name in words[_WEEKDAYS[day.weekday()]] if len(name) > 3]
-            if abs(away) <= 14 and any(map(self.holds, weekdays)):
-                return True
-            for meaning, phrases in words["relative-type"].items():
-                if _covers(meaning, away) and any(map(self.holds, phrases)):
-                    return True
-        m, d = f"0?{day.month}", f"0?{day.day}"
+        away, m, d = (day - self._today).days, f"0?{day.month}", f"0?{day.day}"
         in_figures = rf"(?<![\w./-])(?:{m}/{d}|{d}[/.]{m})(?![./-]?\w)"
-        if re.search(in_figures, self.text) or (away == 0 and self.holds("tonight")):
+        if away in self.relative_days or re.search(in_figures, self.text):
             return True
-        undated = Evidence([without_dates(self._words)])
-        has_month = day.month in self.months
-        if re.search(rf"\b{day.day}(?:st|nd|rd|th)\b", undated.text):
+        undated, has_month = without_dates(self._words), day.month in self.months
+        if re.search(rf"\b{day.day}(?:st|nd|rd|th)\b", undated):
             return has_month or 0 <= away <= 62
         if has_month and 1 in (day.day, (day + timedelta(1)).day):  # its first or last day
             return True
-        return (day.month, day.day) in ((1, 1), (12, 31)) and undated.holds(str(day.year))
-
-
-def is_moment(value: object) -> bool:
-    """Whether the value is a date, a time or both, and nothing else."""
-    if not isinstance(value, str) or len(value) > 50:
-        return False
-    rest = without_dates(value)
-    return rest != value and bool(re.fullmatch(r"(?:[\s;,TZ]|at|UTC|\.\d+|[+-][\d:]*)*", rest))
-
-
-def moment_of(value: str) -> tuple[list[Day], int | None]:
-    """The readings of its date, and its time, unless that only marks the start or end of a day."""
-    days = [day for day, _ in days_in(value)]
-    time = next((minutes for minutes, _ in times_in(value)), None)
-    return days, None if days and time in (0, DAY_SECONDS // 60 - 1) else time
-
-
-def as_dates(days: Iterable[Day]) -> Iterator[date]:
-    """A day with no year may be in this year or the next. One such as 31 June is left out."""
-    for day in days:
-        for year in [day.year] if day.year else [date.today().year, date.today().year + 1]:
-            with suppress(ValueError):
-                yield date(min(year, date.max.year - 1), day.month, day.day)
-
-
-def _covers(meaning: str, days_away: int) -> bool:
-    """Whether a meaning of dateparser's, such as "in 1 week" or "2 day ago", covers a day."""
-    if not (found := re.fullmatch(r"(in )?(\d) (day|week|month|year|second)( ago)?", meaning)):
-        return False
-    count, length = int(found[2]) if found[1] else -int(found[2]), _PERIOD_DAYS.get(found[3])
-    if not length:
-        return days_away == count
-    return abs(days_away - count * length) < length
+        is_a_years_end = (day.month, day.day) in ((1, 1), (12, 31))
+        return is_a_years_end and bool(whole(str(day.year)).search(undated))

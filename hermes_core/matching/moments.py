@@ -1,10 +1,15 @@
 """The dates and times of day in a text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from typing import Any
+from zoneinfo import ZoneInfo
+
+from hermes_core.matching.text import SPACED
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -17,6 +22,21 @@ _TIME = re.compile(
     r"|(?:\.(?P<dotted>[0-5]\d))?(?= ?(?:[ap]\.?m|uhr)\b))"
     r"(?: ?(?:(?P<half>[ap])\.?m|uhr)\b)?",
     re.I,
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_PERIOD_DAYS = {"week": 7, "month": 31, "year": 366}
+_LAST_MINUTE = 24 * 60 - 1
+# Hours from UTC. People also write a zone's winter name in summer, and leave out the season.
+_ZONES = {"Z": [0], "UTC": [0], "GMT": [0], "BST": [1], "CET": [1, 2], "CEST": [2], "JST": [9]}
+_ZONES |= {
+    f"{letter}{season}T": [winter + 1] if season == "D" else [winter, winter + 1]
+    for letter, winter in {"E": -5, "C": -6, "M": -7, "P": -8}.items()
+    for season in ("S", "D", "")
+}
+_ZONE = re.compile(
+    r"(?:\.\d+)?\.? ?\(?(?:(?:UTC|GMT|(?<=:\d\d:\d\d)|(?<=T\d\d:\d\d)|(?<=\.\d{3}))"
+    r"(?P<hours>[-+][01]?\d)(?::?(?P<minutes>[0-5]\d))?"
+    rf"|(?P<name>{'|'.join(_ZONES)})|(?P<place>[A-Z][a-z]+/[A-Z]\w+))\b"
 )
 
 
@@ -51,6 +71,65 @@ def times_in(text: str) -> Iterator[tuple[int, str]]:
         yield hour * 60 + int(found["minute"] or found["dotted"] or 0), found[0]
 
 
+def zones_in(text: str) -> Iterator[tzinfo]:
+    """Those that follow a time of day."""
+    for time in _TIME.finditer(text):
+        if not (zone := _ZONE.match(text, time.end())):
+            continue
+        if zone["place"]:
+            with suppress(KeyError, ValueError):
+                yield ZoneInfo(zone["place"])
+        elif zone["name"]:
+            yield from (timezone(timedelta(hours=hours)) for hours in _ZONES[zone["name"]])
+        else:
+            minutes = int(zone["hours"][0] + (zone["minutes"] or "0"))
+            yield timezone(timedelta(hours=int(zone["hours"]), minutes=minutes))
+
+
+def in_zones(value: str, zones: Iterable[tzinfo]) -> list[str]:
+    """What the clocks of these zones show at that instant. With no offset, it stays as it is."""
+    with suppress(ValueError, OverflowError):
+        if (instant := datetime.fromisoformat(value)).tzinfo:
+            return [f"{instant.astimezone(zone):%Y-%m-%d %H:%M}" for zone in zones] or [value]
+    return [value]
+
+
+def is_moment(value: object) -> bool:
+    """Whether the value is a date, a time or both, and nothing else."""
+    if not isinstance(value, str) or len(value) > 50:
+        return False
+    rest = without_dates(value)
+    return rest != value and bool(re.fullmatch(r"(?:[\s;,TZ]|at|UTC|\.\d+|[+-][\d:]*)*", rest))
+
+
+def moment_of(value: str) -> tuple[list[Day], int | None]:
+    """The readings of its date, and its time, unless that only marks the start or end of a day."""
+    days = [day for day, _ in days_in(value)]
+    time = next((minutes for minutes, _ in times_in(value)), None)
+    return days, None if days and time in (0, _LAST_MINUTE) else time
+
+
+def as_dates(days: Iterable[Day], today: date) -> Iterator[date]:
+    """A day with no year may be in this year or the next. One such as 31 June is left out."""
+    for day in days:
+        for year in [day.year] if day.year else [today.year, today.year + 1]:
+            with suppress(ValueError):
+                yield date(min(year, date.max.year - 1), day.month, day.day)
+
+
+def relative_days(text: str, today: date) -> set[int]:
+    """How many days from today its words may mean, as in "tomorrow", "Friday" or "next month"."""
+    pattern, meanings = _relative_words()
+    found: set[int] = set()
+    for side, phrase in pattern.findall(text.lower()):
+        if isinstance(meaning := meanings[phrase], range):
+            found.update(meaning)
+        elif side or not (phrase.isascii() and len(phrase) < 4):  # "sat" and "sun" are also words.
+            near = range(1 if side == "next" else -14, 0 if side == "last" else 15)
+            found.update(away for away in near if (today.weekday() + away) % 7 == meaning)
+    return found
+
+
 def without_dates(text: str) -> str:
     """The text with its dates and times blanked out."""
     for pattern in _date_patterns():
@@ -71,14 +150,37 @@ def calendar_words() -> list[dict[str, Any]]:
 
 @cache
 def month_names() -> dict[str, int]:
-    """Only English ones may be short: the Portuguese "out" and "set" are English words."""
+    """Most short ones are left out: the Portuguese "out" and "set" are English words."""
     return {
         name.lower(): number
         for words in calendar_words()
         for number, month in enumerate(MONTHS, start=1)
         for name in words[month]
-        if name.isalpha() and (words["name"] == "en" or len(name) > 3 or len(words[month]) == 1)
+        if name.isalpha()
+        and (words["name"] in ("en", "ru") or len(name) > 3 or len(words[month]) == 1)
     }
+
+
+@cache
+def _relative_words() -> tuple[re.Pattern[str], dict[str, range | int]]:
+    """Each phrase means some days from today, or a weekday. The longest phrase is read first."""
+    meanings: dict[str, range | int] = {}
+    for words in reversed(calendar_words()):  # English, which is first, wins.
+        for number, weekday in enumerate(_WEEKDAYS):
+            shortest = {"en": 3, "ja": 3, "zh": 2}.get(words["name"], 4)
+            names = [name for name in words[weekday] if len(name) >= shortest]
+            meanings |= {name.lower(): number for name in names}
+        for meaning, phrases in words["relative-type"].items():
+            if found := re.fullmatch(r"(in )?(\d) (day|week|month|year|second)( ago)?", meaning):
+                length = _PERIOD_DAYS.get(found[3], 1)
+                middle = int(found[2]) * length * (1 if found[1] else -1)
+                days = range(middle - length + 1, middle + length)
+                meanings |= {phrase.lower(): days for phrase in phrases}
+    meanings |= {"tonight": range(1), "day after tomorrow": range(2, 3)}
+    phrases = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
+    edge = rf"(?:(?<!{SPACED})|(?!{SPACED}))"
+    pattern = rf"{edge}(?:(next|last|this|on) )?({phrases}){edge}"
+    return re.compile(pattern), meanings
 
 
 @cache

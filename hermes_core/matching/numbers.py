@@ -8,7 +8,13 @@ from decimal import Decimal
 from hermes_core.matching.moments import without_dates
 from hermes_core.matching.text import CODE, SPACED
 
-_NUMBER_LANGUAGES = ("en", "de", "fr", "es")
+# Numbers of other languages that are also English words, and words that tell those languages.
+_FALSE_FRIENDS = re.compile(r"(?i)\b(?:cents?|sept|seize|elf|null|mil|dos|un|primer|seconde?s?)\b")
+_TELLING_WORDS = {
+    "de": "der|das|und|ich|bitte|mit|f\u00fcr|auf|um|zu",
+    "fr": "le|les|des|du|et|je|avec|pour|une|\u00e0",
+    "es": "el|los|las|por|para|con|del|una|que",
+}
 _COUNTING_WORDS = {"once": 1, "twice|double|both": 2, "half(?: an?)?": 0.5, "dozen": 12}
 _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12, "bn": 9}
 _POWERS |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
@@ -79,6 +85,10 @@ def in_digits(text: str) -> str:
         text = re.sub(rf"(?i)\b(?:{word})\b", str(count), text)
     text = re.sub(r"(?<=\d) (?=(?:thousand|[mb]illion)\b)", "", text)  # Keep it as one number.
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # as in two-hour
-    for language in _NUMBER_LANGUAGES:
-        text = alpha2digit(text, language, threshold=0)
+    text = alpha2digit(re.sub(r"(?i)\bper cent\b", "percent", text), "en", threshold=0)
+    for language, words in _TELLING_WORDS.items():
+        unmistakable = _FALSE_FRIENDS.sub(";", text)
+        has_a_number = alpha2digit(unmistakable, language, threshold=0) != unmistakable
+        if has_a_number or re.search(rf"\b(?:{words})\b", text):
+            text = alpha2digit(text, language, threshold=0)
     return re.sub(r"(?i)\bminus (?=\d)", "-", text)

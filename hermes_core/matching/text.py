@@ -1,6 +1,7 @@
 """The words and codes in a text."""
 
 import re
+import unicodedata
 
 # Letters and digits of scripts that put spaces between words. In the others, a word ends anywhere.
 SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af]"
@@ -9,7 +10,16 @@ CODE = re.compile(
     r"|(?<![\w-])(?!-?\d+e-?\d\d?\b)(?=[\w-]*?[A-Za-z][-_]?\d)[\w-]++",
     re.ASCII,
 )
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u02bc\u2212\u2013\u2011", "'''---")
 _SPACING = r"[\s()\u2010-\u2015-]"
+
+
+def plain(text: str) -> str:
+    """The text without what only changes its look: curly quotes, invisible marks, LaTeX's {,}."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS))
+    return re.sub(r"(?<=\d)(?:\{([,.])\}|\\(,))(?=\d)", lambda mark: mark[1] or mark[2], text)
 
 
 def codes_in(text: str) -> list[str]:
@@ -19,7 +29,7 @@ def codes_in(text: str) -> list[str]:
 
 def whole(value: str) -> re.Pattern[str]:
     """Finds the value in any case and spacing, but not as a part of a longer word or code."""
-    text = value.strip(" .!?")
+    text = plain(value).strip(" .!?")
     characters = re.sub(_SPACING, "", text)
     if not characters:
         return re.compile("(?!)")

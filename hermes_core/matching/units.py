@@ -37,7 +37,7 @@ _SIZES: dict[str, dict[str, float]] = {
         "tb tib terabyte": 2**40,
     },
     "money": {"cent pence": 1, "$ \u20ac \u00a3 dollar euro usd eur gbp": 100},
-    "share": {"% percent pct": 1, "fraction ratio rate": 100},
+    "share": {"% percent pct": 1, "fraction": 100},
     "temperature": {"\u00b0c celsius": 1, "\u00b0f fahrenheit": 5 / 9},
 }
 
@@ -59,7 +59,9 @@ def named_units(name: str, description: str = "") -> list[Unit]:
     """Those that a parameter or field names, as the last word of its name or in its description."""
     last_word = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)[-1:]
     words = [*last_word, *re.findall(r"[^\W\d_]{2,}", description)]
-    return [unit for word in words if (unit := unit_of(word.lower()))]
+    words = [word.lower() for word in words]
+    words += ["%", "fraction"] if {"rate", "ratio"} & {*words} else []  # It may be either.
+    return [unit for word in words if (unit := unit_of(word))]
 
 
 def is_converted(value: Decimal, unit: Unit, stated: Decimal, stated_unit: Unit) -> bool:

@@ -80,6 +80,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE messages ADD COLUMN context TEXT",
         "ALTER TABLE messages ADD COLUMN note TEXT",
     ),
+    ("ALTER TABLE messages ADD COLUMN may_write INTEGER",),
 )
 
 

@@ -27,6 +27,7 @@ from hermes_core.record.database import Database
 from hermes_core.settings import Settings
 
 _GIVEN = "(history given by the caller)"
+_OF_A_CALL = ("name", "arguments", "id", "sources")
 EXPORT_FORMAT = 1
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
 
@@ -115,11 +116,12 @@ def _columns(message: Message) -> dict[str, Any]:
         case User():
             return {"role": "user", **asdict(message), "kind": message.kind or None}
         case Assistant():
+            calls = [{name: getattr(call, name) for name in _OF_A_CALL} for call in message.calls]
             return {
                 "role": "assistant",
                 "content": message.content,
                 "reasoning": message.reasoning or None,
-                "tool_calls": to_json(list(map(asdict, message.calls))) if message.calls else None,
+                "tool_calls": to_json(calls) if calls else None,
                 "by_runner": message.by_runner,
                 "kind": message.kind or None,
             }
@@ -133,6 +135,7 @@ def _columns(message: Message) -> dict[str, Any]:
                 "duration_seconds": message.seconds,
                 "note": message.note or None,
                 "kind": message.rule or None,
+                "may_write": message.may_write,
             }
         case System():
             raise TypeError("the system prompt is stored with the turn, not as a message")
@@ -150,9 +153,13 @@ def _now() -> str:
 
 def list_sessions(database: Database, limit: int) -> list[sqlite3.Row]:
     """The newest first. A session with no status is running, or its process died."""
+    ran = "SELECT count(*) FROM messages WHERE session_id = s.id"
+    ran += " AND status NOT IN ('invalid', 'denied')"
     return database.rows(
-        """SELECT s.id, s.started, t.status, t.model,
+        f"""SELECT s.id, s.started, t.status, t.model,
             (SELECT count(*) FROM messages WHERE session_id = s.id AND role = 'tool') AS calls,
+            ({ran} AND NOT may_write) AS reads, ({ran} AND may_write) AS writes,
+            ({ran} AND may_write IS NULL) AS unmarked,
             (SELECT substr(content, 1, 200) FROM messages WHERE session_id = s.id ORDER BY id)
                 AS query
         FROM (SELECT * FROM sessions ORDER BY started DESC LIMIT ?) AS s
@@ -261,7 +268,9 @@ def _message(stored: JsonObject, calls: dict[str, ToolCall]) -> Message:
         calls |= {call.id: call for call in made}
         return Assistant(content, made, stored["reasoning"] or "", by_runner, kind)
     call, seconds = calls[stored["tool_call_id"]], stored["duration_seconds"]
-    return ToolResult(call, content, stored["status"], seconds, stored["note"] or "", rule=kind)
+    note, may_write = stored["note"] or "", stored.get("may_write")
+    mark = None if may_write is None else bool(may_write)
+    return ToolResult(call, content, stored["status"], seconds, note, stored["kind"] or "", mark)
 
 
 def _decoded(row: sqlite3.Row, *json_columns: str) -> JsonObject:

@@ -19,13 +19,24 @@ from hermes_core.events import (
     TextDelta,
     TurnEnded,
 )
-from hermes_core.messages import Assistant, ToolCall, ToolResult, User, to_json
+from hermes_core.guard.consent import NOBODY_TO_ASK, Decision, is_yes
+from hermes_core.messages import Assistant, Source, ToolCall, ToolResult, User, leaves, to_json
 from hermes_core.results import Result
 from hermes_core.tools.values import shorten
 
 # Control characters but for tab and newline, and the marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_RESULT_PREVIEW_CHARS, _PIPE_WIDTH = 300, 240
+_RESULT_PREVIEW_CHARS, _RECORD_CHARS, _PIPE_WIDTH = 300, 500, 240
+_ORIGINS: dict[Source, str] = {
+    "user": "from your words",
+    "result": "from a result",
+    "system": "from the instructions",
+    "schema": "from the tool's description",
+    "convention": "as in an example",
+    "prose": "written by the model",
+    "example_fact": "NO SOURCE but an example",
+    "nowhere": "NO SOURCE",
+}
 
 
 def printable(text: str) -> str:
@@ -55,6 +66,7 @@ class Console:
     def __init__(self) -> None:
         self._stderr = rich.console.Console(stderr=True)
         self._streaming: bool | None = None  # mid-line: whether it is a line of reasoning
+        self.always: set[str] = set()  # the tools that the user has allowed for this session
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -82,20 +94,33 @@ class Console:
                     self._line(f"{label}: {warning.message}", "yellow")
                 self._line(summary(result), "bold")
 
-    def approve(self, call: ToolCall) -> bool | None:
-        """Ask on the terminal. With no terminal, nobody can be asked."""
+    def approve(self, call: ToolCall) -> Decision:
+        """Ask on the terminal, unless the user has already said yes."""
+        if call.is_confirmed or (call.name in self.always and not call.doubt):
+            return True
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            if not call.doubt:
-                self._line(f"{call.name} needs approval: pass --allow {call.name}", "yellow")
-            return None
-        # repr shows every invisible character, and long runs of spaces would scroll text away.
-        shown = re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(call.arguments))
-        self._line(f"The model wants to run {call.name} with {shown}", "bold yellow")
+            fix = f"give --allow {call.name}, or mark it read_only=True if it changes nothing"
+            more = ". A call in doubt needs a yes even then" if call.doubt else ""
+            self._line(f"{call.name} needs a yes, and there is no terminal: {fix}{more}", "yellow")
+            return NOBODY_TO_ASK
+        self._line(
+            f"The model wants to run {call.name} with {_exact(call.arguments)}", "bold yellow"
+        )
+        for path, value in leaves(call.arguments):
+            origin = _ORIGINS[call.sources.get(path, "nowhere")]
+            if path in call.records:
+                origin += f": {shorten(_exact(call.records[path]), _RECORD_CHARS)}"
+            style = "bold red" if path in call.untraced else "yellow"
+            self._line(f"  {path} = {shorten(_exact(value), _RECORD_CHARS)}  <- {origin}", style)
         if call.doubt:
             self._line(call.doubt, "bold yellow")
         _forget_what_was_typed()
-        self._stderr.out("Run it? [y/N] ", end="", highlight=False)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        self._stderr.out("Run it? [y]es, [N]o, [a]lways, or say why not: ", end="", highlight=False)
+        answer = sys.stdin.readline().strip()
+        if answer.lower() in ("a", "always"):
+            self.always.add(call.name)
+            return True
+        return is_yes(answer) or (answer.lower() not in ("", "n", "no") and answer)
 
     def _stream(self, delta: TextDelta) -> None:
         text = delta.text
@@ -115,6 +140,11 @@ class Console:
         if self._streaming is not None:
             self._stderr.out("")
         self._streaming = None
+
+
+def _exact(value: object) -> str:
+    """repr shows every invisible character, and long runs of spaces would scroll text away."""
+    return re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(value))
 
 
 def _forget_what_was_typed() -> None:
@@ -147,7 +177,12 @@ def summary(result: Result) -> str:
     succeeded = sum(call.status == "ok" for call in result.calls)
     refused = sum(call.status in ("invalid", "denied") for call in result.calls)
     ran = len(result.calls) - refused
-    calls = f"{ran} {'call' if ran == 1 else 'calls'} ran, {ran - succeeded} failed"
+    kinds = f"{_counted(result.reads, 'read')}, {_counted(result.writes, 'write')}"
+    calls = f"{_counted(ran, 'call')} ran ({kinds}), {ran - succeeded} failed"
     calls = calls if ran else "no tool ran"
     calls += f", {refused} refused" if refused else ""
     return f"{result.status}: {calls} ({result.usage.seconds:.1f} s, session {result.session_id})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -52,6 +52,11 @@ class Tool:
         return {"type": "function", "function": function | {"parameters": self.parameters}}
 
     @property
+    def needs_approval(self) -> bool:
+        """Whether giving it to an Agent is not consent enough. A server chooses its own tools."""
+        return self.options.dangerous or (bool(self.server) and not self.options.read_only)
+
+    @property
     def runs_alone(self) -> bool:
         options = self.options
         return (

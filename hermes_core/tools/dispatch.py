@@ -1,7 +1,7 @@
-"""The one way to a handler: validate, guard, pre-hook, approval, handler, post-hook."""
+"""The one way to a handler: validate, guard, pre-hook, consent, handler, post-hook."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -10,40 +10,30 @@ from hermes_core.errors import TurnTimeoutError
 from hermes_core.events import CallStarted, Listener
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
-from hermes_core.messages import CallStatus, ToolCall, ToolResult
+from hermes_core.messages import CallStatus, ToolCall, ToolResult, is_empty
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.execution import RunningCall, resolve, running_calls
-from hermes_core.tools.values import as_json_data, is_empty, shorten
+from hermes_core.tools.values import as_json_data, shorten
 
 _NAMED_TOOLS = 20  # in the reply to an unknown one
-UNCONFIRMED = "unconfirmed"  # the rule under which a call waits for a person
-Decision = bool | Awaitable[bool | None] | None  # None means that nobody can be asked.
-Approve = Callable[[ToolCall], Decision]
+# Each gives the result of a call that must not run. The guard may add to one that it passes on.
+Guard = Callable[[Tool, ToolCall], ToolCall | ToolResult]
+AskConsent = Callable[[Tool, ToolCall, Cancel], ToolResult | None]
 BeforeCall = Callable[[ToolCall], str | Awaitable[str | None] | None]
 AfterCall = Callable[[ToolResult], ToolResult | Awaitable[ToolResult | None] | None]
 
 
 @dataclass(frozen=True)
-class Hold:
-    """A guard's reason to hold a call back. Under the rule UNCONFIRMED, a person may lift it."""
-
-    rule: str
-    reason: str  # for the model
-    doubt: str = ""  # for a person
-
-
-@dataclass(frozen=True)
 class Dispatcher:
-    """Runs calls and gives each a result. The dangerous tools in `allowed` need no approval."""
+    """Runs calls and gives each a result."""
 
     tools: dict[str, Tool]
     max_result_chars: int
-    approve: Approve
+    consent: AskConsent
     emit: Listener
     before_call: BeforeCall | None = None
     after_call: AfterCall | None = None
-    allowed: Collection[str] = ()
-    guard: Callable[[Tool, ToolCall], Hold | None] | None = None
+    guard: Guard = lambda tool, call: call
 
     def run(
         self,
@@ -65,7 +55,7 @@ class Dispatcher:
                 job = begun[0]
                 result = job if isinstance(job, ToolResult) else self._after(outcome(job))
                 begun.popleft()
-                statuses.add(result.status)
+                statuses.add("ok" if result.rule == "already_run" else result.status)
                 deliver(self._for_model(result))
 
         are_elsewhere = all(tool.has_own_process or tool.server for tool in self.tools.values())
@@ -125,20 +115,13 @@ class Dispatcher:
         except Exception as error:  # Pydantic lets a validator's other exceptions through.
             fault = str(error) if isinstance(error, ValueError) else repr(error)
             return ToolResult(call, say("invalid_arguments", fault=fault), "invalid")
-        hold = self.guard(tool, call) if self.guard else None
-        if hold and hold.rule != UNCONFIRMED:
-            return _held_back(call, hold)
+        if isinstance(checked := self.guard(tool, call), ToolResult):
+            return checked
         try:
             if self.before_call and (veto := resolve(self.before_call(call), cancel.check)):
                 return ToolResult(call, say("not_run", reason=veto), "denied")
-            if hold or (tool.options.dangerous and call.name not in self.allowed):
-                asked = replace(call, doubt=hold.doubt) if hold else call
-                is_approved = resolve(self.approve(asked), cancel.check)
-                if hold and is_approved is None:
-                    return _held_back(call, hold)
-                if not is_approved:
-                    rule = "refused_by_user" if hold else ""
-                    return ToolResult(call, say("not_approved"), "denied", rule=rule)
+            if refusal := self.consent(tool, checked, cancel):
+                return replace(refusal, call=call)
         except Exception as error:
             cancel.check()
             return ToolResult(call, say("hook_failed_before", error=repr(error)), "denied")
@@ -160,9 +143,6 @@ class Dispatcher:
         # An error may quote a file name that is not valid Unicode.
         content = result.content if result.status == "ok" else as_json_data(result.content)
         note = say("empty_result") if result.status == "ok" and is_empty(content) else result.note
-        return replace(result, content=shorten(content, self.max_result_chars), note=note)
-
-
-def _held_back(call: ToolCall, hold: Hold) -> ToolResult:
-    content = say("not_run", reason=hold.reason)
-    return ToolResult(call, content, "invalid", note=hold.doubt, rule=hold.rule)
+        content, tool = shorten(content, self.max_result_chars), self.tools.get(result.call.name)
+        may_write = not tool.options.read_only if tool else None
+        return replace(result, content=content, note=note, may_write=may_write)

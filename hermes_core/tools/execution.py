@@ -28,6 +28,7 @@ from hermes_core.errors import CancelledError, ToolError
 from hermes_core.files.wording import say
 from hermes_core.messages import CallStatus, ToolCall, ToolResult
 from hermes_core.tools.definition import Tool
+from hermes_core.tools.failures import returned_error
 from hermes_core.tools.values import as_json_data
 
 call_was_abandoned = threading.Event()
@@ -99,7 +100,8 @@ class RunningCall:
         try:
             self._returned = self._tool.handler(**self._keywords)
             content = as_json_data(resolve(self._returned, self._check_it_is_wanted))
-            self._result = ToolResult.returned(self._call, content, self._seconds)
+            failure = returned_error(content, may_write=not self._tool.options.read_only)
+            self._result = self._ended("error", failure) if failure else self._ended("ok", content)
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
             if self._runs_here and isinstance(error, KeyboardInterrupt | Overrun):
                 raise

@@ -97,21 +97,28 @@ def select_tools(
     tools: Sequence[Tool], only_tools: str | None = None, read_only: Sequence[str] = ()
 ) -> list[Tool]:
     """The tools that can run and match `only_tools`, marked if they match `read_only`."""
-    patterns = (only_tools or "").replace(",", " ").split()
-    for flag, given in (("only_tools", patterns), ("read_only", read_only)):
-        if unmatched := [p for p in given if not any(_matches(tool, [p]) for tool in tools)]:
-            names = ", ".join(tool.name for tool in with_unique_names(tools))
-            raise UsageError(f"--{flag} {unmatched[0]} matches none of {names}")
+    check_patterns("only_tools", patterns := as_patterns(only_tools), tools)
+    check_patterns("read_only", read_only, tools)
     chosen = [
-        as_tool(renamed, read_only=True) if _matches(tool, read_only) else renamed
+        as_tool(renamed, read_only=True) if matches(tool, read_only) else renamed
         for tool, renamed in zip(tools, with_unique_names(tools), strict=True)
-        if _matches(tool, patterns or ["*"])
+        if matches(tool, patterns or ["*"])
     ]
     _check_names([(tool.name, tool.source) for tool in chosen])
     return [tool for tool in chosen if not tool.missing_requirements()]
 
 
-def _matches(tool: Tool, patterns: Sequence[str]) -> bool:
+def as_patterns(given: Iterable[str] | None) -> list[str]:
+    return " ".join(as_list(given)).replace(",", " ").split()
+
+
+def check_patterns(flag: str, patterns: Sequence[str], tools: Sequence[Tool]) -> None:
+    if unmatched := [p for p in patterns if not any(matches(tool, [p]) for tool in tools)]:
+        names = ", ".join(tool.name for tool in with_unique_names(tools))
+        raise UsageError(f"--{flag} {unmatched[0]} matches none of {names}")
+
+
+def matches(tool: Tool, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, p) for p in patterns for name in (tool.name, full_name(tool)))
 
 

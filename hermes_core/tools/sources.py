@@ -43,8 +43,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         name: What the model calls it, in place of its own name.
         description: What the model is told, in place of the docstring.
         schema: An OpenAI tool schema, in place of the signature. Arguments arrive as keywords.
-        dangerous: Each call needs approval, and runs alone.
-        read_only: The tool changes nothing. Any other may write. It never lifts approval.
+        dangerous: Each call needs approval, even in Python and in `eval`, and runs alone.
+        read_only: The tool changes nothing. Any other may write.
         free_parameters: Those whose values the model may make up, though the tool may write.
         interactive: The tool talks to the user, so it runs alone with no default time limit.
         timeout: Seconds a call may take; 60 by default.

@@ -66,14 +66,6 @@ def _key(key: Any) -> str:
     return data if isinstance(data, str) else to_json(data)
 
 
-def is_empty(content: Any) -> bool:
-    """Whether a result found nothing, as with [] or {"total": 0, "items": []}."""
-    if isinstance(content, dict):
-        lists = [value for value in content.values() if isinstance(value, list | dict)]
-        return not content or (bool(lists) and not any(content.values()))
-    return content == [] or (isinstance(content, str) and not content.strip())
-
-
 def shorten(content: Any, max_chars: int) -> Any:
     """The content if it fits. Otherwise whole rows are left out, or else the text's end."""
     text = content if isinstance(content, str) else to_json(content)

@@ -19,6 +19,7 @@ from hermes_core.parser.completion import (
 from hermes_core.parser.literals import python_calls, read_literal
 from hermes_core.prompting.escaping import Escaper
 from hermes_core.prompting.syntax import HermesCalls
+from hermes_core.tools.failures import given_result
 from hermes_core.wire.openai import HistoryBuilder, chat_message, text_of
 
 _ROLES = {
@@ -48,7 +49,7 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
 
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
     """Read OpenAI messages or ShareGPT turns. Calls get new ids, as given ones may repeat."""
-    history = HistoryBuilder(lambda call, text: ToolResult.returned(call, json.loads(text)))
+    history = HistoryBuilder(lambda call, text: given_result(call, json.loads(text)))
     unanswered: list[tuple[str | None, ToolCall]] = []  # each call, after its given id
     for turn in turns:
         role: str = turn.get("role") or turn["from"]

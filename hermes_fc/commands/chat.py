@@ -28,7 +28,8 @@ _COMMANDS = ("help", "tools", "keep", "fix", "undo", "new")
 class Chat:
     """Each command is a method, whose docstring is its help."""
 
-    def __init__(self, agent: Agent, session: str | None, bank: Path) -> None:
+    def __init__(self, agent: Agent, session: str | None, bank: Path, console: Console) -> None:
+        self._console = console
         self._agent, self._session, self._bank = agent, session, bank
         self._history: list[JsonObject] = []  # for the next session to start with
         self._status = "done"
@@ -79,6 +80,7 @@ class Chat:
     def new(self, _: str) -> str:
         """Start a new conversation."""
         self._session, self._history = None, []
+        self._console.always.clear()
         return "This is a new conversation."
 
     def _ask(self, query: str) -> None:
@@ -113,9 +115,9 @@ class Chat:
 
 def run(flags: argparse.Namespace) -> int:
     with stdout_kept_clean():
-        agent = agent_from_flags(flags, Console())
+        agent = agent_from_flags(flags, console := Console())
     agent.backend.load()
-    chat = Chat(agent, flags.resume, _bank(given_settings(flags)))
+    chat = Chat(agent, flags.resume, _bank(given_settings(flags)), console)
     _tell("/help lists the commands. /exit or Ctrl-D leaves.")
     while (line := _next_line()) != "/exit":
         try:

@@ -103,7 +103,7 @@ def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
         tools = found.tools
     yield from (("FAULT", fault) for fault in faults)
     for server, served in groupby((tool for tool in tools if tool.server), lambda t: t.server):
-        names = [f"{t.name} (needs approval)" if t.options.dangerous else t.name for t in served]
+        names = [f"{t.name} (needs approval)" if t.needs_approval else t.name for t in served]
         yield "ok", f"MCP server {server}: {', '.join(names)}"
     for tool in tools:
         if missing := [need.rpartition(":") for need in tool.missing_requirements()]:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hermes_core.events import Notice
+from hermes_core.guard.consent import Approve
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
 from hermes_core.terminal.flags import add_flag, add_tool_flags, positive_number
-from hermes_core.tools.dispatch import Approve
 from hermes_fc.evaluation.journal import writing
 from hermes_fc.evaluation.recording import Recording
 from hermes_fc.evaluation.runner import Runner
@@ -30,7 +30,13 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     add("--sandbox", action="append", default=[], type=Path, metavar="PATH", help=about)
     about = "let tasks change real things; they then run one at a time"
     add_flag(parser, "in_place", action="store_true", help=about)
-    add("--allow", action="append", default=[], metavar="TOOL", help="run this tool unasked")
+    add(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="TOOL",
+        help="run this tool unasked; patterns such as '*' work",
+    )
     add(
         "--concurrency",
         type=positive_number,
@@ -55,7 +61,7 @@ def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> 
     bar = progress.add_task("Running", total=total, visible=bool(total))  # `tune` may run no task.
     reused = 0
 
-    def approve(call: ToolCall) -> bool | None:
+    def approve(call: ToolCall) -> object:
         if (flags.concurrency or 1) > 1:
             return False
         progress.stop()

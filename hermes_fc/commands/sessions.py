@@ -55,6 +55,8 @@ def _list(database: Database, flags: argparse.Namespace) -> None:
             "started (UTC)": _to_the_minute(row["started"]),
             "status": row["status"] or "unfinished",
             "calls": row["calls"],
+            # Earlier releases did not record which tools may write.
+            **{name: "?" if row["unmarked"] else row[name] for name in ("reads", "writes")},
             "query": " ".join((row["query"] or "").split())[:70],
         }
         for row in sessions.list_sessions(database, flags.limit)

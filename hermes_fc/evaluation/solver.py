@@ -61,6 +61,8 @@ class _Turns:
             calls=[call for turn in self.results for call in turn.calls],
             warnings=[warning for turn in self.results for warning in turn.warnings],
             usage=sum((turn.usage for turn in self.results), Usage()),
+            reads=sum(turn.reads for turn in self.results),
+            writes=sum(turn.writes for turn in self.results),
         )
 
 
@@ -191,6 +193,7 @@ class Solver:
         key = (
             box.source(task),
             bool(task.then),
+            task.dry_run,
             frozenset(tools.read_only),
             frozenset(tools.by_name),
         )
@@ -199,8 +202,10 @@ class Solver:
                 options = self._options()
                 if task.then:  # A later turn is read from the record, so that cannot be in memory.
                     options["db"] = Path(self._folder.name, "sessions.db")
-                own = [*tools.by_name.values()]
-                self._agents[key] = Agent(tools=own, approve=box.may_run, **options)
+                own, consent = [*tools.by_name.values()], tools.consent
+                self._agents[key] = Agent(
+                    tools=own, allow=consent.allowed, approve=consent.approve, **options
+                )
             examples = self._prompter.examples_for(task.query, box.schemas(task))
             if needed := {(key, example.query) for example in examples} - self._worked_out:
                 with box.open(task, self._cell.settings.read_only) as spare:

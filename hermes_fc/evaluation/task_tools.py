@@ -7,10 +7,11 @@ from hermes_core.errors import UsageError
 from hermes_core.events import ignore
 from hermes_core.fewshot.worked_tasks import ExpectedCall, Question
 from hermes_core.files.wording import say
+from hermes_core.guard.consent import Consent
 from hermes_core.messages import JsonObject, ToolCall, to_json
 from hermes_core.results import CallOutcome
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.dispatch import Approve, Dispatcher
+from hermes_core.tools.dispatch import Dispatcher
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.sandbox.environment import Environment
 from hermes_fc.evaluation.scoring.state import State, failed_checks
@@ -20,11 +21,12 @@ from hermes_fc.evaluation.tasks import Task
 class TaskTools:
     """`note` must hear of each call as it ends, to tell which call changed what."""
 
-    def __init__(self, environment: Environment, tools: Sequence[Tool], approve: Approve) -> None:
+    def __init__(self, environment: Environment, tools: Sequence[Tool], consent: Consent) -> None:
         self.environment, self.by_name = environment, {tool.name: tool for tool in tools}
         self.read_only = {tool.name for tool in tools if tool.options.read_only}
         self.may_write = self.by_name.keys() - self.read_only
-        self._dispatcher = Dispatcher(self.by_name, sys.maxsize, approve, ignore)
+        self._dispatcher = Dispatcher(self.by_name, sys.maxsize, consent, ignore)
+        self.consent = consent
         self._changes: list[Change] = []
         self._effects: list[tuple[CallOutcome, set[Change]]] = []
 

@@ -12,12 +12,12 @@ from typing import Any
 
 from hermes_core.errors import ToolError, UsageError
 from hermes_core.events import Listener, Notice, ignore
+from hermes_core.guard.consent import NOBODY_TO_ASK, Approve, Consent, Decision
 from hermes_core.messages import JsonObject, ToolCall
 from hermes_core.results import Result
 from hermes_core.structured.schema import read_schema
 from hermes_core.tools.definition import Tool
-from hermes_core.tools.dispatch import Approve, Decision
-from hermes_core.tools.loading import select_tools
+from hermes_core.tools.loading import as_patterns, matches, select_tools
 from hermes_fc.evaluation.bfcl_multi_turn import Scenario
 from hermes_fc.evaluation.journal import digest, file_digest
 from hermes_fc.evaluation.recording import Recording
@@ -38,7 +38,7 @@ class ToolFactory:
 
 
 class Toolbox:
-    """`approve` is asked about the dangerous tools that are not `allowed`.
+    """`approve` is asked about the dangerous tools and MCP writes that are not `allowed`.
 
     `tools`, `schema` and `scorer` are a program's objects, for the tasks that name no file.
     """
@@ -54,16 +54,31 @@ class Toolbox:
         isolation: Isolation | None = None,
     ) -> None:
         self.isolation = isolation or Isolation()
-        self.allowed, self.approve, self.recording = sorted(allowed), approve, recording
+        self.allowed, self.approve, self.recording = (
+            sorted(as_patterns(allowed)),
+            approve,
+            recording,
+        )
         self._packed_tools, self._schema, self.scorer = _packed(tools), schema, scorer
         self.has_objects, self._read_schema = any((tools, schema, scorer)), cache(read_schema)
         self._sources: dict[object, ToolSource] = {}
         self._identity, self._lock = cache(self._identity_of), threading.Lock()
 
-    def may_run(self, call: ToolCall) -> Decision:
-        if call.doubt:  # A score must not rest on what a person says to the guard.
-            return None
-        return call.name in self.allowed or self.approve(call)
+    def _consent(self, task: Task, tools: Sequence[Tool]) -> Consent:
+        """A function runs unasked, since it is watched, and so does a tool that only pretends."""
+
+        def approve(call: ToolCall) -> Decision:
+            if call.doubt:  # A score must not rest on what a person says to the guard.
+                return (bool(task.scenario) and not call.untraced) or None  # BFCL repeats calls.
+            answer = self.approve(call)
+            return answer is not NOBODY_TO_ASK and answer
+
+        pretend = [tool for tool in tools if task.dry_run and not tool.options.read_only]
+        unasked = [t for t in tools if t in pretend or self.allows(t)]
+        return Consent([tool.name for tool in unasked], approve)
+
+    def allows(self, tool: Tool) -> bool:
+        return not tool.needs_approval or matches(tool, self.allowed)
 
     def source(self, task: Task) -> ToolSource:
         """Where the task's tools come from. It is empty if they are schemas or BFCL's classes."""
@@ -88,14 +103,14 @@ class Toolbox:
                 tools = self.recording.wrap(tools, task.tool_files)
             if task.dry_run:
                 tools = [tool if tool.options.read_only else _pretending(tool) for tool in tools]
-            yield TaskTools(environment, tools, self.may_run)
+            yield TaskTools(environment, tools, self._consent(task, tools))
 
     def solve(self, task: Task, read_only: Sequence[str]) -> list[State]:
         """Check that the task can run safely, and run its solution on a copy of its own."""
         source, is_replay = self.source(task), self.recording and not self.recording.may_run
         is_served = source.servers and not (task.dry_run or is_replay)
         for tool in self._marked(source.tools, task, read_only) if is_served else ():
-            if tool.server and not tool.options.read_only and tool.name in self.allowed:
+            if tool.server and not tool.options.read_only and self.allows(tool):
                 source.check_server_may_write(tool)
         if not task.has_state:
             return []

@@ -13,6 +13,7 @@ from hermes_core.errors import UsageError
 from hermes_core.messages import JsonObject, Message, ToolCall, ToolResult
 from hermes_core.parser.literals import json_or_text
 from hermes_core.protocol import Constraint, Mode
+from hermes_core.tools.failures import given_result
 from hermes_core.tools.loading import read_tool_schemas
 from hermes_core.tools.schemas import read_schema_data
 from hermes_core.wire.openai import TOOL_CHOICES, HistoryBuilder
@@ -63,7 +64,7 @@ def reading_history(parameter: str) -> Iterator[HistoryBuilder]:
     """An empty history to fill. A fault in it is reported against this parameter of the request."""
 
     def read_result(call: ToolCall, text: str) -> ToolResult:
-        result = ToolResult.returned(call, json_or_text(text))
+        result = given_result(call, json_or_text(text))
         return replace(result, status="error") if _FAILURE.search(text) else result
 
     try:

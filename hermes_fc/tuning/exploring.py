@@ -1,7 +1,7 @@
 """Exploring the read-only tools, and choosing opening calls from what they return."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 
 from hermes_core.backends.local import batch_width
@@ -10,12 +10,20 @@ from hermes_core.files.yaml_files import YamlFile
 from hermes_core.limits import MAX_OPENING_CHARS
 from hermes_core.loop.opening import as_open_with
 from hermes_core.loop.threads import Workers
-from hermes_core.messages import JsonObject, ToolCall, ToolResult, field_name, leaves, to_json
+from hermes_core.messages import (
+    JsonObject,
+    ToolCall,
+    ToolResult,
+    field_name,
+    is_empty,
+    leaves,
+    to_json,
+)
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import ModelSettings, Settings
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.secrets import masked, shows_a_secret
-from hermes_core.tools.values import is_empty, shorten
+from hermes_core.tools.values import shorten
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.tuning.trials import OutOfTimeError, Trials
 from jsonmode import InvalidJsonError, generate_json
@@ -41,11 +49,10 @@ def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[To
     return opening
 
 
-def look_around_tools(tools: Mapping[str, Tool], allowed: Collection[str]) -> list[Tool]:
+def look_around_tools(tools: Mapping[str, Tool], allows: Callable[[Tool], bool]) -> list[Tool]:
     """Those that change nothing and need nobody's attention, with the fewest parameters first."""
     found = [t for t in tools.values() if t.options.read_only and not t.options.interactive]
-    found = [tool for tool in found if not tool.options.dangerous or tool.name in allowed]
-    return sorted(found, key=lambda tool: len(_required(tool)))
+    return sorted(filter(allows, found), key=lambda tool: len(_required(tool)))
 
 
 def _explore(trials: Trials, task: Task) -> list[ToolResult]:
@@ -63,7 +70,7 @@ def _explore(trials: Trials, task: Task) -> list[ToolResult]:
                     results.append(result)
             return [result.content for result in results[start:]]
 
-        readers = look_around_tools(tools.tools, trials.runner.toolbox.allowed)
+        readers = look_around_tools(tools.tools, trials.runner.toolbox.allows)
         asking = [tool for tool in readers if _required(tool)][:_MOST_TOOLS]
         latest = run([ToolCall(tool.name, {}) for tool in readers if not _required(tool)])
         # The instructions may give what every tool needs, such as a repository's path.

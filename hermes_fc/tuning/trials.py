@@ -78,7 +78,7 @@ class Trials:
         with box.open(task, settings.read_only) as tools:
             chosen = select_tools([*tools.by_name.values()], settings.only_tools)
             by_name = {tool.name: tool for tool in chosen}
-            yield Dispatcher(by_name, settings.max_result_chars, box.may_run, ignore)
+            yield Dispatcher(by_name, settings.max_result_chars, tools.consent, ignore)
 
     def tell(self, text: str, *, is_warning: bool = False) -> None:
         self.runner.emit(Notice(text, is_warning))

@@ -68,7 +68,7 @@ def tune_on_tools(
     box = trials.runner.toolbox
     box.isolation = replace(box.isolation, runs_hook=False)
     with trials.tools(template) as tools:
-        if not look_around_tools(tools.tools, box.allowed):
+        if not look_around_tools(tools.tools, box.allows):
             raise UsageError(
                 "no tool is marked read-only, so none was called. Mark those that change nothing "
                 "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"

@@ -79,9 +79,7 @@ def _tool(connection: Connection, listed: JsonObject) -> Tool:
     server, hints = connection.server, listed.get("annotations")
     is_marked = isinstance(hints, dict) and hints.get("readOnlyHint") is True
     is_read_only = is_marked or listed.get("name") in server.read_only_tools
-    options = ToolOptions(
-        dangerous=not is_read_only, read_only=is_read_only, timeout=server.tool_timeout_sec
-    )
+    options = ToolOptions(read_only=is_read_only, timeout=server.tool_timeout_sec)
     schema = without_secrets(listed, server.secrets) | {"name": listed.get("name")}
     handler = partial(_call, connection, schema["name"])
     tool = tool_from_schema(schema, handler, f"MCP server {connection.name}", options)
