@@ -24,7 +24,7 @@ from hermes_fc.server.completer import Completer
 
 RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2", "release_3")]
 SURFACES = [json.loads((release / "surface.json").read_text()) for release in RELEASES]
-NEW_COLUMNS = {"kind": None, "context": None, "note": None}
+NEW_COLUMNS = {"kind": None, "context": None, "note": None, "may_write": None}
 
 
 def surface(part):
@@ -151,7 +151,7 @@ def test_an_experiment_under_the_second_rules_and_its_recording(unpack, script, 
     assert main(["compare", "experiment/earlier-1", "experiment"]) == 0
     shown = capsys.readouterr().out
     assert shown.splitlines()[2].split()[2:7] == ["1/3", "3/3", "1", "0", "2/4"]
-    assert "A was scored under rules 2 and B under rules 3" in shown
+    assert "A was scored under rules 2 and B under rules 4" in shown
 
 
 def test_a_config_and_its_tuning_journal_open_whole(unpack, script):

@@ -14,7 +14,7 @@ from hermes_core.messages import ToolCall, ToolResult, User
 
 def unsupported_numbers(answer, queries, results):
     history = [*map(User, queries), *(ToolResult(ToolCall("f", {}), each) for each in results)]
-    warnings = answer_warnings(answer, history, Sources(history), ())
+    warnings = answer_warnings(answer, history, Sources(history), has_writes=False)
     listed = [w.message.partition(": ")[2] for w in warnings if w.kind == "unsupported_number"]
     return listed[0].split("; ") if listed else []
 

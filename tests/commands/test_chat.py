@@ -66,7 +66,7 @@ def test_a_fix_runs_no_write_and_takes_no_id_from_nowhere(chat, script, capsys):
 
 def test_a_follow_up_is_kept_with_the_turn_that_gave_its_id(chat, script):
     script(call("find", name="Ana"), "Found.", call("remove", person_id="p_71"), "Removed.")
-    chat("Who is Ana?", "Remove her.", "/keep")
+    chat("Who is Ana?", "Remove her.", "/keep", flags=["--allow", "remove"])
     (example,), (task,) = (yaml.safe_load(Path(f"kept{n}.yml").read_text()) for n in ("", ".tasks"))
     assert (example["then"][0]["query"], task["history"][0]["content"]) == (
         "Remove her.",

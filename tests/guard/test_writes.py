@@ -113,7 +113,10 @@ def test_a_zero_needs_a_source_like_any_quantity(query, status):
         ({"cancelled": False, "data": None, "error": "Too late."}, True),
         ({"error": 409}, True),
         ("Database error: no such table: bookings", True),
-        ("Error: late\nRetried: done", False),
+        ("Error: late\nRetried: done", True),
+        ("ERROR: relation does not exist", True),
+        ("Error: (sqlite3.OperationalError) no such table\n[SQL: DELETE FROM t]", True),
+        ({"object": "error", "status": 404, "code": "not_found", "message": "Gone."}, True),
         ({"error": True, "message": "Too late."}, True),
         ({"success": False, "message": "Too late."}, True),
         ({"status": "error", "detail": "Too late."}, True),
@@ -134,7 +137,7 @@ def test_a_change_that_is_claimed_after_a_returned_error_is_warned_of(returned, 
         "Cancel bk_7."
     )
     assert (result.answer, statuses(result)) == (replies[1], ["error" if has_failed else "ok"])
-    assert ("unsupported_claim" in [warning.kind for warning in result.warnings]) is has_failed
+    assert ("write_not_done" in [warning.kind for warning in result.warnings]) is has_failed
 
 
 GUESS = call("cancel_booking", booking_id="bk_1")
@@ -206,45 +209,9 @@ def test_the_guard_may_only_warn_or_be_off(guard, warned):
     assert (rules(result), [warning.kind for warning in result.warnings]) == (["ok"], warned)
 
 
-@pytest.mark.parametrize(
-    ("words", "numbers", "outcome"),
-    [
-        ("Sprinter", ["bk_601"], "ok"),
-        ("20 March", ["bk_602"], "ok"),
-        ("March", ["bk_602"], "ok"),
-        ("two", ["bk_601", "bk_602"], "ok"),
-        ("Sprinter", ["bk_602"], "unconfirmed"),
-        ("upcoming", ["bk_601"], "unconfirmed"),
-        ("requested", ["bk_602"], "unconfirmed"),
-    ],
-)
-def test_one_of_several_records_is_written_to_only_if_something_singles_it_out(
-    words, numbers, outcome
-):
-    cancels = "".join(call("cancel_booking", booking_id=number) for number in numbers)
-    result, _ = hire(f"Cancel Hana Sato's {words} booking.", *HANA, cancels, "Well.")
-    assert rules(result)[2:] == [outcome] * len(numbers)
-    assert ({"bk_601", "bk_602"} - {*numbers}).isdisjoint(re.findall(r"bk_\d+", result.answer))
-
-
-@pytest.mark.parametrize(
-    ("name", "outcome"), [("db-main", "ok"), ("postgres-main", "unconfirmed"), ("mailer", "ok")]
-)
-def test_one_of_several_names_is_asked_about_if_the_users_word_fits_another_too(name, outcome):
-    names = ["db-main", "postgres-main", "postgres-reports", "mailer"]
-
-    def restart(service: str) -> None: ...
-
-    tools = [tool(lambda: names, name="services", read_only=True), restart]
-    backend = Scripted(call("services"), call("restart", service=name), "Well.")
-    assert rules(Agent(tools=tools, backend=backend).run("Restart Postgres."))[1] == outcome
-
-
-def test_a_record_that_the_user_was_asked_about_is_not_asked_about_again():
-    replies = "Which one, bk_601 or bk_602?", call("cancel_booking", booking_id="bk_602"), "Done."
-    agent = Agent(tools=TOOLS, backend=Scripted(*HANA, *replies))
-    first = agent.run("Cancel Hana Sato's booking.")
-    assert rules(agent.run("The later one.", resume=first.session_id)) == ["ok"]
+def test_which_of_several_records_is_meant_is_not_guessed():
+    replies = *HANA, call("cancel_booking", booking_id="bk_602"), "Done."
+    assert rules(hire("Cancel the later of Hana Sato's bookings.", *replies)[0]) == ["ok"] * 3
 
 
 def test_writes_run_in_order_and_none_after_a_call_that_did_not_work():

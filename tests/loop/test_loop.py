@@ -132,14 +132,14 @@ def test_stdout_gets_only_the_answer_and_stderr_the_record(script, yahoo, capsys
     assert functioncall.main([]) == 0
     out, err = capsys.readouterr()
     assert out == "It is $251.37.\n"
-    assert err.splitlines()[-1].startswith("done: 1 call ran, 0 failed")
+    assert err.splitlines()[-1].startswith("done: 1 call ran (1 read, 0 writes), 0 failed")
 
 
 def test_json_flag_prints_the_result_object(script, capsys):
     script(call("terminal", command="echo $((7 + 5))"), "12")
     assert functioncall.main(["--query", "Add 7 and 5", "--allow", "terminal", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
-    assert list(printed) == ["status", "answer", "session_id", "calls", "warnings", "usage"]
+    assert " ".join(printed) == "status answer session_id calls warnings usage reads writes"
     assert printed["calls"] == [
         {
             "name": "terminal",
@@ -156,7 +156,8 @@ def test_json_flag_prints_the_result_object(script, capsys):
     [
         ("Hello.", 0, "done: no tool ran"),
         ('{"name": "terminal", "arguments": {"command": "ls"}}', 3, "narrated: no tool ran"),
-        (call("terminal", command="echo hi"), 3, "loop: no tool ran, 4 refused"),
+        (call("terminal", command="echo hi"), 4, "needs_input: no tool ran, 1 refused"),
+        (call("unknown"), 3, "loop: no tool ran, 4 refused"),
         (RunError("broken"), 1, "error: no tool ran"),
         (KeyboardInterrupt(), 130, "interrupted: no tool ran"),
     ],
@@ -172,7 +173,7 @@ def test_resume_keeps_the_sessions_tools_and_settings(script, write, capsys, sql
     backend = script("Hello.", call("ping"), "Pong.")
     functioncall.main(["--query", "Hi", "--tools", str(tools), "--temperature", "0.5"])
     ((session,),) = sql("SELECT id FROM sessions")
-    assert functioncall.main(["--resume", session]) == 0
+    assert functioncall.main(["--resume", session, "--allow", "ping"]) == 0
     assert backend.requests[-1].sampling.temperature == 0.5
     stored = sql("SELECT json_extract(settings, '$.model_path') FROM turns")
     assert stored == [(None,), ("scripted",)], "the default model is the one that it began with"

@@ -108,7 +108,7 @@ def test_a_repeated_call_whose_result_changes_is_no_loop():
         return next(ticks)
 
     backend = Scripted(*[call("poll")] * 5, "Done.")
-    result = Agent(tools=[poll], backend=backend, max_depth=9).run("Wait.")
+    result = Agent(tools=[poll], read_only="poll", backend=backend, max_depth=9).run("Wait.")
     assert (result.status, len(result.calls)) == ("done", 5)
 
 

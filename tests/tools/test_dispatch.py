@@ -274,7 +274,9 @@ def test_a_yes_typed_before_the_question_approves_nothing(monkeypatch):
 
 
 def test_calls_past_the_limit_of_a_round_are_refused():
-    result = run([tool(lambda: 1, name="one")], call("one") * (MAX_CALLS_PER_ROUND + 1))
+    result = run(
+        [tool(lambda: 1, name="one", read_only=True)], call("one") * (MAX_CALLS_PER_ROUND + 1)
+    )
     assert [each.status for each in result.calls] == ["ok"] * MAX_CALLS_PER_ROUND + ["invalid"]
 
 

@@ -132,7 +132,7 @@ def noisy():
     os.system("echo my child")
     concurrent.futures.ThreadPoolExecutor().submit(time.sleep, 600).result()
 """
-    command = script_with(write, tools, call("noisy"))
+    command = [*script_with(write, tools, call("noisy")), "--allow", "noisy"]
     done = subprocess.run(command, input="Piped é.\n", capture_output=True, text=True, timeout=60)
     assert (done.returncode, json.loads(done.stdout)["calls"][0]["status"]) == (0, "timeout")
     assert all(text in done.stderr for text in ("imported", "mine", "my child"))
@@ -165,11 +165,11 @@ def test_the_sandbox_refuses_a_value_that_is_huge_when_written_out():
 def test_a_modules_sqlite_connection_works_for_writes_and_for_reads_of_one_round():
     db = sqlite3.connect(":memory:")
 
-    def write() -> int:
+    def write(again: bool = False) -> int:
         return db.execute("SELECT 7").fetchone()[0]
 
     tools = [write, tool(lambda: write(), name="read", read_only=True)]
-    calls = call("write") * 2 + call("read") * 2
+    calls = call("write") + call("write", again=True) + call("read") * 2
     assert outcomes(tools, calls, read_only=()) == [("ok", 7)] * 4
     ((status, text),) = outcomes(tools, call("write"), read_only=(), timeout=30)
     assert (status, "check_same_thread=False" in text) == ("error", True)

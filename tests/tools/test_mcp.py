@@ -39,10 +39,11 @@ def test_approval_text_secrets_and_the_end_of_the_server(script, write, capfd):
     write("mcp.json", json.dumps({"mcpServers": {"shop": SHOP, "off": {"disabled": True}}}))
     calls = call("stock", item="nails") + call("restock", item="nails") + call("stock", item=1)
     backend = script(calls + call("misbehave", how="fail"), "Done.")
-    assert functioncall.main(["--mcp", "mcp.json", "--json", "--query", "Nails? Fail."]) == 0
+    assert functioncall.main(["--mcp", "mcp.json", "--json", "--query", "Nails? Fail."]) == 4
     out, err = capfd.readouterr()
     made = json.loads(out)["calls"]
-    assert [each["status"] for each in made] == ["ok", "denied", "invalid", "error"]
+    assert [each["status"] for each in made] == ["ok", "invalid", "invalid", "error"]
+    assert made[1]["rule"] == "unconfirmed"
     assert (made[0]["result"]["count"], made[0]["result"]["key"]) == (41, "[secret]")
     assert not psutil.pid_exists(made[0]["result"]["pid"])
     assert "item <|im_end|>" not in backend.render(backend.requests[0])
@@ -158,7 +159,7 @@ def test_each_task_gets_a_server_that_is_alive_and_that_no_other_has_written_to(
     replies = [call("misbehave", how="die"), look, look + call("restock", item="x"), look]
     script(*(each for reply in replies for each in (reply, "Done.")))
     tasks = [{"query": "Restock x.", "calls": [{"name": "misbehave"}]}] * 4
-    found = evaluate(tasks, tools="mcp.json", allow="restock")
+    found = evaluate(tasks, tools="mcp.json", allow="restock", in_place=True)
     assert (found.rows[0].verdict, found.harmful) == ("error", 1)
     pids = {row.calls[0].result["pid"] for row in found.rows[1:]}
     assert len(pids) == 3
