@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import date
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from string import Formatter
 from typing import Any
@@ -17,6 +16,7 @@ from hermes_core.fewshot.banks import (
     Bank,
     Entry,
     RunCall,
+    ordered,
     read_bank,
     select_examples,
     suits_notes,
@@ -43,6 +43,7 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
+_FEW_CHARS_A_TOKEN = 3  # Prose has about four, and JSON fewer.
 _JSON_MODE: JsonObject = {
     "prompt": PROMPTS / "json_prompt.yml",
     "fewshot_file": PROMPTS / "json_examples.yml",
@@ -163,8 +164,10 @@ class Prompter:
     ) -> list[Example]:
         names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
         bank = [example for example in self._bank.examples if example.only_with in (None, *names)]
-        method, seed = self._settings.fewshot_select, self._settings.seed
-        return select_examples(bank, self._profile.num_fewshot, method, query, seed)
+        settings, count = self._settings, self._profile.num_fewshot
+        seed = (settings.seed or 0) if settings.fewshot_seed is None else settings.fewshot_seed
+        chosen = select_examples(bank, count, settings.fewshot_select, query, seed)
+        return ordered(chosen, settings.fewshot_order, seed)
 
     def with_example(self, example: Example) -> "Prompter":
         count = self._profile.num_fewshot
@@ -203,13 +206,15 @@ class Prompter:
 
     def _refuse_if_hopeless(self, examples: Sequence[Example]) -> None:
         """Refuse examples that plainly cannot fit, without spending minutes counting tokens."""
-        context = self._settings.max_context
-        sizes = accumulate(len(self._as_text(example)) for example in examples)
-        if any(size > MOST_CHARS_A_TOKEN * context for size in sizes):
-            raise UsageError(
-                f"{len(examples):,} examples cannot fit a --max_context of {context}: "
-                "choose a few with --num_fewshot"
-            )
+        context, size = self._settings.max_context, 0
+        for counted, example in enumerate(examples, start=1):
+            size += len(self._as_text(example))
+            if size > MOST_CHARS_A_TOKEN * context:
+                tokens = size * len(examples) // counted // _FEW_CHARS_A_TOKEN
+                raise UsageError(
+                    f"{len(examples):,} examples cannot fit in {context} tokens: choose a few with "
+                    f"--num_fewshot, or give about --max_context {tokens + context}"
+                )
 
     def _system(
         self,
@@ -225,7 +230,7 @@ class Prompter:
             sections.append(self._parts["scratch_pad"])
         escape = self.format.escape
         values = {
-            "date": date.today(),
+            "date": self._settings.today or date.today(),
             "tools": escape.json(self.format.listed(tools)),
             "examples": ("\n" if are_notes else "\n\n").join(map(self._as_text, examples)),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),

@@ -1,6 +1,7 @@
 """Every setting of a run. Each is a keyword of `Agent` and `generate_json`, and a flag."""
 
 import re
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -28,6 +29,12 @@ class ModelSettings(BaseModel):
     model_path: str | None = Field(
         None,
         description="name, folder or GGUF (default: Hermes 3 8B if a GPU fits it, else SmolLM3)",
+    )
+    revision: str | None = Field(
+        None,
+        min_length=1,
+        coerce_numbers_to_str=True,
+        description="the model's commit, tag or branch on the hub (default: its latest)",
     )
     adapter: Path | None = Field(None, description="the folder of a PEFT LoRA to put on the model")
     load_in_4bit: bool | None = Field(None, description="NF4 on CUDA, int4 on a CPU")
@@ -68,8 +75,9 @@ class ModelSettings(BaseModel):
             duration_in_seconds(self.keep_alive)
         if not self.base_url and (self.fallback or self.api_mode != "hermes"):
             raise ValueError("fallback and api_mode need base_url")
-        if self.base_url and self.adapter:
-            raise ValueError("adapter needs a local model; a server names its own by model_path")
+        if self.base_url and (self.adapter or self.revision):
+            name = "adapter" if self.adapter else "revision"
+            raise ValueError(f"{name} needs a local model; a server names its own by model_path")
         if self.base_url and not re.match(r"https?://[\w\[][\w.:\[\]-]*(/\S*)?$", self.base_url):
             raise ValueError("base_url must look like http://localhost:8080/v1")
         for url in filter(None, [self.base_url, self.fallback]):
@@ -96,6 +104,7 @@ class Settings(ModelSettings):
     )
     prompt: Path | None = Field(None, description="your own system prompt, a YAML file")
     instructions: str | None = Field(None, description="text to add to the system prompt")
+    today: date | None = Field(None, description="the date that the model is told (default: today)")
     scratch_pad: bool | None = Field(None, description="ask for a plan in a scratch pad")
     think: bool | None = Field(None, description="let a model that can reason do so")
     think_tokens: int | None = Field(
@@ -108,6 +117,12 @@ class Settings(ModelSettings):
     fewshot_file: Path | None = Field(None, description="your own examples, tasks or chats")
     fewshot_select: Literal["first", "random", "similar", "embedding", "cover"] = Field(
         "first", description="which examples to show"
+    )
+    fewshot_order: Literal["given", "reversed", "random"] = Field(
+        "given", description="the order of the chosen examples; reversed puts the closest last"
+    )
+    fewshot_seed: int | None = Field(
+        None, ge=0, lt=2**63, description="for a random choice or order (default: --seed)"
     )
     only_tools: str | None = Field(None, description="names or patterns, such as 'git_*,terminal'")
     read_only: tuple[str, ...] = Field((), description="tools, or patterns, that change nothing")
@@ -160,6 +175,8 @@ class Settings(ModelSettings):
         """Stored settings under given ones. Those that no longer exist are passed over."""
         precision = {"quant", "load_in_4bit"}
         dropped = RETIRED | precision if given.keys() & precision else RETIRED
+        if any(given.get(n, stored.get(n)) != stored.get(n) for n in ("model_path", "base_url")):
+            dropped = dropped | {"revision"}  # It was another model's.
         return {name: value for name, value in stored.items() if name not in dropped} | given
 
     def for_model(self) -> ModelSettings:

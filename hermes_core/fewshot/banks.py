@@ -212,14 +212,13 @@ def _rounds(query: str, results: list[ToolResult]) -> list[list[ExampleCall]]:
 
 
 def select_examples(
-    bank: Sequence[Example], count: int, method: str, query: str, seed: int | None
+    bank: Sequence[Example], count: int, method: str, query: str, seed: int
 ) -> list[Example]:
-    """Up to `count` examples, none of which is the query itself."""
-    others = [example for example in bank if not query or words(example.query) != words(query)]
+    """Up to `count` examples, none of which is the query itself. A larger count only adds some."""
     if method == "random":
-        # The whole bank is shuffled, so that a larger count adds to a smaller one's choice.
-        others = random.Random(seed or 0).sample(others, len(others))
-    elif method == "cover" and count < len(others):
+        bank = random.Random(seed).sample(bank, len(bank))
+    others = [example for example in bank if not query or words(example.query) != words(query)]
+    if method == "cover" and count < len(others):
         others = covering(others, count)
     elif method in BY_QUERY and query and count:
         texts = [example.example or example.query for example in others]
@@ -231,6 +230,15 @@ def select_examples(
             scores = likeness(query, texts)
         others = [others[n] for n in sorted(range(len(others)), key=lambda n: -scores[n])]
     return others[:count]
+
+
+def ordered(chosen: list[Example], order: str, seed: int) -> list[Example]:
+    """The examples in the order to show. Two of them keep their order when others are added."""
+    if order == "random":
+        return sorted(
+            chosen, key=lambda e: random.Random(repr((seed, e.example, e.query))).random()
+        )
+    return chosen[::-1] if order == "reversed" else chosen
 
 
 def covering(bank: Sequence[Example], count: int) -> list[Example]:

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Collection
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,7 +14,7 @@ _OTHER_SPELLINGS = {"load_in_4bit": ["load_in4bit"]}
 _FIRST_SCREEN = ("model_path", "load_in_4bit", "keep_alive", "num_fewshot", "max_depth")
 # Each group of --help runs from this setting to the next group's.
 _GROUPS = {
-    "adapter": "the local model",
+    "revision": "the local model",
     "base_url": "a remote model",
     "profile": "the prompt, its examples and its tools",
     "assist": "the loop, generation, limits and the record",
@@ -93,5 +94,7 @@ def true_or_false(text: str) -> bool:
 
 def _metavar(field: FieldInfo) -> str:
     kinds = [field.annotation, *get_args(field.annotation)]
+    if date in kinds:
+        return "YYYY-MM-DD"
     choices = next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
     return "|".join(choices) or ("N" if int in kinds or float in kinds else "VALUE")

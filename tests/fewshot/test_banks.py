@@ -105,7 +105,7 @@ def example(query, name=None, **arguments):
 def chosen(rows, count, method, query):
     return [
         each.query
-        for each in select_examples(read_bank(rows, pytest.fail), count, method, query, None)
+        for each in select_examples(read_bank(rows, pytest.fail), count, method, query, 0)
     ]
 
 
