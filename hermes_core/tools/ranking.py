@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log
 
+from hermes_core.matching.text import SPACED
 from hermes_core.messages import JsonObject, to_json
 
 _STEM_CHARS = 5
@@ -38,7 +39,8 @@ def shared_words(query: str, texts: Sequence[str]) -> list[float]:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    """In a script that has no spaces, such as Chinese, each character counts as a word."""
+    return re.findall(rf"{SPACED}+|\w", text.casefold())
 
 
 def stem(word: str) -> str:
@@ -55,6 +57,6 @@ def _parameters(function: JsonObject) -> str:
 
 
 def _stems(text: str) -> str:
-    """The text's stems. snake_case, camelCase, Chinese and Japanese are first split into words."""
-    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?<=[\u3040-\u9fff])|(?=[\u3040-\u9fff])", " ", text)
+    """The text's stems. snake_case and camelCase are first split into words."""
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", text)
     return " ".join(map(stem, words(apart)))
