@@ -18,6 +18,7 @@ from hermes_core.fewshot.worked_tasks import Question, WrittenTask, read_cells
 from hermes_core.files.config import config_examples
 from hermes_core.files.rows import read_rows, tidied, validated
 from hermes_core.files.wording import say
+from hermes_core.matching.text import plain
 from hermes_core.messages import Assistant, JsonObject, ToolCall, ToolResult, to_json
 from hermes_core.parser.completion import read_reply
 from hermes_core.tools.ranking import shared_words, words
@@ -214,10 +215,11 @@ def _rounds(query: str, results: list[ToolResult]) -> list[list[ExampleCall]]:
 def select_examples(
     bank: Sequence[Example], count: int, method: str, query: str, seed: int
 ) -> list[Example]:
-    """Up to `count` examples, none of which is the query itself. A larger count only adds some."""
+    """Up to `count` examples, none of which answers the query. A larger count only adds some."""
     if method == "random":
         bank = random.Random(seed).sample(bank, len(bank))
-    others = [example for example in bank if not query or words(example.query) != words(query)]
+    asked = _wording(query)
+    others = [e for e in bank if not query or all(_wording(t.query) != asked for t in e.turns)]
     if method == "cover" and count < len(others):
         others = covering(others, count)
     elif method in BY_QUERY and query and count:
@@ -230,6 +232,12 @@ def select_examples(
             scores = likeness(query, texts)
         others = [others[n] for n in sorted(range(len(others)), key=lambda n: -scores[n])]
     return others[:count]
+
+
+def _wording(query: str) -> list[str]:
+    """Its words and signs, without case, spacing or the punctuation that ends a clause."""
+    unpunctuated = re.sub(r"[,.!?;:]+(?!\S)|[\u3001\u3002\uff01\uff0c\uff1f]", " ", plain(query))
+    return re.findall(r"\w+|\S", unpunctuated.casefold())
 
 
 def ordered(chosen: list[Example], order: str, seed: int) -> list[Example]:

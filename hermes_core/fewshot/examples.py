@@ -78,6 +78,11 @@ class Example(Row):
                 turns[-1]["ends_at_calls"] = any(id(call) not in outcomes for call in calls)
         return cls.model_validate((turns[0] | {"then": turns[1:]}) if turns else {})
 
+    @property
+    def turns(self) -> list["Example"]:
+        """This exchange and each later one."""
+        return [self, *(turn for later in self.then for turn in later.turns)]
+
     def as_data(self) -> JsonObject:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 

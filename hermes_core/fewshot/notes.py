@@ -18,14 +18,14 @@ _MOST_FIELDS = 12
 def as_notes(example: Example) -> str:
     """A line for each turn. It gives the model no tag to imitate, and no result to copy."""
     found = origins(example)
-    return "\n".join(_line(turn, found) for turn in (example, *example.then))
+    return "\n".join(_line(turn, found) for turn in example.turns)
 
 
 def origins(example: Example) -> Origins:
     """Where each argument of the example's calls was to be read, if anywhere."""
     found: Origins = {}
     queries, results = list[str](), list[Any]()
-    for turn in (example, *example.then):
+    for turn in example.turns:
         queries.append(turn.query)
         for calls in turn.rounds:
             for call in calls:
@@ -103,7 +103,7 @@ def known_fields(
 ) -> dict[str, list[str]]:
     """The fields that each tool returns: those it declares, or else those seen in the examples."""
     seen = defaultdict[str, list[str]](list)
-    turns = [turn for example in examples for turn in (example, *example.then)]
+    turns = [turn for example in examples for turn in example.turns]
     for call in (call for turn in turns for calls in turn.rounds for call in calls):
         seen[call.name] += (field_name(path) for path, _ in leaves(call.result))
     return seen | {name: list(fields) for name, fields in declared.items() if fields}

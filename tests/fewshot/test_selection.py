@@ -85,3 +85,31 @@ def test_a_stored_revision_stays_with_its_model():
     assert Settings.overridden(stored, {"model_path": "org/two"}) == {"model_path": "org/two"}
     with pytest.raises(UsageError, match="revision needs a local model"):
         Settings.of({"revision": "v1", "base_url": "http://localhost:1/v1"})
+
+
+def asking(*queries):
+    return [{"query": query, "answer": "So."} for query in queries]
+
+
+@pytest.mark.parametrize(
+    ("query", "queries"),
+    [
+        ("我想取消酒店预订", ["北京明天天气怎么样", "请取消我的酒店预订"]),
+        ("ホテルの予約をやめたい", ["明日の天気は", "ホテルの予約を取り消して"]),
+        ("ยกเลิกการจองโรงแรม", ["พรุ่งนี้ฝนตกไหม", "ช่วยจองโรงแรมให้หน่อย"]),
+    ],
+)
+def test_similar_reads_scripts_that_have_no_spaces(query, queries):
+    assert shown(query, asking(*queries), num_fewshot=1, fewshot_select="similar") == queries[1:]
+
+
+def test_only_the_query_itself_is_left_out():
+    others = ["So, what is 12 + 5?", "So, what is -12 / 5?", "So, what is 12.5?"]
+    same = ["So, what is 12 / 5?", "so what is 12/5"]
+    assert shown(same[0], asking(*others, *same)) == others
+
+
+def test_an_example_whose_later_turn_is_the_query_is_left_out():
+    examples = asking("Who runs the mill?", "Who bakes?")
+    examples[0]["then"] = asking("Who runs the forge?")
+    assert shown("Who runs the forge?", examples) == ["Who bakes?"]
