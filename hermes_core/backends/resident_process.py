@@ -105,6 +105,12 @@ class Resident:
             if self._engine is None:
                 self._keep_seconds = 0  # A model that cannot be opened leaves nothing behind.
                 self._engine = import_engine()(settings, template)
+            elif commit := self._engine.checkpoint.commit:
+                name, loaded = self._engine.model_name, self._engine.checkpoint
+                if loaded.named(name, loaded.trust_remote_code, settings.revision).commit != commit:
+                    raise UsageError(
+                        f"{name} has changed on the hub since it was loaded: run hermes-fc stop"
+                    )
             if keep_seconds is not None:
                 self._keep_seconds = keep_seconds
         engine, own = self._engine, self._engine.tokenizer

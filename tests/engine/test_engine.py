@@ -17,7 +17,6 @@ from functioncall import Agent
 from hermes_core.engine.comparison import disagreements, run_ours
 from hermes_core.engine.disk_cache import PREFIXES, WEIGHTS
 from hermes_core.engine.runtime.scheduler import PASS_ROWS
-from hermes_core.engine.weights import hub
 from hermes_core.errors import UsageError
 from hermes_core.events import ignore
 from hermes_core.messages import Assistant, System, ToolCall, User
@@ -171,7 +170,7 @@ def test_unpacked_int4_weights_match_the_kernel_in_every_layout(capability):
 @pytest.mark.model
 def test_a_model_on_disk_needs_no_hub(monkeypatch):
     engine(SMALL_MODEL).load()
-    monkeypatch.setattr(hub, "hf_hub_download", pytest.fail)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert generate(engine(SMALL_MODEL), replace(ECHO, sampling=Sampling(1)))[0]
 
 

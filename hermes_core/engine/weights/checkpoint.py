@@ -33,8 +33,15 @@ _ELSEWHERE = "run it on a server and use --base_url"
 class Checkpoint:
     """A model on disk. If it is a `gguf` file, `folder` has only its config and tokenizer."""
 
-    def __init__(self, folder: Path, trust_remote_code: bool, gguf: Path | None = None) -> None:
-        self.folder, self.trust_remote_code, self.gguf = folder, trust_remote_code, gguf
+    def __init__(
+        self,
+        folder: Path,
+        trust_remote_code: bool,
+        gguf: Path | None = None,
+        commit: str | None = None,
+    ) -> None:
+        self.folder, self.trust_remote_code = folder, trust_remote_code
+        self.gguf, self.commit = gguf, commit
         self._config = self.config()
         kind = type(self._config)
         has_images = (
@@ -43,10 +50,18 @@ class Checkpoint:
         self.auto_class: Any = AutoModelForImageTextToText if has_images else AutoModelForCausalLM
 
     @classmethod
-    def named(cls, name: str, trust_remote_code: bool) -> Self:
-        if file := hub.gguf_file(name):
-            return cls(_gguf_description(file), trust_remote_code, file)
-        return cls(hub.model_folder(name), trust_remote_code)
+    def named(cls, name: str, trust_remote_code: bool, revision: str | None = None) -> Self:
+        if revision and Path(name).expanduser().exists():
+            raise UsageError(f"--revision is for a model on the hub, and {name} is on this disk")
+        file = hub.gguf_file(name, revision)
+        folder = _gguf_description(file) if file else hub.model_folder(name, revision)
+        return cls(folder, trust_remote_code, file, hub.commit_of(name, file or folder))
+
+    @property
+    def version(self) -> object:
+        """Tells one version of the model from another, even before its weights are fetched."""
+        files = [self.gguf] if self.gguf else self.folder.glob("*.*")
+        return self.commit or sorted((file.name, file.stat().st_mtime_ns) for file in files)
 
     def config(self) -> Any:
         """A fresh copy of the configuration, since a model changes the one that it is given."""

@@ -1,4 +1,4 @@
-"""Finding a model's files, with no request to the hub when they are already on disk.
+"""Finding a model's files: in a folder, on the hub, or in its cache if it is out of reach.
 
 Each file is fetched by its name, as transformers does it, since a mirror may have no listing.
 """
@@ -16,6 +16,7 @@ from huggingface_hub.errors import (
     HfHubHTTPError,
     HFValidationError,
     RepositoryNotFoundError,
+    RevisionNotFoundError,
 )
 
 from hermes_core.errors import RunError, UsageError, first_line
@@ -40,7 +41,7 @@ _LFS_POINTER = b"version https://git-lfs"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
-def gguf_file(name: str) -> Path | None:
+def gguf_file(name: str, revision: str | None = None) -> Path | None:
     """The file, if the name is that of one, or is REPOSITORY:FILE. Ollama's have no suffix."""
     if (path := Path(name).expanduser()).is_file():
         with path.open("rb") as file:
@@ -52,12 +53,12 @@ def gguf_file(name: str) -> Path | None:
     if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+):(.+)", name)):
         raise UsageError(f"there is no file {name}; name one on the hub as org/model:file.gguf")
     repository, file_name = found.groups()
-    if not (fetched := _cached(repository, file_name) or _download(repository, file_name)):
+    if not (fetched := _current(repository, file_name, revision)):
         raise UsageError(f"{repository} has no file {file_name}")
     return fetched
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, revision: str | None = None) -> Path:
     """The folder with the model's configuration and tokenizer. Its weights may be missing."""
     if (folder := Path(name).expanduser()).exists():
         if not (folder / "config.json").is_file():
@@ -67,8 +68,9 @@ def model_folder(name: str) -> Path:
                 f"{pointer} only points to its content: install Git LFS, and run git lfs pull"
             )
         return folder
-    if not (config := _cached(name, "config.json") or _download(name, "config.json")):
-        raise UsageError(f"there is no model or folder {name} with a config.json; check its name")
+    if not (config := _current(name, "config.json", revision)):
+        names = f"its name and --revision {revision}" if revision else "its name"
+        raise UsageError(f"there is no model or folder {name} with a config.json; check {names}")
     folder = config.parent
     if not (_has_tokenizer(folder) and _is_template_known(folder)):
         try:
@@ -112,11 +114,11 @@ def has_vocabulary(folder: Path) -> bool:
     return any(_VOCABULARY.fullmatch(file.name) for file in folder.iterdir())
 
 
-def revision(name: str, folder: Path) -> object:
-    """Tells one version of a model from another, even before its weights are fetched."""
-    if folder != Path(name).expanduser():
-        return folder.name
-    return sorted((file.name, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
+def commit_of(name: str, found: Path) -> str | None:
+    """The commit of the folder or file that was found for a name, if it came from the hub."""
+    if found == Path(name).expanduser():
+        return None
+    return next(each.name for each in (found, *found.parents) if each.parent.name == "snapshots")
 
 
 def fingerprint(folder: Path) -> list[tuple[str, int, int]]:
@@ -166,7 +168,7 @@ def _weight_files(folder: Path, kind: str) -> list[str]:
 def _fetch_small_files(name: str, folder: Path) -> None:
     listed: list[str] = []
     with suppress(Exception):  # Only a model with code or a tokenizer of its own needs the listing.
-        listed = [file.rfilename for file in model_info(name).siblings or ()]
+        listed = [file.rfilename for file in model_info(name, revision=folder.name).siblings or ()]
     own = [file for file in listed if re.fullmatch(rf"[^/]+\.py|{_VOCABULARY.pattern}", file)]
     for file in [*own, *_SMALL_FILES]:
         mark = _absence_mark(folder, file)
@@ -176,18 +178,20 @@ def _fetch_small_files(name: str, folder: Path) -> None:
                 mark.touch()
 
 
-def _cached(name: str, file: str) -> Path | None:
+def _current(name: str, file: str, revision: str | None) -> Path | None:
+    """The file as the hub has it now, or else as it was last fetched."""
     try:
-        path = try_to_load_from_cache(name, file)
-    except HFValidationError as error:
-        raise UsageError(f"{name} is neither a folder nor a model name like org/model") from error
-    return Path(path) if isinstance(path, str) else None
+        return _download(name, file, revision)
+    except RunError:  # The hub's client turns to its cache for most failures, but not a proxy's.
+        if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
+            return Path(cached)
+        raise
 
 
-def _download(name: str, file: str, commit: str | None = None) -> Path | None:
+def _download(name: str, file: str, revision: str | None) -> Path | None:
     """None if the model has no such file."""
     with _hub_errors(name, file):
-        return Path(hf_hub_download(name, file, revision=commit))
+        return Path(hf_hub_download(name, file, revision=revision))
     return None
 
 
@@ -206,8 +210,15 @@ def _hub_errors(name: str, file: str) -> Iterator[None]:
         yield
     except GatedRepoError as error:
         raise UsageError(f"{name} is gated: accept its terms, then run hf auth login") from error
-    except RepositoryNotFoundError as error:
-        raise UsageError(f"there is no model or folder {name}; check --model_path") from error
+    except RepositoryNotFoundError as error:  # The hub does not tell these two apart.
+        raise UsageError(
+            f"{name} is private, or there is no such model or folder: "
+            "log in with a token that may read it (hf auth login), or check --model_path"
+        ) from error
+    except RevisionNotFoundError as error:
+        raise UsageError(f"{name} has no such commit, tag or branch: check --revision") from error
+    except HFValidationError as error:
+        raise UsageError(f"{name} is neither a folder nor a model name like org/model") from error
     except Exception as error:  # The hub's client passes on its HTTP library's errors.
         # It also wraps a refusal in advice to check the connection.
         answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
@@ -219,3 +230,10 @@ def _hub_errors(name: str, file: str) -> Iterator[None]:
             ) from error
         if status != HTTPStatus.NOT_FOUND:
             raise RunError(f"cannot download {file} of {name}: {first_line(error)}") from error
+
+
+def revision(name: str, folder: Path) -> object:
+    """Tells one version of a model from another, even before its weights are fetched."""
+    if folder != Path(name).expanduser():
+        return folder.name
+    return sorted((file.name, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
