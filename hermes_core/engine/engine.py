@@ -24,7 +24,6 @@ from hermes_core.engine.runtime.sequence import Sequence, TokenCallback
 from hermes_core.engine.tokenizer import Tokenizer
 from hermes_core.engine.weights.adapter import Adapter
 from hermes_core.engine.weights.checkpoint import Checkpoint
-from hermes_core.engine.weights.hub import revision
 from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
 from hermes_core.protocol import Job, OutOfTokens, Piece
@@ -41,7 +40,7 @@ class Engine:
     def __init__(self, settings: ModelSettings, template: Path | None) -> None:
         self._settings, placement = settings, choose_placement(settings)
         self.checkpoint = checkpoint = Checkpoint.named(
-            placement.model_name, settings.trust_remote_code
+            placement.model_name, settings.trust_remote_code, settings.revision
         )
         self.placement, self.max_context = checkpoint.adapt(placement), checkpoint.max_context
         self.model_name, self.description = placement.model_name, str(self.placement)
@@ -55,8 +54,7 @@ class Engine:
         self.tokenizer = Tokenizer(checkpoint, template, settings.adapter)
         adapter = self._adapter and self._adapter.identity
         versions = [torch.__version__, transformers.__version__]
-        weights = revision(placement.model_name, checkpoint.folder)
-        self.identity = repr([self.description, weights, adapter, versions])
+        self.identity = repr([self.description, checkpoint.version, adapter, versions])
         architecture, is_on_a_card = checkpoint.architecture, placement.device.type == "cuda"
         self.fast_path = FastPath(placement, architecture, self.identity) if is_on_a_card else None
         if path := architecture if architecture.has_state else self.fast_path:

@@ -230,10 +230,3 @@ def _hub_errors(name: str, file: str) -> Iterator[None]:
             ) from error
         if status != HTTPStatus.NOT_FOUND:
             raise RunError(f"cannot download {file} of {name}: {first_line(error)}") from error
-
-
-def revision(name: str, folder: Path) -> object:
-    """Tells one version of a model from another, even before its weights are fetched."""
-    if folder != Path(name).expanduser():
-        return folder.name
-    return sorted((file.name, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
