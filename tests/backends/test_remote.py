@@ -274,9 +274,9 @@ def test_the_other_modes_pass_the_schema_on(server):
 @pytest.mark.parametrize(
     ("counts", "status"),
     [
-        ([2048], "error"),
-        ([2051], "error"),  # Ollama's cut with a context of 4,096
-        ([2502], "error"),
+        ([2048, 2048], "error"),  # The second count is of the same prompt with more words.
+        ([2051, 2051], "error"),
+        ([2502, 2502], "error"),
         ([4000, 4100], "done"),
         ([4000, 3645], "error"),
         ([0, 0], "done"),

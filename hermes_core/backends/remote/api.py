@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from hermes_core.errors import RefusedError, UnsupportedSettingError
 from hermes_core.events import Listener, Notice
@@ -107,6 +108,15 @@ class Api(ABC):
     @abstractmethod
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """The messages are ready to send: their text is escaped, and each result is text."""
+
+    def context(self) -> int | None:
+        """The tokens that the server holds for this model, if it tells."""
+        return None
+
+    @property
+    def may_cut(self) -> bool:
+        """The makers' own services refuse a prompt that is too long."""
+        return urlsplit(self._endpoint.url).hostname not in ("api.openai.com", "api.anthropic.com")
 
     def _send(self, create: Callable[..., Any], body: JsonObject, request: Request) -> Any:
         for workaround in self._learned:

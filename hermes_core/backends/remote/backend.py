@@ -4,7 +4,6 @@ import codecs
 import queue
 import re
 import threading
-from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 from weakref import WeakSet
 
 from hermes_core.backends.remote.api import Api, Endpoint
+from hermes_core.backends.remote.cuts import CutCheck
 from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import (
     RefusedError,
@@ -29,9 +29,6 @@ from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
 
 BYTES_PER_TOKEN = 3  # An estimate that errs on the safe side for English and JSON.
-_SMALLEST_CONTEXT = 1024
-_USUAL_CHARS_A_TOKEN, _MOST_CHARS_A_TOKEN, _KEPT_TOKENS = 4.5, 6, 8
-_REMEMBERED_PROMPTS = 256
 _KINDS: dict[str, Any] = {"system": System, "user": User, "assistant": Assistant}
 
 
@@ -46,8 +43,7 @@ class RemoteBackend:
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise UsageError(f"{endpoint.key_variable} holds a character that a key cannot have")
         self._api = _open_api(endpoint, api_mode, emit)
-        # For each earlier prompt: its length, its hash and the tokens that the server counted.
-        self._counted = deque[tuple[int, int, int]](maxlen=_REMEMBERED_PROMPTS)
+        self._cuts = CutCheck(self._api)
         self.model_name = endpoint.model
         self.description = f"{endpoint.model} at {endpoint.url} ({api_mode})"
 
@@ -91,39 +87,12 @@ class RemoteBackend:
                 if isinstance(piece, str):
                     piece = decoder.decode(piece.encode("utf-16-le", "surrogatepass"))
                 elif isinstance(piece, Usage):
-                    self._check_it_was_read(request, piece.prompt_tokens)
+                    self._cuts.refuse_if_cut(request, piece, len(self.render(request)))
                 yield piece
         except UsageError:
             raise
         except Exception as error:  # A broken stream raises its HTTP library's errors, or worse.
             raise self._explained(error) from None
-
-    def _check_it_was_read(self, request: Request, tokens: int) -> None:
-        """Refuse the reply if the server silently cut the prompt, which may drop the query.
-
-        A prompt that extends an earlier one must have that one's tokens, plus at least one token
-        for every two new words.
-        """
-        text = "".join(str(message.content) for message in request.messages)
-        counted = [(0, 0), *((n, t) for n, key, t in list(self._counted) if hash(text[:n]) == key)]
-        least = max(known + len(text[chars:].split()) // 2 for chars, known in counted)
-        if tokens >= _SMALLEST_CONTEXT and (tokens < least or self._looks_cut(request, tokens)):
-            raise RefusedError(
-                f"it read only {tokens} tokens of the prompt, and dropped the rest; "
-                "raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
-            )
-        self._counted.append((len(text), hash(text), tokens))
-
-    def _looks_cut(self, request: Request, tokens: int) -> bool:
-        """Whether the count is a context's size, or half of one, and too small for the text.
-
-        Ollama cuts a long prompt to half of its context, and keeps a few tokens of the start.
-        """
-        chars_a_token = len(self.render(request)) / tokens
-        if tokens.bit_count() == 1:
-            return chars_a_token > _USUAL_CHARS_A_TOKEN
-        is_round = any(tokens % step <= _KEPT_TOKENS for step in (500, 512))
-        return is_round and chars_a_token > _MOST_CHARS_A_TOKEN
 
     def _explained(self, error: Exception) -> RunError:
         endpoint, status = self._endpoint, getattr(error, "status_code", None)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -46,6 +47,16 @@ class ChatCompletions(_OpenAi):
     def __init__(self, endpoint: Endpoint, emit: Listener, *, parses_tags: bool) -> None:
         super().__init__(endpoint, emit)
         self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
+        self._is_ollama = False
+
+    def context(self) -> int | None:
+        if self._is_ollama:
+            name = self._endpoint.model.lower()
+            with suppress(openai.APIError, KeyError, TypeError):  # A proxy may not pass this on.
+                loaded: Any = self._client.get(f"{self._endpoint.root}/api/ps", cast_to=object)
+                sizes = {each["name"].lower(): each["context_length"] for each in loaded["models"]}
+                return int(sizes.get(name) or sizes[f"{name}:latest"])
+        return None
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         names: dict[int, str] = {}
@@ -61,6 +72,7 @@ class ChatCompletions(_OpenAi):
         with self._send(create, self._options(request), request) as chunks:
             for chunk in chunks:
                 usage = chunk.usage or usage
+                self._is_ollama |= chunk.system_fingerprint == "fp_ollama"
                 for choice in chunk.choices or []:
                     finish_reason = choice.finish_reason or finish_reason
                     if not choice.delta:
