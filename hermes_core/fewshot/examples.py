@@ -83,6 +83,11 @@ class Example(Row):
         """This exchange and each later one."""
         return [self, *(turn for later in self.then for turn in later.turns)]
 
+    @property
+    def calls(self) -> list[ExampleCall]:
+        """Those of this exchange."""
+        return [call for calls in self.rounds for call in calls]
+
     def as_data(self) -> JsonObject:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 

@@ -1,6 +1,7 @@
 """What examples teach, as prose: their calls, where each value came from, and what tools return."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -9,16 +10,20 @@ from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
 from hermes_core.matching.text import codes_in, whole
 from hermes_core.messages import JsonObject, field_name, leaves, to_json
+from hermes_core.tools.ranking import words
 
 Origin = Literal["query", "result", "nowhere"]
 Origins = dict[tuple[int, str], Origin]  # by the id of a call, and the name of its parameter
+StandIns = dict[str, str]  # names, by the lower-case values that they stand for
+# A value inside a statement, as in WHERE name LIKE '%Ana%' AND id = 7
+_LITERAL = re.compile(r"(?<!\w)'%?([^'%]+)%?'|[=<>] ?(\d[\d.]*)")
 _MOST_FIELDS = 12
 
 
 def as_notes(example: Example) -> str:
     """A line for each turn. It gives the model no tag to imitate, and no result to copy."""
-    found = origins(example)
-    return "\n".join(_line(turn, found) for turn in example.turns)
+    found, hidden = origins(example), _stand_ins(example)
+    return "\n".join(_line(turn, found, hidden) for turn in example.turns)
 
 
 def origins(example: Example) -> Origins:
@@ -54,45 +59,75 @@ def _holds(data: Sequence[Any], value: object) -> bool:
     return any(whole(str(value)).search(str(leaf)) for _, leaf in leaves(list(data)))
 
 
-def _line(turn: Example, found: Origins) -> str:
-    query, hidden = turn.query, _passed_on_codes(turn, found)
-    for name, code in hidden.items():
-        query = say("note_stand_in", name=name).join(whole(code).split(query))
+def _line(turn: Example, found: Origins, hidden: StandIns) -> str:
     steps = [
         say("note_beside").join(_call(call, found, hidden) for call in calls)
         for calls in turn.rounds
     ]
-    results = [call.as_result() for calls in turn.rounds for call in calls]
+    results = [call.as_result() for call in turn.calls]
     if isinstance(turn.answer, str) and asks_for_input(turn.answer, results):
-        steps.append(say("note_question", question=turn.answer))
-    return say(
-        "note" if steps else "note_no_call", query=query, calls=say("note_after").join(steps)
-    )
+        returned = leaves([{"value": call.result} for call in turn.calls])
+        offered = {str(value).lower(): field_name(path) for path, value in returned}
+        steps.append(say("note_question", question=_in_text(turn.answer, offered | hidden)))
+    query, calls = _in_text(turn.query, hidden), say("note_after").join(steps)
+    return say("note" if steps else "note_no_call", query=query, calls=calls)
 
 
-def _passed_on_codes(turn: Example, found: Origins) -> dict[str, str]:
-    """The codes that go from the query into a call, by parameter.
+def _stand_ins(example: Example) -> StandIns:
+    """A name for each value that goes unchanged from a query into a call.
 
-    A model copies any code that it is shown, so these get a stand-in. Two codes for one
-    parameter stay, since their stand-ins would look like one value.
+    A model copies the values that it is shown. One stays only if it may teach a convention: if
+    it is respelled, or another value may be made from it, as dahl.i is from Ivo Dahl.
     """
-    codes = defaultdict[str, set[str]](set)
-    for call in (call for calls in turn.rounds for call in calls):
-        for name, value in call.arguments.items():
-            if is_a_code(value) and found[id(call), name] == "query":
-                codes[name].add(value)
-    return {name: values.pop() for name, values in codes.items() if len(values) == 1}
+    queries = [turn.query for turn in example.turns]
+    calls = [call for turn in example.turns for call in turn.calls]
+    values: list[tuple[str, str]] = []
+    for path, value in (leaf for call in calls for leaf in leaves(call.arguments)):
+        literals = [("value", text or number) for text, number in _LITERAL.findall(str(value))]
+        is_whole = _holds(queries, value) or not literals
+        values += [(field_name(path), str(value))] if is_whole else literals
+    made = {word for _, value in values if not _holds(queries, value) for word in words(value)}
+    hidden, uses = StandIns(), Counter[str]()
+    for name, value in values:
+        spellings = max((whole(value).findall(query) for query in queries), key=len)
+        may_teach = made and (len(spellings) > 1 or made.intersection(words(value)))
+        is_hidden = value.lower() in map(str.lower, spellings) and not may_teach
+        if (is_hidden or (spellings and is_a_code(value))) and value.lower() not in hidden:
+            uses[name] += 1
+            hidden[value.lower()] = f"{name} {uses[name]}" if uses[name] > 1 else name
+    return hidden
 
 
-def _call(call: ExampleCall, found: Origins, hidden: Mapping[str, str]) -> str:
+def _in_text(text: str, hidden: StandIns) -> str:
+    """The text with stand-ins. The longest value goes first, since it may hold another."""
+    values = sorted(hidden, key=len, reverse=True)
+    pattern = "|".join(f"({whole(value).pattern})" for value in values) or "(?!)"
+
+    def stand_in(found: re.Match[str]) -> str:
+        return say("note_stand_in", name=hidden[values[(found.lastindex or 1) - 1]])
+
+    return re.sub(pattern, stand_in, text, flags=re.I)
+
+
+def _in_data(data: Any, hidden: StandIns) -> Any:
+    if isinstance(data, dict):
+        return {key: _in_data(item, hidden) for key, item in data.items()}
+    if isinstance(data, list):
+        return [_in_data(item, hidden) for item in data]
+    if name := hidden.get(str(data).lower()):
+        return say("note_stand_in", name=name)
+    return _LITERAL.sub(lambda m: _in_text(m[0], hidden), data) if isinstance(data, str) else data
+
+
+def _call(call: ExampleCall, found: Origins, hidden: StandIns) -> str:
     arguments = []
     for name, value in call.arguments.items():
         if found[id(call), name] == "result" and not isinstance(value, dict):
             arguments.append(say("note_returned", name=name))
-        elif name in hidden and value == hidden[name]:
+        elif hidden.get(str(value).lower()) == name:
             arguments.append(say("note_given", name=name))
         else:
-            arguments.append(f"{name} {to_json(value)}")
+            arguments.append(f"{name} {to_json(_in_data(value, hidden))}")
     if not arguments:
         return call.name
     return say("note_call", name=call.name, arguments=", ".join(arguments))
@@ -104,7 +139,7 @@ def known_fields(
     """The fields that each tool returns: those it declares, or else those seen in the examples."""
     seen = defaultdict[str, list[str]](list)
     turns = [turn for example in examples for turn in example.turns]
-    for call in (call for turn in turns for calls in turn.rounds for call in calls):
+    for call in (call for turn in turns for call in turn.calls):
         seen[call.name] += (field_name(path) for path, _ in leaves(call.result))
     return seen | {name: list(fields) for name, fields in declared.items() if fields}
 
