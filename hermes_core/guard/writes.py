@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hermes_core.files.wording import say
-from hermes_core.matching.text import codes_in, whole
+from hermes_core.matching.text import whole
 from hermes_core.messages import (
     Assistant,
     Message,
@@ -100,9 +100,8 @@ def _untraced(tool: Tool, call: ToolCall) -> dict[str, Any]:
         for path, value in leaves(call.arguments)
         if path in call.untraced and {*map(field_name, [path, path.split(".")[0]])}.isdisjoint(free)
     }
-    if tool.options.read_only:  # It may get what the model knows, but no record of an example's.
-        copied = [path for path in untraced if call.sources[path] == "example_fact"]
-        return {path: untraced[path] for path in copied if codes_in(str(untraced[path]))}
+    if tool.options.read_only:  # It may get what the model knows, but no fact of an example's.
+        return {path: v for path, v in untraced.items() if call.sources[path] == "example_fact"}
     return untraced
 
 
