@@ -15,7 +15,7 @@ from conftest import ROOT
 from scripted import call
 
 from functioncall import Agent
-from hermes_core.events import ModelSwitched, ignore
+from hermes_core.events import ModelSwitched, TextDelta, ignore
 from hermes_core.loop.step import step
 from hermes_core.messages import ToolCall, User
 from hermes_core.protocol import Constraint
@@ -333,3 +333,39 @@ def test_a_call_of_one_tool_is_forced_by_its_name(server):
     url, seen = server(chat_completions("", '{"number": 21}'))
     force_a_call(url, "chat_completions", only_tools=("double",))
     assert seen[0]["tool_choice"] == {"type": "function", "function": {"name": "double"}}
+
+
+def chunk(**delta):
+    return {"choices": [{"index": 0, "delta": delta}]}
+
+
+@pytest.mark.parametrize(
+    ("mode", "event", "text"),
+    [
+        ("chat_completions", chunk(reasoning="Hm."), "Hm."),
+        ("chat_completions", chunk(reasoning_content="Hm."), "Hm."),
+        ("chat_completions", {"usage": {"completion_tokens_details": {"reasoning_tokens": 9}}}, ""),
+        (
+            "responses",
+            {
+                "type": "response.output_item.done",
+                "item": {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
+            },
+            "Hm.",
+        ),
+        (
+            "anthropic",
+            {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": "Hm."}},
+            "Hm.",
+        ),
+    ],
+)
+def test_reasoning_that_a_server_sends_apart_is_reported_and_is_no_answer(
+    server, mode, event, text
+):
+    url, _ = server([event, *REPLY[mode]("42")])
+    backend, prompter = open_model(Settings(base_url=url, api_mode=mode), ignore)
+    request = prompter.request("").followed_by([User("Well?")])
+    thoughts = [piece for piece in backend.generate(request) if isinstance(piece, TextDelta)]
+    assert thoughts == [TextDelta(text, is_reasoning=True)]
+    assert step(backend, request, ignore).message.content == "42"

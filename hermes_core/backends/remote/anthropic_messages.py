@@ -9,7 +9,7 @@ from typing import Any
 import anthropic
 
 from hermes_core.backends.remote.api import SILENCE_SECONDS, Api, Endpoint, ending
-from hermes_core.events import Listener
+from hermes_core.events import Listener, TextDelta
 from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, to_json
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
@@ -53,6 +53,8 @@ class AnthropicMessages(Api):
                     if event.delta.type == "text_delta":
                         said += event.delta.text
                         yield event.delta.text
+                    elif event.delta.type == "thinking_delta":
+                        yield TextDelta(event.delta.thinking, is_reasoning=True)
                     elif event.delta.type == "input_json_delta":
                         arguments[event.index] += event.delta.partial_json
                 elif event.type == "message_delta":

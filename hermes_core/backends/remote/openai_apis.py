@@ -18,7 +18,7 @@ from hermes_core.backends.remote.api import (
     Endpoint,
     ending,
 )
-from hermes_core.events import Listener
+from hermes_core.events import Listener, TextDelta
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
@@ -78,6 +78,9 @@ class ChatCompletions(_OpenAi):
                     if not choice.delta:
                         continue
                     refusal += choice.delta.refusal or ""
+                    extra = choice.delta.model_extra or {}  # Servers differ in the field's name.
+                    if thought := extra.get("reasoning") or extra.get("reasoning_content"):
+                        yield TextDelta(str(thought), is_reasoning=True)
                     yield choice.delta.content or ""
                     for part in choice.delta.tool_calls or []:
                         if part.function:
@@ -86,6 +89,8 @@ class ChatCompletions(_OpenAi):
         yield from ending(finish_reason, refusal)
         yield from (read_call(name, arguments[index]) for index, name in names.items())
         if usage:
+            if getattr(usage.completion_tokens_details, "reasoning_tokens", 0):
+                yield TextDelta("", is_reasoning=True)  # OpenAI only counts it.
             cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
             yield Usage(usage.prompt_tokens or 0, cached or 0, usage.completion_tokens or 0)
 
@@ -124,6 +129,9 @@ class Responses(_OpenAi):
                 elif event.type == "response.output_item.done":
                     if event.item.type == "function_call":
                         yield read_call(event.item.name, event.item.arguments)
+                    elif event.item.type == "reasoning":
+                        parts = event.item.content or event.item.summary or []
+                        yield TextDelta("".join(part.text for part in parts), is_reasoning=True)
                 elif event.type == "response.completed" or event.type == "response.incomplete":
                     yield from _ending(event.response, refusal, request.sampling.max_new_tokens)
                     return
