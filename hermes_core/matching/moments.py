@@ -62,13 +62,27 @@ def days_in(text: str) -> Iterator[tuple[Day, str]]:
                 yield Day(year, int(month), int(day)), found[0]
 
 
+def date_at(text: str, start: int) -> str:
+    """The spelling of the date that starts there, or "" if none does."""
+    matches = filter(None, (pattern.match(text, start) for pattern in _date_patterns()))
+    return next((found[0] for found in matches if any(days_in(found[0]))), "")
+
+
 def times_in(text: str) -> Iterator[tuple[int, str]]:
     """Each time of day, in minutes since midnight, with its spelling."""
-    for found in _TIME.finditer(text):
-        hour, half = int(found["hour"]), (found["half"] or "").lower()
-        if half:
-            hour = hour % 12 + (12 if half == "p" else 0)
-        yield hour * 60 + int(found["minute"] or found["dotted"] or 0), found[0]
+    return map(_time, _TIME.finditer(text))
+
+
+def time_at(text: str, start: int) -> tuple[int, str] | None:
+    found = _TIME.match(text, start)
+    return _time(found) if found else None
+
+
+def _time(found: re.Match[str]) -> tuple[int, str]:
+    hour, half = int(found["hour"]), (found["half"] or "").lower()
+    if half:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    return hour * 60 + int(found["minute"] or found["dotted"] or 0), found[0]
 
 
 def zones_in(text: str) -> Iterator[tzinfo]:
@@ -117,9 +131,9 @@ def as_dates(days: Iterable[Day], today: date) -> Iterator[date]:
                 yield date(min(year, date.max.year - 1), day.month, day.day)
 
 
-def relative_days(text: str, today: date) -> set[int]:
+def relative_days(text: str, today: date, periods: str = "day|week|month|year|second") -> set[int]:
     """How many days from today its words may mean, as in "tomorrow", "Friday" or "next month"."""
-    pattern, meanings = _relative_words()
+    pattern, meanings = _relative_words(periods)
     found: set[int] = set()
     for side, phrase in pattern.findall(text.lower()):
         if isinstance(meaning := meanings[phrase], range):
@@ -162,7 +176,7 @@ def month_names() -> dict[str, int]:
 
 
 @cache
-def _relative_words() -> tuple[re.Pattern[str], dict[str, range | int]]:
+def _relative_words(periods: str) -> tuple[re.Pattern[str], dict[str, range | int]]:
     """Each phrase means some days from today, or a weekday. The longest phrase is read first."""
     meanings: dict[str, range | int] = {}
     for words in reversed(calendar_words()):  # English, which is first, wins.
@@ -171,7 +185,7 @@ def _relative_words() -> tuple[re.Pattern[str], dict[str, range | int]]:
             names = [name for name in words[weekday] if len(name) >= shortest]
             meanings |= {name.lower(): number for name in names}
         for meaning, phrases in words["relative-type"].items():
-            if found := re.fullmatch(r"(in )?(\d) (day|week|month|year|second)( ago)?", meaning):
+            if found := re.fullmatch(rf"(in )?(\d) ({periods})( ago)?", meaning):
                 length = _PERIOD_DAYS.get(found[3], 1)
                 middle = int(found[2]) * length * (1 if found[1] else -1)
                 days = range(middle - length + 1, middle + length)

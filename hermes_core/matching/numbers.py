@@ -20,7 +20,8 @@ _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12, "bn": 9}
 _POWERS |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 _NUMBER = re.compile(
-    rf"(?P<minus>(?<!{SPACED})[-\u2212])?(?P<currency>[$\u20ac\u00a3\u00a5] ?)?(?P<late_minus>-)??"
+    rf"(?P<minus>(?<!{SPACED})(?<![%\u00b0])[-\u2212])?"
+    r"(?:(?P<currency>[$\u20ac\u00a3\u00a5] ?)(?P<late_minus>-)?)?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f']\d{3}(?!\d))++(?:[.,]\d+)?|\d++(?:[.,]\d++)*+"
     r"|(?<![\w.])\.\d++)"
     r"(?:e(?P<exponent>[-+]?\d\d?)\b)?"
@@ -40,13 +41,21 @@ class Number:
 
 def numbers_in(text: str) -> Iterator[Number]:
     """The numbers that stand alone: the digits of a code, a date or a time are none."""
-    for found in _NUMBER.finditer(CODE.sub(" ; ", without_dates(text))):
-        is_negative = found["minus"] or (found["currency"] and found["late_minus"])
-        power = _POWERS.get((found["scale"] or "").strip().lower(), int(found["exponent"] or 0))
-        sizes = [size.scaleb(power) if power else size for size in readings(found["digits"])]
-        values = tuple(size.copy_negate() if is_negative else size for size in sizes)
-        unit = (found["currency"] or found["unit"] or "").strip().casefold()
-        yield Number(found[0] if is_negative else found[0].lstrip("-"), values, unit)
+    return map(_number, _NUMBER.finditer(CODE.sub(" ; ", without_dates(text))))
+
+
+def number_at(text: str, start: int) -> Number | None:
+    found = _NUMBER.match(text, start)
+    return _number(found) if found else None
+
+
+def _number(found: re.Match[str]) -> Number:
+    is_negative = found["minus"] or found["late_minus"]
+    power = _POWERS.get((found["scale"] or "").strip().lower(), int(found["exponent"] or 0))
+    sizes = [size.scaleb(power) if power else size for size in readings(found["digits"])]
+    values = tuple(size.copy_negate() if is_negative else size for size in sizes)
+    unit = (found["currency"] or found["unit"] or "").strip().casefold()
+    return Number(found[0], values, unit)
 
 
 def readings(digits: str) -> list[Decimal]:

@@ -4,13 +4,13 @@ import re
 import unicodedata
 
 # Letters and digits of scripts that put spaces between words. In the others, a word ends anywhere.
-SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af]"
+SPACED = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff]"
 CODE = re.compile(
     r"(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+"
     r"|(?<![\w-])(?!-?\d+e-?\d\d?\b)(?=[\w-]*?[A-Za-z][-_]?\d)[\w-]++",
     re.ASCII,
 )
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _PLAIN_MARKS = str.maketrans("\u2018\u2019\u02bc\u2212\u2013\u2011", "'''---")
 _SPACING = r"[\s()\u2010-\u2015-]"
 
@@ -18,7 +18,8 @@ _SPACING = r"[\s()\u2010-\u2015-]"
 def plain(text: str) -> str:
     """The text without what only changes its look: curly quotes, invisible marks, LaTeX's {,}."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS))
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).translate(_PLAIN_MARKS)
+    text = re.sub(r"(?<=\d)\\(?=%)", "", text)
     return re.sub(r"(?<=\d)(?:\{([,.])\}|\\(,))(?=\d)", lambda mark: mark[1] or mark[2], text)
 
 

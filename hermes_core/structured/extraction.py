@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from hermes_core.matching.moments import calendar_words, days_in, times_in, without_dates
-from hermes_core.matching.numbers import as_number, in_digits, numbers_in
-from hermes_core.matching.text import codes_in, whole
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.moments import days_in, relative_days, times_in, without_dates
+from hermes_core.matching.numbers import as_number, numbers_in
+from hermes_core.matching.text import codes_in, plain
+from hermes_core.matching.units import unit_of
 from hermes_core.messages import JsonObject
 from hermes_core.tools.ranking import stem
 from hermes_core.tools.schemas import schemas_at
@@ -22,7 +25,6 @@ _CURRENCIES = {
     "GBP": "\u00a3|pound",
     "JPY": "\u00a5|yen",
 }
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PHONE = re.compile(r"\+?\(?\d[\d ()./-]*\d")
 _LEAST_PHONE_DIGITS = 7
 _LEAST_WORDS_OF_PROSE = 5
@@ -73,12 +75,12 @@ class SourceText:
     """Tells whether a text states a value, in any usual spelling. A field's name plays no part."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._evidence, self._text = Evidence([text], spoken=True), plain(text)
 
     def states(self, value: str | float) -> bool:
         if not isinstance(value, str):
             return Decimal(str(value)) in self._numbers
-        if whole(value).search(self._text):
+        if self._evidence.holds(value := plain(value)):
             return True
         if value in _CURRENCIES:
             return bool(re.search(_CURRENCIES[value], self._text, re.I))
@@ -92,13 +94,13 @@ class SourceText:
         """Whether the text has each of the value's dates, times, codes and numbers."""
         days: dict[str, bool] = {}  # A spelling such as 3/4/2026 has two readings.
         for day, spelling in days_in(value):
-            is_stated = any(day.agrees_with(each) for each, _ in days_in(self._text))
+            is_stated = any(map(day.agrees_with, self._evidence.days))
             days[spelling] = days.get(spelling) or is_stated
-        times = {0, *(minutes for minutes, _ in times_in(self._text))}
+        times = {0, *self._evidence.times}
         return (
             (all(days.values()) or self._has_a_relative_day())
             and all(minutes in times for minutes, _ in times_in(value))
-            and all(whole(code).search(self._text) for code in codes_in(without_dates(value)))
+            and all(map(self._evidence.holds, codes_in(without_dates(value))))
             and all(not self._numbers.isdisjoint(each.readings) for each in numbers_in(value))
         )
 
@@ -126,25 +128,17 @@ class SourceText:
 
     def _has_a_relative_day(self) -> bool:
         """Which date "next Friday" means depends on when the text was written, so any may be."""
-        names = set()
-        for words in calendar_words():
-            names |= {name for day in _WEEKDAYS for name in words[day] if len(name) > 4}
-            for meaning, spellings in words.get("relative-type", {}).items():
-                if "day" in meaning or "week" in meaning:
-                    names.update(spellings)
-        return any(whole(name).search(self._text) for name in names)
+        return bool(relative_days(self._text, date.today(), "day|week"))
 
     @cached_property
     def _numbers(self) -> set[Decimal]:
         """With each percentage also as a fraction, and the parts of dates, times and codes."""
-        found: set[Decimal] = set()
-        for number in (*numbers_in(self._text), *numbers_in(in_digits(self._text))):
-            found.update(number.readings)
-            if number.unit in ("%", "percent"):
-                found.update(value / 100 for value in number.readings)
+        measures = self._evidence.measures
+        found = {size for size, _ in measures}
+        found |= {size / 100 for size, unit in measures if unit == unit_of("%")}
         spellings = [spelling for _, spelling in (*days_in(self._text), *times_in(self._text))]
         found.update(map(Decimal, re.findall(r"\d+", " ".join(spellings + codes_in(self._text)))))
-        return found | {Decimal(day.month) for day, _ in days_in(self._text)}
+        return found | {Decimal(day.month) for day in self._evidence.days}
 
     @cached_property
     def _stems(self) -> set[str]:

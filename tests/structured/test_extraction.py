@@ -24,6 +24,9 @@ from jsonmode import generate_json
         ),
         ("Order PX-4471, 12 High Street", ["px 4471", 4471], ["PX-4417", "98 High Street"]),
         ("My roof leaks.", ["roofs", "The customer has a bad roof."], ["A fine day for golf."]),
+        ("Pay 8{,}500 at noon", [8500, "12:00"], [500, "13:00"]),
+        ("Ask O’Bri\u200ben, on 5\u200b5", ["O'Brien", "O’Brien", 55], [5]),
+        ("I now live in Leeds.", ["Leeds"], ["2031-03-04"]),
         ("我住在北京。", ["北京"], ["上海"]),
     ],
 )
