@@ -11,9 +11,10 @@ import regress
 
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import say
-from hermes_core.messages import JsonObject, ToolCall, to_json
+from hermes_core.messages import JsonObject, ToolCall, leaves, to_json
 
-_HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
+_HOLD_DEFINITIONS = ("$defs", "definitions")
+_HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", *_HOLD_DEFINITIONS}
 _HOLD_SCHEMAS = {
     *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
@@ -22,6 +23,7 @@ JSON_TYPES: dict[type, str] = {
     **{str: "string", bool: "boolean", int: "integer", float: "number"},
     **{list: "array", dict: "object", type(None): "null"},
 }
+_NULLABLE = ("nullable", "x-nullable")  # in OpenAPI 3.0 and 2
 _DEEPEST_REFERENCE, _DEEPEST_FIELD = 8, 4
 _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
@@ -89,11 +91,15 @@ def field_names(schema: Any, root: JsonObject, depth: int = 0) -> list[str]:
 
 def referred_to(reference: str, root: JsonObject) -> Any:
     node: Any = root
-    for part in reference.split("/")[1:]:
-        key = unquote(part).replace("~1", "/").replace("~0", "~")
+    for key in _keys_of(reference):
         children = dict(enumerate(node)) if isinstance(node, list) else node or {}
         node = children.get(int(key) if isinstance(node, list) else key)
     return node
+
+
+def _keys_of(reference: str) -> list[str]:
+    parts = reference.split("/")[1:]
+    return [unquote(part).replace("~1", "/").replace("~0", "~") for part in parts]
 
 
 def without_keywords(schema: JsonObject, *keywords: str) -> JsonObject:
@@ -104,7 +110,12 @@ def without_noise(schema: JsonObject) -> JsonObject:
     """The schema without what costs tokens and tells a model nothing."""
 
     def trim(node: JsonObject) -> JsonObject:
-        noise = [("additionalProperties", False), ("default", None), ("description", "")]
+        noise: list[tuple[str, Any]] = [
+            ("additionalProperties", False),
+            ("default", None),
+            ("description", ""),
+        ]
+        noise += [(holder, {}) for holder in _HOLD_DEFINITIONS]
         type_first = sorted(node.items(), key=lambda pair: pair[0] != "type")
         return dict(pair for pair in type_first if pair not in noise)
 
@@ -112,7 +123,7 @@ def without_noise(schema: JsonObject) -> JsonObject:
 
 
 def read_schema_data(schema: Any, source: str) -> JsonObject:
-    """The schema in standard form. Refuses an invalid one, and a $ref to another file."""
+    """The schema in standard form. Refuses an invalid one, and a $ref that leads nowhere in it."""
     import jsonschema
 
     if not isinstance(schema, dict):
@@ -133,9 +144,11 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         draft = node.get("$schema", "")
         if type(draft) is not str or not re.fullmatch(r"[\w:/.#-]*", draft, re.A):
             raise UsageError(f"{source}: $schema must be the address of a draft")
-        return node if is_draft_4 else _with_numeric_exclusive_bounds(node)
+        return _with_null(node if is_draft_4 else _with_numeric_exclusive_bounds(node))
 
-    found = map_schema(schema, standard)
+    schema = _without_unused_definitions(_with_components_as_definitions(schema))
+    # The whole is never null: a tool's arguments, for one, are always an object.
+    found = map_schema(schema | dict.fromkeys(_NULLABLE), standard)
     if "$schema" not in found:
         found = _from_older_drafts(found)
     patterns = jsonschema.FormatChecker(())
@@ -151,7 +164,74 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         raise UsageError(
             f"{source}: not a valid JSON Schema at {error.json_path}: {error.message}"
         ) from error
+    if reference := next(_dangling_references(found), None):
+        raise UsageError(f"{source}: $ref {reference} leads nowhere")
     return found
+
+
+def _with_components_as_definitions(schema: JsonObject) -> JsonObject:
+    """OpenAPI keeps its definitions under components/schemas."""
+
+    def moved(node: JsonObject) -> JsonObject:
+        if isinstance(node.get("$ref"), str):
+            node["$ref"] = node["$ref"].replace("#/components/schemas/", "#/$defs/")
+        return node
+
+    match schema:
+        case {"components": {"schemas": dict(definitions), **others}, **rest}:
+            if not others and "$defs" not in rest:
+                return map_schema(rest | {"$defs": definitions}, moved)
+    return schema
+
+
+def _without_unused_definitions(schema: JsonObject) -> JsonObject:
+    """Servers that are made from an API often give each tool the definitions of all."""
+    holders = [key for key in _HOLD_DEFINITIONS if isinstance(schema.get(key), dict)]
+    unused = {(key, name): part for key in holders for name, part in schema[key].items()}
+    used = [{key: part for key, part in schema.items() if key not in holders}]
+    for part in used:  # It grows as references are followed.
+        for path, reference in leaves(part):
+            if path.endswith(("$ref", "$dynamicRef")) and isinstance(reference, str):
+                if re.match("#[^/]", reference):  # An anchor may be in any of them.
+                    return schema
+                if (place := tuple(_keys_of(reference)[:2])) in unused:
+                    used.append(unused.pop(place))
+    return schema | {
+        key: {name: part for name, part in schema[key].items() if (key, name) not in unused}
+        for key in holders
+    }
+
+
+def _with_null(node: JsonObject) -> JsonObject:
+    """Write OpenAPI's `nullable` as JSON Schema does."""
+    if True not in [node.pop(keyword, None) for keyword in _NULLABLE]:
+        return node
+    if node.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
+        told: JsonObject = {key: node.pop(key) for key in ("description", "default") if key in node}
+        return {"anyOf": [node, {"type": "null"}], **told}
+    for keyword, null in (("type", "null"), ("enum", None)):
+        allowed = [node[keyword]] if isinstance(node.get(keyword), str) else node.get(keyword)
+        if isinstance(allowed, list) and null not in allowed:
+            node[keyword] = [*allowed, null]
+    return node
+
+
+def _dangling_references(schema: JsonObject) -> Iterator[str]:
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012, specification_with
+
+    draft = specification_with(schema.get("$schema", ""), default=DRAFT202012)
+    root: Resource[Any] = draft.create_resource(schema)
+    parts = [(root, Registry().resolver_with_root(root))]
+    for part, resolver in parts:  # It grows with each part's own parts.
+        if not isinstance(part.contents, dict):
+            continue
+        try:
+            resolver.lookup(part.contents.get("$ref", "#"))
+        except (Unresolvable, ValueError, TypeError):  # The last two: a key into a list or number.
+            yield part.contents["$ref"]
+        parts += [(each, resolver.in_subresource(each)) for each in part.subresources()]
 
 
 def _with_numeric_exclusive_bounds(node: JsonObject) -> JsonObject:
