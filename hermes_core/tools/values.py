@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -16,6 +17,8 @@ from hermes_core.files.wording import say
 from hermes_core.messages import to_json
 
 _LEFT_OUT = "rows_left_out"
+_MOST_FIELDS = 50  # An object with more keys is cut like a list.
+Rows = list[Any] | dict[str, Any]
 
 
 def as_json_data(value: Any) -> Any:
@@ -39,7 +42,12 @@ def as_json_data(value: Any) -> Any:
             return list(map(as_json_data, value))
         case BaseModel():
             return as_json_data(value.model_dump(by_alias=True))
-    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+    if pandas and isinstance(value, pandas.DataFrame):
+        if any(value.index.names) or list(value.index) != list(range(len(value))):
+            value = value.reset_index(allow_duplicates=True)  # These labels are data too.
+        rows = value.itertuples(index=False, name=None)
+        return [_object(zip(value.columns, row, strict=True)) for row in rows]
+    if pandas and isinstance(value, pandas.Series):
         return _object(value.items())
     if is_dataclass(value) and not isinstance(value, type):
         return _object((field.name, getattr(value, field.name)) for field in fields(value))
@@ -71,28 +79,47 @@ def shorten(content: Any, max_chars: int) -> Any:
     text = content if isinstance(content, str) else to_json(content)
     if len(text) <= max_chars:
         return content
-    rows = max(_lists(content), key=lambda each: len(to_json(each)), default=[])
-    left_out = rows[-1].get(_LEFT_OUT, 0) if rows and isinstance(rows[-1], dict) else 0
-    present = len(rows) - 1 if left_out else len(rows)  # It may have been shortened before.
-    total = present + left_out
-
-    def with_rows(count: int) -> Any:
-        return _replaced(content, rows, [*rows[:count], {_LEFT_OUT: total - count}])
-
-    counts = range(1, present)
-    if most := bisect_right(counts, max_chars, key=lambda count: len(to_json(with_rows(count)))):
-        return with_rows(most)
-    return say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))
+    every = sorted(_rows_in(content), key=lambda rows: len(to_json(rows)), reverse=True)
+    # The longest, and with it the other columns if it is one column of a table.
+    longest = every[:1] + [rows for rows in every[1:] if _MOST_FIELDS < len(rows) == len(every[0])]
+    return (
+        _fitted(content, longest, max_chars)
+        or _fitted(content, every, max_chars)
+        or say("result_cut", text=text[:max_chars], shown=max_chars, length=len(text))
+    )
 
 
-def _lists(content: Any) -> Iterator[list[Any]]:
-    if isinstance(content, list):
+def _fitted(content: Any, chosen: list[Rows], max_chars: int) -> Any:
+    """The content with as many rows of each chosen part as fit, or None if not even one does."""
+    cut = partial(_with_first_rows, content, set(map(id, chosen)))
+    counts = range(1, max(map(len, chosen), default=0))
+    most = bisect_right(counts, max_chars, key=lambda count: len(to_json(cut(count))))
+    return cut(most) if most else None
+
+
+def _rows_in(content: Any) -> Iterator[Rows]:
+    """The lists and large objects that are not themselves inside one."""
+    if isinstance(content, list) or (isinstance(content, dict) and _holds_rows(content)):
         yield content
-    for item in content.values() if isinstance(content, dict) else ():
-        yield from _lists(item)
+    elif isinstance(content, dict):
+        for value in content.values():
+            yield from _rows_in(value)
 
 
-def _replaced(content: Any, old: list[Any], new: list[Any]) -> Any:
-    if isinstance(content, dict):
-        return {key: _replaced(value, old, new) for key, value in content.items()}
-    return new if content is old else content
+def _holds_rows(content: dict[str, Any]) -> bool:
+    return len(content) > _MOST_FIELDS or _LEFT_OUT in content
+
+
+def _with_first_rows(content: Any, chosen_ids: set[int], count: int) -> Any:
+    """A copy in which each chosen list or object has `count` rows, and a count of the rest."""
+    if id(content) not in chosen_ids:
+        if not isinstance(content, dict):
+            return content
+        return {key: _with_first_rows(value, chosen_ids, count) for key, value in content.items()}
+    rows = list(content.items() if isinstance(content, dict) else content)
+    if len(rows) <= count:
+        return content
+    last = dict(rows[-1:]) if isinstance(content, dict) else rows[-1]
+    earlier = last.get(_LEFT_OUT) if isinstance(last, dict) else None  # from an earlier cut
+    mark = {_LEFT_OUT: len(rows) - count + (earlier - 1 if isinstance(earlier, int) else 0)}
+    return dict(rows[:count]) | mark if isinstance(content, dict) else [*rows[:count], mark]

@@ -35,8 +35,13 @@ def test_a_result_loses_nothing():
         db.row_factory = sqlite3.Row
         rows = db.execute("SELECT 1 AS a, 'x' AS b").fetchall()
     for value, data in [
-        (pd.DataFrame({"n": [1, 2]}, index=["a", "a"]), {"n": [["a", 1], ["a", 2]]}),
-        (pd.DataFrame({"n": [1.5, None]}), {"n": {"0": 1.5, "1": None}}),
+        (
+            pd.DataFrame({"n": [1, 2]}, index=["a", "a"]),
+            [{"index": "a", "n": 1}, {"index": "a", "n": 2}],
+        ),
+        (pd.DataFrame({"n": [1.5, None]}), [{"n": 1.5}, {"n": None}]),
+        (pd.DataFrame([[2**60 + 1, 0.5]], columns=["n", "n"]), [[["n", 2**60 + 1], ["n", 0.5]]]),
+        (pd.DataFrame({"id": [0], "n": [5]}).groupby("id").sum(), [{"id": 0, "n": 5}]),
         (pd.Series([1], [pd.Timestamp("2026-03-03")]), {"2026-03-03T00:00:00": 1}),
         (rows, [{"a": 1, "b": "x"}]),
         ([Reading(pd.NaT), b"\xffok", "\ud83d"], [{"when": None}, r"\xffok", r"\ud83d"]),
