@@ -23,7 +23,7 @@ from hermes_core.protocol import Backend, Constraint, Reply
 from hermes_core.record.database import Database
 from hermes_core.record.sessions import Recorder
 from hermes_core.results import EXIT_CODES, Result
-from hermes_core.structured.extraction import check_sources, without_padding
+from hermes_core.structured.extraction import check_sources, seems_generated, without_padding
 from hermes_core.structured.rows import RowBatch, RowKeys, RowQuery, row_queries
 from hermes_core.structured.schema import Schema, code_of, read_schema, validator_for
 from hermes_core.terminal.console import Console, print_answer, progress_bar
@@ -105,7 +105,7 @@ class JsonWriter:
             self._settings, on_event, backend, json_mode=True, examples=examples, sections=sections
         )
 
-    def run(self, query: str) -> tuple[Result, Any]:
+    def run(self, query: str, *, is_a_row: bool = False) -> tuple[Result, Any]:
         """The turn's result, and the valid value if there is one."""
         check_query(query)
         value, base = None, self._prompter.request(query, json_schema=self._schema)
@@ -120,7 +120,7 @@ class JsonWriter:
                     turn.ending = "max_depth", None
                 else:
                     written = _unfenced(reply.message.content)
-                    value, answer = self._validate(self._checked(turn, written, query))
+                    value, answer = self._validate(self._checked(turn, written, query, is_a_row))
                     turn.ending = "done", answer
         is_outage = isinstance(turn.error, ServerUnavailableError)
         self._outages = [*self._outages, str(turn.error)] if is_outage else []
@@ -155,7 +155,7 @@ class JsonWriter:
         return failed
 
     def _run_row(self, query: str) -> Result:
-        result, _ = self.run(query)
+        result, _ = self.run(query, is_a_row=True)
         if len(outages := self._outages) >= MAX_ERRORS_IN_A_ROW:
             raise RunError(f"{outages[-1]}; with --output, the same command resumes")
         return result
@@ -169,7 +169,7 @@ class JsonWriter:
             return Objection(str(error), say("invalid_json", fault=str(error)), constraint)
         return None
 
-    def _checked(self, turn: Turn, written: str, query: str) -> str:
+    def _checked(self, turn: Turn, written: str, query: str, is_a_row: bool) -> str:
         """The valid JSON after the checks of its values, whose findings become warnings."""
         checked = without_padding(json.loads(written), self._schema, self._is_valid)
         if checked.removed:
@@ -180,7 +180,7 @@ class JsonWriter:
             )
             if checked.removed:
                 turn.warn("removed_value", f"not in the text: {', '.join(checked.removed)}")
-            if checked.unsourced:
+            if checked.unsourced and (extract or is_a_row or not seems_generated(checked, query)):
                 turn.warn("unsupported_value", f"not in the text: {', '.join(checked.unsourced)}")
         return to_json(checked.value)
 

@@ -14,7 +14,7 @@ from hermes_core.matching.moments import days_in, relative_days, times_in, witho
 from hermes_core.matching.numbers import as_number, numbers_in
 from hermes_core.matching.text import codes_in, plain
 from hermes_core.matching.units import unit_of
-from hermes_core.messages import JsonObject
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.tools.ranking import stem
 from hermes_core.tools.schemas import schemas_at
 
@@ -37,6 +37,7 @@ class Checked:
     value: Any
     removed: list[str] = field(default_factory=list)
     unsourced: list[str] = field(default_factory=list)  # These are still in the value.
+    stated: int = 0  # how many values the text does state
 
 
 def check_sources(
@@ -47,12 +48,20 @@ def check_sources(
     # Backwards, so that removing an item does not move those that are yet to be checked.
     for holder, key, path in reversed(list(_places(checked.value))):
         part = holder[key]
-        if _needs_a_source(part, path, schema) and not source.states(part):
-            if remove and _try_to_remove(holder, key, lambda: is_valid(checked.value)):
-                checked.removed.insert(0, path)
-            else:
-                checked.unsourced.insert(0, path)
+        if not _needs_a_source(part, path, schema):
+            continue
+        if source.states(part):
+            checked.stated += 1
+        elif remove and _try_to_remove(holder, key, lambda: is_valid(checked.value)):
+            checked.removed.insert(0, path)
+        else:
+            checked.unsourced.insert(0, path)
     return checked
+
+
+def seems_generated(checked: Checked, query: str) -> bool:
+    """Whether the query seems to be a request with no text to take values from."""
+    return len(checked.unsourced) >= checked.stated and len(to_json(checked.value)) > len(query)
 
 
 def without_padding(value: Any, schema: JsonObject, is_valid: IsValid) -> Checked:

@@ -4,7 +4,7 @@ import pytest
 from scripted import Scripted
 
 from hermes_core.structured.extraction import SourceText, check_sources
-from jsonmode import generate_json
+from jsonmode import DEFAULT_QUERY, JsonWriter, generate_json
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,20 @@ def test_only_the_setting_turns_a_value_to_null(extract, capital):
     query, backend = "Give the capital of this country: France", Scripted('{"capital": "Paris"}')
     value = generate_json(query, {"type": "object"}, backend=backend, extract=extract)
     assert value == {"capital": capital}
+
+
+GOKU = '{"name": "Goku", "species": "Saiyan", "attacks": ["Kamehameha", "Spirit Bomb"]}'
+
+
+@pytest.mark.parametrize(
+    ("query", "extract", "is_warned"),
+    [
+        (DEFAULT_QUERY, None, False),
+        (DEFAULT_QUERY, True, True),
+        ("Goku, a Saiyan, knows the Kamehameha.", None, True),
+        ("Extract the fighter: " + "Goku went to the market for rice. " * 3, None, True),
+    ],
+)
+def test_a_request_with_no_text_gets_no_warning_about_the_text(query, extract, is_warned):
+    result, _ = JsonWriter({"type": "object"}, backend=Scripted(GOKU), extract=extract).run(query)
+    assert ("not in the text" in str(result.warnings)) is is_warned
