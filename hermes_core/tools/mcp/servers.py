@@ -125,8 +125,14 @@ def _spells_one_of(text: str, values: list[Any]) -> bool:
 
 
 def _text(block: Any) -> str:
-    holder = getattr(block, "resource", block)
-    return str(getattr(holder, "text", getattr(holder, "uri", say("not_text", kind=block.type))))
+    """A block of a result. A link or a file comes with its address and whatever names it."""
+    if block.type == "text":
+        return str(block.text)
+    if block.type not in ("resource", "resource_link"):
+        return say("not_text", kind=block.type)
+    shown = {"name", "title", "description", "uri", "text"}
+    resource = getattr(block, "resource", block)
+    return to_json(resource.model_dump(mode="json", include=shown, exclude_none=True))
 
 
 def _close(connections: list[Connection]) -> None:
