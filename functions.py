@@ -1,7 +1,7 @@
 """The default tools. Add your own here with @tool, or keep them in a file for --tools.
 
-The model reads each docstring, on every cold start, so they are short. These tools wait on the
-network or on a process; a `timeout` of their own lets them be abandoned at any point.
+Each docstring is part of the prompt, so they are short. These tools wait on the network or on a
+process, and an explicit `timeout` lets the runner abandon them at any point.
 """
 
 import sys

@@ -114,7 +114,9 @@ class JsonWriter:
             with Turn(self._backend, base, self._settings, record, self._on_event) as turn:
                 turn.begin(query)
                 only_json, retries = Constraint("no_call", self._schema), self._settings.max_depth
-                reply, objection = ask_with_retries(turn, only_json, self._judge, retries)
+                reply, objection = ask_with_retries(
+                    turn, only_json, self._object_if_invalid, retries
+                )
                 if objection:
                     turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
                     turn.ending = "max_depth", None
@@ -160,7 +162,7 @@ class JsonWriter:
             raise RunError(f"{outages[-1]}; with --output, the same command resumes")
         return result
 
-    def _judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
+    def _object_if_invalid(self, reply: Reply, constraint: Constraint) -> Objection | None:
         try:
             if reply.out_of_tokens:  # A number that is cut is still JSON.
                 raise ValueError(say("too_long"))

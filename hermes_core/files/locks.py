@@ -9,11 +9,12 @@ import filelock
 
 from hermes_core.errors import UsageError
 
-_NEW_SECONDS = 60
+_STALE_AFTER_SECONDS = 60
 
 
 @contextmanager
 def only_writer(lock_file: Path, refusal: str) -> Iterator[None]:
+    """Hold the lock, or raise a UsageError that says `refusal` if another holds it."""
     try:
         (lock := filelock.FileLock(lock_file)).acquire(blocking=False)
     except filelock.Timeout as error:
@@ -31,6 +32,6 @@ def only_writer(lock_file: Path, refusal: str) -> Iterator[None]:
 def remove_if_stale(lock_file: Path) -> None:
     """Remove a lock that a killed process left. A new file is kept: its maker may yet lock it."""
     with suppress(UsageError, OSError):
-        if time.time() - lock_file.stat().st_mtime > _NEW_SECONDS:
+        if time.time() - lock_file.stat().st_mtime > _STALE_AFTER_SECONDS:
             with only_writer(lock_file, ""):
                 pass

@@ -64,7 +64,9 @@ def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
     too_deep = f"{source}, line {first_line}: nested more than {MAX_NESTING} deep"
     try:
         value = json.loads(text, object_pairs_hook=without_conflicts)
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # NaN, half a character
+        json.dumps(
+            value, allow_nan=False, ensure_ascii=False
+        ).encode()  # fails on NaN or a surrogate
     except json.JSONDecodeError as error:
         raise UsageError(f"{source}, line {first_line + error.lineno - 1}: {error.msg}") from error
     except ValueError as error:
@@ -77,6 +79,7 @@ def parse_json(text: str, source: Path | str, first_line: int = 1) -> Any:
 
 
 def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object from its pairs. A key may repeat only with the same value."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result and repr(result[key]) != repr(value):

@@ -28,11 +28,12 @@ from hermes_core.messages import JsonObject
 
 Shape = TypeVar("Shape")
 _QUERY_HEADING = re.compile(r'(^|[\t,;])"?query"? *([\t,;]|$)', re.I | re.M)
-_START_A_ROW = {"query", "messages", "conversations", "example"}
+_MAIN_HEADINGS = {"query", "messages", "conversations", "example"}
 _TEXT_KEYS = ("id", "category", "query", "answer", "facts")
 
 
 def spelled(value: Any) -> Any:
+    """A number as text, with no exponent. Anything else stays as it is."""
     return f"{Decimal(repr(value)):f}" if type(value) in (int, float) else value
 
 
@@ -59,6 +60,7 @@ class Row(BaseModel):
 
 
 def tidied(row: JsonObject) -> JsonObject:
+    """The row with its keys in lower case, and without those that have no value."""
     tidy = {str(key).strip().lower(): value for key, value in row.items()}
     if len(tidy) < len(row):
         raise ValueError("two keys differ only in case")
@@ -73,12 +75,12 @@ def read_rows(
     if is_table(path) or (path.suffix.lower() == ".txt" and _QUERY_HEADING.search(text[:5000])):
         table = read_table(path, ["query"])
         headings = next(iter(table.values()), {})
-        if headings and not _START_A_ROW & {*map(str.lower, headings)}:
+        if headings and not _MAIN_HEADINGS & {*map(str.lower, headings)}:
             raise UsageError(f"{path} needs a heading query, and has {', '.join(headings)[:200]}")
         for line, cells in table.items():
             merged = [name.lower() for name, cell in cells.items() if isinstance(cell, MergedCell)]
             if "query" in merged:
-                raise UsageError(f"{path}, line {line}: a query is merged over rows; give it one")
+                raise UsageError(f"{path}, line {line}: a query is merged over rows; unmerge it")
         return validated(f"{path}, line", table, shape, read_cells)
     if re.match(r"\s*\{[ \t]*\S", text):  # JSON Lines, which people also name .json
         return validated(f"{path}, line", read_json_lines(path), shape)
@@ -103,7 +105,7 @@ def validated(
 
 
 def _keep_text(lines: list[str], rows: yaml.Node) -> None:
-    """Text keeps its spelling, and is refused where YAML would silently cut it up."""
+    """Have YAML read text fields as written, and refuse one that it would silently cut up."""
     for row in rows.value if isinstance(rows, yaml.SequenceNode) else ():
         for key, value in row.value if isinstance(row, yaml.MappingNode) else ():
             name = key.value.lower()

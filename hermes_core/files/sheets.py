@@ -31,8 +31,8 @@ class MergedCell(str):
     """The text of a cell that is merged downwards, as it is repeated in a later row."""
 
 
-def text_sheet(path: Path, text: str, merit: Callable[[Sheet], int]) -> Sheet:
-    """Read CSV or the like. The delimiter is the one whose first rows have the most `merit`."""
+def text_sheet(path: Path, text: str, count_headings: Callable[[Sheet], int]) -> Sheet:
+    """Read CSV or the like. The delimiter is the one that shows the most expected headings."""
     csv.field_size_limit(MAX_FILE_BYTES)
     if declared := re.match(r'"?sep=(.)"?[^\w\n]*\n', text):  # Excel's way to name the delimiter
         text, delimiter = "\n" + text[declared.end() :], declared[1]
@@ -41,7 +41,9 @@ def text_sheet(path: Path, text: str, merit: Callable[[Sheet], int]) -> Sheet:
             each: list(islice(_rows(text, each, strict=False), _SAMPLED_ROWS))
             for each in _ONE_COLUMN + _DELIMITERS
         }
-        delimiter = max(samples, key=lambda d: (merit(samples[d]), _evenness(text, d, samples[d])))
+        delimiter = max(
+            samples, key=lambda d: (count_headings(samples[d]), _evenness(text, d, samples[d]))
+        )
     sheet: Sheet = []
     fault = None
     try:
@@ -89,7 +91,7 @@ def workbook_sheets(path: Path) -> dict[str, Sheet]:
         if sum(part.file_size for part in archive.infolist()) > MAX_FILE_BYTES:
             raise ValueError(f"unpacked, it is over the limit of {MAX_FILE_BYTES // 1_000_000} MB")
         with (
-            warnings.catch_warnings(action="ignore"),  # They are about styles.
+            warnings.catch_warnings(action="ignore"),  # openpyxl warns of styles, which we ignore.
             closing(openpyxl.load_workbook(data, read_only=True, data_only=True)) as saved,
             closing(openpyxl.load_workbook(data, read_only=True)) as typed,
         ):

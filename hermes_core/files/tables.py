@@ -35,14 +35,14 @@ def read_table(
 ) -> Table:
     """Read a table whose headings include the `known` ones, in any case.
 
-    With none known, `headings` says whether it has any, or else that must be plain to see.
+    With none known, `headings` says whether it has any. If that is None, a doubt is an error.
     The columns of a table without headings are named 1, 2 and so on.
     """
     if path.suffix.lower() in WORKBOOKS:
         sheet = _the_sheet(path, workbook_sheets(path), known)
     else:
         text = read_text(path) if text is None else text
-        sheet = text_sheet(path, text, lambda sample: max(_counts(known, _filled(sample))))
+        sheet = text_sheet(path, text, lambda sample: max(_heading_counts(known, _filled(sample))))
     if not (rows := _filled(sheet)):
         return {}
     if headings is False:
@@ -63,15 +63,15 @@ def _filled(sheet: Sheet) -> Sheet:
 
 def _the_sheet(path: Path, sheets: dict[str, Sheet], known: Collection[str]) -> Sheet:
     filled = {name: rows for name, sheet in sheets.items() if (rows := _filled(sheet))}
-    merits = {name: max(_counts(known, rows)) for name, rows in filled.items()}
-    found = {name: rows for name, rows in filled.items() if merits[name] == max(merits.values())}
+    counts = {name: max(_heading_counts(known, rows)) for name, rows in filled.items()}
+    found = {name: rows for name, rows in filled.items() if counts[name] == max(counts.values())}
     if len(found) > 1:
         raise UsageError(f"{path} has the sheets {', '.join(found)}; save the one you mean as CSV")
     return next(iter(found.values()), [])
 
 
-def _counts(known: Collection[str], rows: Sheet) -> list[int]:
-    """How many of these headings each of the first rows has."""
+def _heading_counts(known: Collection[str], rows: Sheet) -> list[int]:
+    """How many of the known headings each of the first rows has."""
     wanted, first = set(map(heading_key, known)), rows[:_MOST_TITLE_ROWS]
     return [len(wanted.intersection(map(heading_key, cells))) for _, cells in first] or [0]
 
@@ -79,7 +79,7 @@ def _counts(known: Collection[str], rows: Sheet) -> list[int]:
 def _headings_row(path: Path, rows: Sheet, known: Collection[str], is_sure: bool | None) -> int:
     """The index of the row with most known headings, or else of the first one below any title."""
     if known:
-        counts = _counts(known, rows)
+        counts = _heading_counts(known, rows)
         return counts.index(max(counts))
     sizes = [sum(map(bool, cells)) for _, cells in rows[:_MOST_TITLE_ROWS]]
     start = next((n for n, size in enumerate(sizes) if size > 1), 0)
@@ -168,7 +168,7 @@ def _without_totals(rows: Sheet) -> Sheet:
 
 
 def _has_a_sum(cells: list[str], above: Sheet) -> bool:
-    """Both readings of a figure such as 1.500 are tried, and each figure may have been rounded."""
+    """Whether a cell is the sum of its column, allowing for rounding and either sense of 1.500."""
     for cell, column in zip(cells, _columns(above), strict=False):
         for reading in (0, -1):
             total, *figures = (_figure(each, reading) for each in (cell, *column))

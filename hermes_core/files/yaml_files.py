@@ -102,8 +102,8 @@ def _add_json_resolvers() -> None:
         "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
         "merge": "<<",
     }.items():
-        for user in (_Loader, _Dumper):
-            user.add_implicit_resolver(
+        for kind in (_Loader, _Dumper):
+            kind.add_implicit_resolver(
                 f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"), None
             )
 

@@ -42,11 +42,11 @@ class Evidence:
         found = (leaf for each in data for leaf in leaves(each))
         self._leaves = [(path, plain(v) if isinstance(v, str) else v) for path, v in found]
         self._spoken, self._today = spoken, today or date.today()
-        # No spacing, so that a value cannot run from one text into the next.
+        # Joined by a bar, so that a match cannot run from one text into the next.
         self.text = " | ".join(str(value) for _, value in self._leaves)
 
     def gives(self, value: str | float, units: Sequence[Unit] = ()) -> bool:
-        """`units` are those that the value may be in, if its parameter or field names any."""
+        """Whether the value is stated. `units` are those that its parameter or field names."""
         if is_moment(value):
             return any(map(self._gives_moment, in_zones(str(value), self.zones)))
         if abroad := re.fullmatch(r"\+\d{1,3} ([\d -]{7,})", str(value)):  # a phone number
@@ -59,6 +59,7 @@ class Evidence:
         return self.holds(str(value))
 
     def holds(self, text: str) -> bool:
+        """Whether the text is there as whole words, in any case and spacing."""
         if len(text) > _LONGEST_PATTERN:
             return plain(text) in self.text
         return bool(whole(text).search(self.text))
@@ -82,7 +83,7 @@ class Evidence:
 
     @cached_property
     def months(self) -> set[int]:
-        """Those that are named outside any date."""
+        """The months that are named outside any date."""
         words = re.findall(r"\w+", _MAY_AS_A_VERB.sub(";", without_dates(self._words).lower()))
         return {month_names()[word] for word in words if word in month_names()}
 
@@ -96,7 +97,7 @@ class Evidence:
 
     @cached_property
     def times(self) -> set[int]:
-        """In minutes since midnight. To a person, "at 3" may be 3:00 or 15:00."""
+        """Times of day, in minutes since midnight. A person's "at 3" may be 3:00 or 15:00."""
         times = {minutes for minutes, _ in times_in(self._words)}
         if self._spoken:
             bare = [int(size) * 60 for size, unit in self.measures if 0 < size < 24 and not unit]
@@ -107,7 +108,7 @@ class Evidence:
 
     @cached_property
     def durations(self) -> set[float]:
-        """In seconds. A period with no number, as in "a week later", counts as one."""
+        """Durations in seconds. A period with no number, as in "a week later", counts as one."""
         words = re.findall(r"(?<!\d[ -])\b[^\W\d_]{3,}", self._words.lower())
         singles = [(Decimal(1), unit_of(word)) for word in words]
         spans = [(n, u) for n, u in [*self.measures, *singles] if u and u.dimension == "time"]
@@ -143,10 +144,10 @@ class Evidence:
         is_near = wanted.year is None or abs(wanted.year - self._today.year) <= 1
         if any(wanted.agrees_with(day) and (day.year or is_near) for day in self.days):
             return True
-        return self._spoken and any(map(self._means, as_dates([wanted], self._today)))
+        return self._spoken and any(map(self._may_mean, as_dates([wanted], self._today)))
 
-    def _means(self, day: date) -> bool:
-        """As in "tomorrow", "on Friday", "next month", "3/5", "the 24th" or "in March"."""
+    def _may_mean(self, day: date) -> bool:
+        """Whether words such as "tomorrow", "3/5", "the 24th" or "in March" may mean this day."""
         away, m, d = (day - self._today).days, f"0?{day.month}", f"0?{day.day}"
         in_figures = rf"(?<![\w./-])(?:{m}/{d}|{d}[/.]{m})(?![./-]?\w)"
         if away in self.relative_days or re.search(in_figures, self.text):

@@ -86,7 +86,7 @@ def _time(found: re.Match[str]) -> tuple[int, str]:
 
 
 def zones_in(text: str) -> Iterator[tzinfo]:
-    """Those that follow a time of day."""
+    """The time zones that are named right after a time of day."""
     for time in _TIME.finditer(text):
         if not (zone := _ZONE.match(text, time.end())):
             continue
@@ -117,14 +117,14 @@ def is_moment(value: object) -> bool:
 
 
 def moment_of(value: str) -> tuple[list[Day], int | None]:
-    """The readings of its date, and its time, unless that only marks the start or end of a day."""
+    """The value's possible dates, and its time. Beside a date, 00:00 and 23:59 count as no time."""
     days = [day for day, _ in days_in(value)]
     time = next((minutes for minutes, _ in times_in(value)), None)
     return days, None if days and time in (0, _LAST_MINUTE) else time
 
 
 def as_dates(days: Iterable[Day], today: date) -> Iterator[date]:
-    """A day with no year may be in this year or the next. One such as 31 June is left out."""
+    """The days as dates. One with no year gives this year's and the next's; 31 June gives none."""
     for day in days:
         for year in [day.year] if day.year else [today.year, today.year + 1]:
             with suppress(ValueError):
@@ -164,7 +164,7 @@ def calendar_words() -> list[dict[str, Any]]:
 
 @cache
 def month_names() -> dict[str, int]:
-    """Most short ones are left out: the Portuguese "out" and "set" are English words."""
+    """Each month's number by name. Most abbreviations are left out: "out" is also October."""
     return {
         name.lower(): number
         for words in calendar_words()
@@ -177,9 +177,9 @@ def month_names() -> dict[str, int]:
 
 @cache
 def _relative_words(periods: str) -> tuple[re.Pattern[str], dict[str, range | int]]:
-    """Each phrase means some days from today, or a weekday. The longest phrase is read first."""
+    """A pattern of phrases, and what each means: a range of days from today, or a weekday."""
     meanings: dict[str, range | int] = {}
-    for words in reversed(calendar_words()):  # English, which is first, wins.
+    for words in reversed(calendar_words()):  # English comes last, so it wins a clash.
         for number, weekday in enumerate(_WEEKDAYS):
             shortest = {"en": 3, "ja": 3, "zh": 2}.get(words["name"], 4)
             names = [name for name in words[weekday] if len(name) >= shortest]

@@ -8,9 +8,9 @@ from decimal import Decimal
 from hermes_core.matching.moments import without_dates
 from hermes_core.matching.text import CODE, SPACED
 
-# Numbers of other languages that are also English words, and words that tell those languages.
+# Numbers of other languages that are also English words, and words that identify a language.
 _FALSE_FRIENDS = re.compile(r"(?i)\b(?:cents?|sept|seize|elf|null|mil|dos|un|primer|seconde?s?)\b")
-_TELLING_WORDS = {
+_COMMON_WORDS = {
     "de": "der|das|und|ich|bitte|mit|f\u00fcr|auf|um|zu",
     "fr": "le|les|des|du|et|je|avec|pour|une|\u00e0",
     "es": "el|los|las|por|para|con|del|una|que",
@@ -40,7 +40,7 @@ class Number:
 
 
 def numbers_in(text: str) -> Iterator[Number]:
-    """The numbers that stand alone: the digits of a code, a date or a time are none."""
+    """The numbers in a text, but not the digits of a code, a date or a time."""
     return map(_number, _NUMBER.finditer(CODE.sub(" ; ", without_dates(text))))
 
 
@@ -95,7 +95,7 @@ def in_digits(text: str) -> str:
     text = re.sub(r"(?<=\d) (?=(?:thousand|[mb]illion)\b)", "", text)  # Keep it as one number.
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # as in two-hour
     text = alpha2digit(re.sub(r"(?i)\bper cent\b", "percent", text), "en", threshold=0)
-    for language, words in _TELLING_WORDS.items():
+    for language, words in _COMMON_WORDS.items():
         unmistakable = _FALSE_FRIENDS.sub(";", text)
         has_a_number = alpha2digit(unmistakable, language, threshold=0) != unmistakable
         if has_a_number or re.search(rf"\b(?:{words})\b", text):

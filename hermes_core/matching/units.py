@@ -56,11 +56,11 @@ def every_unit() -> list[Unit]:
 
 
 def named_units(name: str, description: str = "") -> list[Unit]:
-    """Those that a parameter or field names, as the last word of its name or in its description."""
+    """The units that a parameter or field names, at the end of its name or in its description."""
     last_word = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)[-1:]
     words = [*last_word, *re.findall(r"[^\W\d_]{2,}", description)]
     words = [word.lower() for word in words]
-    words += ["%", "fraction"] if {"rate", "ratio"} & {*words} else []  # It may be either.
+    words += ["%", "fraction"] if {"rate", "ratio"} & {*words} else []  # 5 or 0.05
     return [unit for word in words if (unit := unit_of(word))]
 
 

@@ -149,7 +149,7 @@ class RowBatch:
     def answers(self, path: Path | None, begin: Callable[[int], None]) -> Lines:
         """Each new line. A file's failed lines are retried, and then those that it lacks are added.
 
-        `begin` hears how many of the file's lines are kept.
+        `begin` is called first, with the number of the file's lines that are kept.
         """
         if not path:
             begin(0)
@@ -232,7 +232,7 @@ class RowBatch:
         if index >= len(self.rows) or line.get("input") != self.rows[index].fields:
             return "it is for another row of input, and rows must keep their cells and order"
         now = self.keys.parts(index, self.rows[index])
-        if written[:2] not in (now[:1], now[:2]):  # The first format's keys have one part.
+        if written[:2] not in (now[:1], now[:2]):  # The first release's keys have one part.
             what = "setting" if written[0] == now[0] else "query, prompt, schema or model"
             return f"it was written with a different {what}"
         return None if written == now or self.is_valid(output) else "the schema now rejects it"

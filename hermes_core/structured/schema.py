@@ -48,7 +48,8 @@ def validator_for(schema: Schema) -> tuple[JsonObject, Callable[[str], tuple[Any
 
     try:
         adapter = TypeAdapter(schema)
-        is_model = isinstance(schema, type) and issubclass(schema, BaseModel)  # It may override.
+        # A model may override model_json_schema, which the adapter would ignore.
+        is_model = isinstance(schema, type) and issubclass(schema, BaseModel)
         return schema.model_json_schema() if is_model else adapter.json_schema(), validate_model
     except (PydanticUserError, SyntaxError) as error:
         raise UsageError(f"{name} has no JSON Schema: {str(error).splitlines()[0]}") from error

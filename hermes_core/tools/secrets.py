@@ -43,7 +43,7 @@ def names_a_secret(name: str) -> bool:
 
 
 def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """The values under a secret's name, and the secrets that other values have a place for."""
+    """The values under a secret's name, and the secrets inside URLs, headers and the like."""
     for name, value in named:
         inner = [pair for pattern in _NAMED_VALUES for pair in pattern.findall(value)]
         found = [text for key, text in [(name, value), *inner] if names_a_secret(key)]
@@ -92,7 +92,7 @@ def masked(data: Any) -> Any:
 
 
 def shows_a_secret(data: Any) -> bool:
-    """Whether it has one, or names one beside other values, as a table's heading does."""
+    """Whether the data holds a secret, or has a heading or a label that names one."""
     texts = [value for _, value in leaves(data) if isinstance(value, str)]
     headings = [text.partition("\n")[0] for text in texts]
     cells = [cell for line in headings for cell in re.split(r"[,;\t|]", line)]
@@ -102,7 +102,7 @@ def shows_a_secret(data: Any) -> bool:
 
 
 def worth_masking(secrets: Iterable[str]) -> list[str]:
-    """The longest first, since one may hold another."""
+    """The secrets that are not too short or common. Longest first, as one may hold another."""
     found = {
         s for s in secrets if len(s) >= _SHORTEST and s.lower() not in ("true", "false", "none")
     }

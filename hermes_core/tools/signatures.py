@@ -72,7 +72,7 @@ def _returned(function: Callable[..., Any]) -> list[str]:
     *_, innermost = layers(function)
     try:
         schema = TypeAdapter(get_type_hints(innermost)["return"]).json_schema(mode="serialization")
-    except (KeyError, NameError, TypeError, PydanticUserError):  # A result needs no schema.
+    except (KeyError, NameError, TypeError, PydanticUserError):  # The return hint is optional.
         hint = getattr(innermost, "__annotations__", {}).get("return")
         return [
             name

@@ -94,7 +94,7 @@ def is_tool_object(value: object) -> bool:
 
 
 def is_marked(value: object) -> bool:
-    """Whether this, found in a file, is meant to give tools."""
+    """Whether a value in a file of tools is a tool, a toolkit or a marked function."""
     is_foreign = is_tool_object(value) or is_toolkit(value)
     return is_foreign or isinstance(getattr(value, _MARK, None), ToolOptions)
 
@@ -118,7 +118,7 @@ def tool_from_schema(
 
 
 def _options(function: Any) -> ToolOptions:
-    """The options of its mark, also through wrappers, so that a dangerous tool stays so."""
+    """The options that @tool gave it or a function that it wraps, so that none is lost."""
     marks = [getattr(each, _MARK, None) for each in layers(function)]
     return next(filter(None, marks), ToolOptions())
 
@@ -154,7 +154,7 @@ def _from_langchain(given: Any, options: ToolOptions) -> Tool:
 
 
 def _langchain_handler(tool: Any) -> Callable[..., Any]:
-    # Only a whole call gets an id and a status, but its result is turned into text.
+    # LangChain gives an id and a status only to a full call object, but then returns only text.
     fields = getattr(tool.args_schema, "model_fields", {}).values()
     takes_an_id = any("InjectedToolCallId" in repr(field.metadata) for field in fields)
     needs_whole_call = takes_an_id or tool.handle_tool_error or tool.handle_validation_error
@@ -167,7 +167,7 @@ def _langchain_handler(tool: Any) -> Callable[..., Any]:
         given = call if needs_whole_call else arguments
         try:
             return _langchain_result(tool.invoke(given))
-        except NotImplementedError:  # This is how one that is only async says so.
+        except NotImplementedError:  # A tool that is only async raises this.
             has_own_arun = not type(tool)._arun.__module__.startswith("langchain_core")
             if has_own_arun or getattr(tool, "coroutine", None):
                 return awaited(given)

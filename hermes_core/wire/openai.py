@@ -26,7 +26,7 @@ Content = str | list[JsonObject] | None
 
 
 def tool_choice(constraint: Constraint, *, is_flat: bool) -> str | JsonObject:
-    """The Responses API names a function without the wrapper."""
+    """The request's `tool_choice`. `is_flat` gives the Responses API's shape of it."""
     if constraint.mode != "must_call" or len(constraint.only_tools) != 1:
         return TOOL_CHOICES[constraint.mode]
     named = {"name": constraint.only_tools[0]}
@@ -34,7 +34,7 @@ def tool_choice(constraint: Constraint, *, is_flat: bool) -> str | JsonObject:
 
 
 def read_call(name: str, arguments: str) -> ToolCall:
-    """The server's own id is dropped, since some reuse one for every call."""
+    """A call from a server's reply. It gets a new id, since some servers reuse one for all."""
     arguments = arguments.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     try:
         if not name:
@@ -50,7 +50,7 @@ def chat_call(call: ToolCall) -> JsonObject:
 
 
 def chat_message(message: Message) -> Any:
-    """A result's content must be text already."""
+    """A message for Chat Completions. A result's content must be text already."""
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": message.content}
     if isinstance(message, Assistant):

@@ -50,7 +50,7 @@ def read_history(turns: Sequence[JsonObject]) -> list[Message]:
 def read_transcript(turns: Sequence[JsonObject]) -> list[Message]:
     """Read OpenAI messages or ShareGPT turns. Calls get new ids, as given ones may repeat."""
     history = HistoryBuilder(lambda call, text: given_result(call, json.loads(text)))
-    unanswered: list[tuple[str | None, ToolCall]] = []  # each call, after its given id
+    unanswered: list[tuple[str | None, ToolCall]] = []  # each call's given id, and the call
     for turn in turns:
         role: str = turn.get("role") or turn["from"]
         role, text = _ROLES.get(role, role), text_of(turn.get("content") or turn.get("value"))
@@ -91,7 +91,7 @@ def _reply(text: str, *, is_openai: bool) -> Assistant:
     (reader := StreamParser(opened=None)).feed(text)
     reply = reader.finish()[1].message
     if fault := next(filter(None, (call.fault for call in reply.calls)), None):
-        if is_openai and CALL_CLOSE not in text:  # It only speaks of the tag.
+        if is_openai and CALL_CLOSE not in text:  # The text only mentions <tool_call>.
             return Assistant(text)
         raise ValueError(f"a call cannot be read: {fault}")
     if not reply.calls:
@@ -119,7 +119,7 @@ def _calls(given: JsonObject | list[JsonObject]) -> tuple[ToolCall, ...]:
 
 
 def _results(text: str, awaited: int, call_id: str | None) -> Iterator[tuple[str | None, Any]]:
-    """Each result, after its tool's name if that is given. One list may hold those of all calls."""
+    """Each result's tool name, if given, and its content. One list may answer all the calls."""
     bodies = re.findall(f"{RESPONSE_OPEN}(.*?){RESPONSE_CLOSE}", text, re.S)
     values = list(map(_data, bodies or [text]))
     is_a_list = not (bodies or call_id) and type(values[0]) is list and len(values[0]) == awaited

@@ -115,8 +115,8 @@ class Connection:
             if response.status_code in (401, 403, 404):  # The client's own error has no status.
                 print(f"HTTP {response.status_code}; check its url and headers", file=stderr)
 
-        # The dispatcher limits each call.
         hooks = {"response": [note_a_refusal]}
+        # No timeout here, as each call has its own.
         client = httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks=hooks)
         http_client = await stack.enter_async_context(client)
         return streamable_http_client(
@@ -155,7 +155,7 @@ class Connection:
 
     async def _subscribe(self, client: Any) -> None:
         """Ask to hear of changes to the tools, as the protocol requires since 2026-07-28."""
-        with suppress(Exception):  # An older server refuses, and tells everyone.
+        with suppress(Exception):  # An older server refuses, but sends the changes anyway.
             if client.server_capabilities.tools.list_changed:
                 async with client.listen(tools_list_changed=True) as changes:
                     async for _ in changes:

@@ -37,9 +37,9 @@ class McpServers:
         self.faults: list[str] = []  # why some servers did not start
         servers, self._warn = read_servers(source, self.faults.append), warn
         require_extra("mcp", "mcp")
-        for name in ("mcp", "client"):  # They would print a server's noise, secrets and all.
+        for name in ("mcp", "client"):  # Their logs would show a server's secrets.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        with NewChildren():  # Or a call that times out meanwhile would kill them as its own.
+        with NewChildren():  # so that a tool call that times out meanwhile does not kill them
             self._connections = [Connection(name, adjust(each)) for name, each in servers.items()]
             self.close = weakref.finalize(self, _close, self._connections)
             for connection in self._connections:
@@ -84,7 +84,7 @@ def _tool(connection: Connection, listed: JsonObject) -> Tool:
     handler = partial(_call, connection, schema["name"])
     tool = tool_from_schema(schema, handler, f"MCP server {connection.name}", options)
     fields = []
-    with suppress(UsageError):  # A result needs no schema.
+    with suppress(UsageError):  # A faulty outputSchema only costs the fields' names.
         output = read_schema_data(schema.get("outputSchema"), tool.name)
         fields = [name for name in field_names(output, output) if name != "result"]
     return replace(
