@@ -1,6 +1,7 @@
 """How a turn ended: what `Agent.run` returns and `--json` prints."""
 
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
+from operator import add
 from typing import Any, Literal, Self
 
 from hermes_core.messages import CallStatus, JsonObject, ToolResult
@@ -29,7 +30,7 @@ class Usage:
     seconds: float = 0.0
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,7 @@
 import codecs
 import queue
 import threading
-from collections.abc import Generator
-from contextlib import suppress
-from itertools import takewhile
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import torch
@@ -27,6 +25,7 @@ from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import revision
 from hermes_core.engine.weights.loading import Loader
 from hermes_core.events import Listener, Notice
+from hermes_core.memo import Memo, shared_length
 from hermes_core.protocol import Job, OutOfTokens, Piece
 from hermes_core.results import Usage
 from hermes_core.settings import ModelSettings
@@ -63,7 +62,7 @@ class Engine:
             self.description += f", {path}"
         self.width = _WIDTH["cpu" if architecture.has_state else placement.device.type]
         self._scheduler: Scheduler | None = None
-        self._loading = threading.Lock()
+        self._loading, self._matchers = threading.Lock(), Memo[Matcher]()
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer.encode(text))
@@ -79,13 +78,13 @@ class Engine:
         yield Usage(prompt_tokens=len(queued.sequence.tokens))
         try:
             scheduler.submit(queued)
-            while (updates := reply.next(cancel)) is not None:
-                if isinstance(updates, Exception):
-                    raise updates
-                if isinstance(updates, Notice):
-                    emit(updates)
+            for update in reply.until_done(cancel):
+                if isinstance(update, Exception):
+                    raise update
+                if isinstance(update, Notice):
+                    emit(update)
                 else:
-                    yield updates
+                    yield update
         finally:
             queued.close()
         if not queued.sequence.has_ended:
@@ -113,13 +112,15 @@ class Engine:
 
     def _queued(self, job: Job, reply: "_Reply", architecture: Architecture) -> QueuedSequence:
         tokens = self.tokenizer
-        prompt, matcher = tokens.encode(job.prompt), Matcher(tokens.vocabulary, job.grammar)
+        unused = self._matchers.get(
+            job.grammar or "", lambda: Matcher(tokens.vocabulary, job.grammar)
+        )
+        prompt, matcher = tokens.encode(job.prompt), unused.copy()
         sequence = Sequence(prompt, matcher, job.sampling, tokens.stop_ids, reply)
         # A state cannot be cut back to undo a draft.
         if self._settings.draft and self.placement.extra_token_cost and not architecture.has_state:
             sequence.drafter = Drafter(tokens.stop_ids, tokens.fragment(job.likely_opening))
-        pairs = zip(tokens.encode(job.static_text), prompt[:-1], strict=False)
-        static = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+        static = prompt[: shared_length(tokens.encode(job.static_text), prompt[:-1])]
         is_stored = self._settings.prefix_cache and architecture.takes_batches
         return QueuedSequence(sequence, reply.updates.put, static if is_stored else [], len(static))
 
@@ -148,7 +149,7 @@ def pass_bytes(model: Model, placement: Placement) -> float:
 
 
 class _Reply(TokenCallback):
-    """Decodes tokens on the scheduler's thread, and queues the text for the caller's."""
+    """Decodes tokens on the scheduler's thread, and queues each one's text for the caller's."""
 
     def __init__(self, job: Job, tokens: Tokenizer) -> None:
         self.updates: queue.SimpleQueue[Report | str] = queue.SimpleQueue()
@@ -158,11 +159,11 @@ class _Reply(TokenCallback):
 
     def on_token(self, token: int) -> None:
         self._written += 1
-        self.updates.put(Usage(completion_tokens=1))
+        text = ""
         if token not in self._tokens.stop_ids:
             text = self._utf8.decode(self._tokens.vocabulary.decode_bytes([token]))
             self._job.reader.feed(text)
-            self.updates.put(text)
+        self.updates.put(text)
 
     def forced_tokens(self) -> list[int]:
         """The end of the reasoning, once its budget is spent."""
@@ -170,8 +171,22 @@ class _Reply(TokenCallback):
         is_spent = closer and self._written >= self._job.sampling.reasoning_budget
         return self._tokens.fragment(f"\n{closer}") if is_spent else []
 
-    def next(self, cancel: Cancel) -> Report | str:
+    def until_done(self, cancel: Cancel) -> Iterator[Usage | Notice | Exception | str]:
+        """The updates. All the tokens that are waiting go as one, as each piece takes time."""
         while True:
             cancel.check()
-            with suppress(queue.Empty):
-                return self.updates.get(timeout=POLL_SECONDS)
+            try:
+                waiting = [self.updates.get(timeout=POLL_SECONDS)]
+            except queue.Empty:
+                continue
+            waiting += [self.updates.get() for _ in range(self.updates.qsize())]
+            texts = [each for each in waiting if isinstance(each, str)]
+            used = (each for each in waiting if isinstance(each, Usage))
+            yield sum(used, Usage(completion_tokens=len(texts)))
+            if text := "".join(texts):
+                yield text
+            for update in waiting:
+                if update is None:
+                    return
+                if isinstance(update, Notice | Exception):
+                    yield update

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,12 @@ from hermes_core.engine.weights.hub import has_vocabulary
 from hermes_core.errors import UsageError, first_line
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.wording import PROMPTS
+from hermes_core.memo import Memo
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
 
 CHATML_END = "<|im_end|>"
+_REMEMBERED_CHARS = 2_000_000  # about 64 conversations of 8,000 tokens
 _TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
 
@@ -40,7 +43,7 @@ class Tokenizer:
         except Exception as error:  # The tokenizers library raises a bare Exception.
             cause = first_line(error)
             raise UsageError(f"cannot load the tokenizer in {folder}: {cause}") from error
-        self.encode("")  # This turns off padding and truncation, before threads share it.
+        self._encode_whole("")  # This turns off padding and truncation, before threads share it.
         self._tokenizer.chat_template = (
             adapter and _template_in(adapter)
         ) or self._tokenizer.chat_template
@@ -57,6 +60,7 @@ class Tokenizer:
             if token.special or token.content[0] + token.content[-1] in ("<>", "[]")
         }
         self.control_tokens: Collection[str] = frozenset(self.control_ids)
+        self._encoded = Memo[list[int]](_REMEMBERED_CHARS)
 
     def __call__(
         self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
@@ -112,6 +116,32 @@ class Tokenizer:
         return LLTokenizer(TokenizerWrapper(_Retagged(stock, special)), eos_token=self.stop_ids)
 
     def encode(self, text: str) -> list[int]:
+        """The tokens of a prompt. Only the turns that have not been seen before cost any time."""
+        ids: list[int] = []
+        cuts = [0, *(match.start() for match in self._turn_marks.finditer(text)), len(text)]
+        for start, end in pairwise(cuts):
+            ids += self._encoded.get(part := text[start:end], partial(self._encode_whole, part))
+        return ids
+
+    @cached_property
+    def _turn_marks(self) -> re.Pattern[str]:
+        """The template's control tokens before which a text can be cut with no change of tokens.
+
+        The tokenizer cuts there itself, unless the token's match depends on what precedes it.
+        """
+        own, added = self._tokenizer, self._tokenizer.added_tokens_decoder.values()
+        ends = {token.content[start:] for token in added for start in range(1, len(token.content))}
+        marks = [
+            re.escape(text)
+            for token in added
+            if (text := token.content) in self.control_ids
+            and (text in self.source or text == own.eos_token)
+            and not (token.lstrip or token.single_word or token.normalized)
+            and not any(text.startswith(end) or end.startswith(text) for end in ends)
+        ]
+        return re.compile("|".join(marks) if marks and not own.split_special_tokens else r"\A")
+
+    def _encode_whole(self, text: str) -> list[int]:
         # The template writes any BOS token itself.
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
         return ids

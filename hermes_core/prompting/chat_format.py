@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
+from hermes_core.memo import Memo, once_per_object, shared_length
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User, to_json
 from hermes_core.parser.completion import (
     CALL_CLOSE,
     CALL_OPEN,
@@ -54,6 +56,8 @@ class ChatFormat:
         if dialect.may_reason:
             self._blocks.append(PAD_OPEN)
         self._grammar = GrammarWriter(dialect, warn, syntax)
+        self._heads, self._grammars = Memo[str](), Memo[str]()
+        self._spelled = once_per_object(self._spell)
 
     def __str__(self) -> str:
         learned = self._learned
@@ -82,9 +86,17 @@ class ChatFormat:
         return self._syntax.tag(CALL_OPEN) + start
 
     def render(self, request: Request) -> str:
-        assert self._learned is not None
-        tools = self.escape.data(self.listed(request.tools)) if self._lists_tools else []
-        prompt = self._learned.render(self.turns(request.messages), tools)
+        learned = self._learned
+        assert learned is not None
+        tools = request.tools if self._lists_tools else []
+
+        def head(has_system: bool) -> str:
+            key = to_json([tools, has_system, str(date.today())])  # Some templates write the date.
+            return self._heads.get(
+                key, lambda: learned.head(self.escape.data(self.listed(tools)), has_system)
+            )
+
+        prompt = learned.render(self.turns(request.messages), head)
         if self._opened(request.callable_tools) == PAD_OPEN:
             return f"{prompt}{PAD_OPEN}\n"
         return prompt
@@ -98,7 +110,7 @@ class ChatFormat:
     def static_text(self, request: Request) -> str:
         static = request.messages[: request.static_messages]
         one, other = (self.render(replace(request, messages=[*static, User(q)])) for q in "ab")
-        return one[: next(i for i, (a, b) in enumerate(zip(one, other, strict=True)) if a != b)]
+        return one[: shared_length(one, other)]
 
     def grammar(self, request: Request) -> str:
         tools, constraint = request.callable_tools, request.constraint
@@ -109,7 +121,8 @@ class ChatFormat:
             blocks.pop(PAD_OPEN, None)
         if opened := self._opened(tools):
             blocks[opened] = "opened"
-        return self._grammar.write(tools, constraint, blocks)
+        key = to_json([tools, vars(constraint)])
+        return self._grammars.get(key, lambda: self._grammar.write(tools, constraint, blocks))
 
     def reader(self, tools: Sequence[JsonObject] = ()) -> StreamParser:
         return StreamParser(
@@ -148,7 +161,7 @@ class ChatFormat:
             return THINK_OPEN
         return PAD_OPEN if self._needs_pad and tools and THINK_OPEN not in self._blocks else ""
 
-    def _spelled(self, message: Message) -> tuple[str, str]:
+    def _spell(self, message: Message) -> tuple[str, str]:
         match message:
             case System():
                 return "system", message.content

@@ -21,8 +21,11 @@ class Escaper:
     """Respells the first character of anything that the model would read as structure."""
 
     def __init__(self, control_tokens: Iterable[str] = ()) -> None:
-        shapes = [*_USUAL_CONTROL_TOKENS, *map(re.escape, sorted({*TAGS, *control_tokens}))]
-        self._first_character = re.compile(f"(?=(?:{'|'.join(shapes)})).", re.S)
+        tokens = sorted({*TAGS, *control_tokens})
+        shapes = "|".join([*_USUAL_CONTROL_TOKENS, *map(re.escape, tokens)])
+        starts = re.escape("".join({"<", "[", *(token[0] for token in tokens)}))
+        # A pattern that begins with its possible characters skips all other text at once.
+        self._first_character = re.compile(f"[{starts}](?<=(?={shapes}).)", re.S)
 
     def text(self, text: str) -> str:
         return self._first_character.sub(

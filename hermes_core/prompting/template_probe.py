@@ -2,8 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -57,7 +58,8 @@ class ProbedTemplate:
         self._before_reply = invitation[: opened.start()] if opened and think else invitation
         self._opening = invitation.removeprefix(self._before_reply)
 
-    def render(self, turns: list[ChatTurn], tools: Sequence[JsonObject]) -> str:
+    def render(self, turns: list[ChatTurn], head: Callable[[bool], str]) -> str:
+        """`head` gives what our method of that name does for the tools, which a caller can keep."""
         system = turns[0]["content"] if turns[0]["role"] == "system" else None
         chat = turns if system is None else turns[1:]
         if not chat or chat[0]["role"] != "user":  # Templates count on the user to begin.
@@ -74,8 +76,9 @@ class ProbedTemplate:
         joints = {"user": self._before_query, "assistant": self._before_reply}
         is_inline = bool(self.syntax and self.syntax.results_are_inline)
         if has_tool_turn:
-            joints["tool"] = "" if is_inline else self._before_results()
-        parts = [self._head(system or None, tools), chat[0]["content"]]
+            joints["tool"] = "" if is_inline else self._before_results
+        # Filled in afterwards, since some templates obey words such as /think in it.
+        parts = [head(bool(system)).replace(self._marks[0], system or ""), chat[0]["content"]]
         for before, turn in pairwise([*chat, ChatTurn(role="assistant", content=self._opening)]):
             goes_on = is_inline and (before["role"], turn["role"]) == ("tool", "assistant")
             parts += ["" if goes_on else joints[turn["role"]], turn["content"]]
@@ -87,17 +90,14 @@ class ProbedTemplate:
         turns: Any = [{"role": role, "content": "x"} for role in roles]
         return len({self._template(turns, self._tools, think=each) for each in (True, False)}) > 1
 
-    def _head(self, system: str | None, tools: Sequence[JsonObject]) -> str:
-        """All that precedes the first user message."""
+    def head(self, tools: Sequence[JsonObject], has_system: bool) -> str:
+        """All that precedes the first user message, with a mark in place of the system text."""
         listing = self._garbled_listing() if tools else None
         probed = self._tools if listing else tools
         text = self._probe(["user"], probed).partition(self._marks[0])[0]
-        if system is not None:
+        if has_system:
             text = self._with_system_mark(text, probed)
-        if listing:
-            text = text.replace(listing, "\n".join(map(to_json, tools)))
-        # Filled in afterwards, since some templates obey words such as /think in it.
-        return text if system is None else text.replace(self._marks[0], system)
+        return text.replace(listing, "\n".join(map(to_json, tools))) if listing else text
 
     def _with_system_mark(self, plain_head: str, tools: Sequence[JsonObject]) -> str:
         """The head with a mark for our system text, which goes in the one system turn."""
@@ -142,8 +142,9 @@ class ProbedTemplate:
             return None
         if self.syntax.results_are_inline:
             return "tool"
-        return "user" if self._before_results().strip() == self._before_query.strip() else "tool"
+        return "user" if self._before_results.strip() == self._before_query.strip() else "tool"
 
+    @cached_property
     def _before_results(self) -> str:
         text = self._probe(["user", "assistant", "tool"], self._tools)
         return _between(text, *self._marks[1:3]).partition(RESPONSE_OPEN)[0]

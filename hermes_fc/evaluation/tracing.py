@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
-from os.path import commonprefix
 
 from hermes_core.errors import RefusedError, RunError, TurnTimeoutError, UnsupportedSettingError
 from hermes_core.events import Event, MessageAdded, ModelSwitched
+from hermes_core.memo import shared_length
 from hermes_core.messages import JsonObject, Message, ToolCall, ToolResult
 from hermes_core.protocol import Backend, BackendWrapper, OutOfTokens, Piece, Request
 from hermes_core.results import Usage
@@ -60,8 +60,8 @@ class TracingBackend(BackendWrapper):
         self.trace, self._replies = Trace(), replies
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
-        trace, prompt, key = self.trace, self.render(request), self._key(request)
-        kept = len(commonprefix([trace.last_prompt, prompt]))  # noqa: RUF071
+        trace, prompt = self.trace, self.render(request)
+        key, kept = self._key(request, prompt), shared_length(trace.last_prompt, prompt)
         trace.last_prompt = prompt
         if not trace.exchanges:
             trace.examples = list(request.examples)
@@ -102,22 +102,14 @@ class TracingBackend(BackendWrapper):
         usage = replace(usage, seconds=round(time.perf_counter() - started, 3))
         exchange |= {"is_cut": is_cut, "usage": asdict(usage)}
 
-    def _key(self, request: Request) -> str | None:
+    def _key(self, request: Request, prompt: str) -> str | None:
         sampling = request.sampling
         is_repeatable = sampling.temperature == 0 or sampling.seed is not None
         if not is_repeatable or request.cancel.has_time_limit:
             return None
         grammar = request.constraint.enforced and request.format.grammar(request)
         engine = code_digest("hermes_core/engine/**/*.py")
-        return digest(
-            [
-                engine,
-                self.identity or self.description,
-                self.render(request),
-                grammar,
-                asdict(sampling),
-            ]
-        )
+        return digest([engine, self.identity or self.description, prompt, grammar, vars(sampling)])
 
 
 def _entry(message: Message) -> JsonObject:

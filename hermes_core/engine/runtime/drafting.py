@@ -1,5 +1,6 @@
 """Guessing the next tokens from the context, since calls and answers mostly copy from it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from operator import eq
@@ -18,7 +19,7 @@ class Drafter:
     def __init__(self, stop_tokens: Collection[int], opening: Sequence[int]) -> None:
         self._opening = opening
         self._stop_tokens = stop_tokens
-        self._places: dict[int, list[int]] = {}
+        self._places = defaultdict[int, list[int]](list)
         self._indexed = 0
         self._last: list[int] = []  # the latest draft
         self._expected = self._accepted = _PRIOR_TOKENS
@@ -31,8 +32,8 @@ class Drafter:
         """
         is_first, written = not self._indexed, tokens[self._indexed + 1 :] if self._last else []
         self._accepted += len(list(takewhile(bool, map(eq, self._last, written))))
-        for place in range(self._indexed, len(tokens) - 1):
-            self._places.setdefault(tokens[place], []).append(place)
+        for place, token in enumerate(tokens[self._indexed : -1], self._indexed):
+            self._places[token].append(place)
         self._indexed = len(tokens) - 1
         if is_first:
             return list(self._opening[:most])

@@ -3,6 +3,7 @@
 from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,10 +35,6 @@ class SlotPath:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def append(self, node: Node) -> None:
-        self.nodes.append(node)
-        self.slots.append(node.slot)
-
 
 class Slots:
     def __init__(self, capacity: int) -> None:
@@ -57,19 +54,17 @@ class Slots:
 
     def follow(self, path: SlotPath, tokens: Sequence[int], end: int) -> None:
         """Lengthen the path, which holds the first of the tokens, as far as they are cached."""
-        nodes = path.nodes
-        node = nodes[-1] if nodes else self._root
-        while len(nodes) < end and (child := node.children.get(tokens[len(nodes)])):
-            self._enter(path, node := child)
+        self._enter(path, self._cached(path, tokens[len(path) : end]))
 
     def extend(self, path: SlotPath, tokens: Sequence[int]) -> list[Node]:
         """Lengthen the path by these tokens. Returns the new nodes, which must be filled."""
-        node, new = path.nodes[-1] if path.nodes else self._root, []
-        for token in tokens:
-            if token not in node.children:
-                node.children[token] = Node(token, self._take(), node)
-                new.append(node.children[token])
-            self._enter(path, node := node.children[token])
+        start = len(path)
+        self._enter(path, self._cached(path, tokens))
+        node, new = self._end_of(path), []
+        for token in tokens[len(path) - start :]:
+            child = node.children[token] = Node(token, self._take(), node)
+            new.append(node := child)
+        self._enter(path, new)
         return new
 
     def release(self, path: SlotPath, keep: int = 0) -> list[Node]:
@@ -96,10 +91,23 @@ class Slots:
         self._free = [slot for slot in self._free if slot < size]
         self.size = self.capacity = min(self.size, size)
 
-    def _enter(self, path: SlotPath, node: Node) -> None:
-        node.readers += 1
-        self._idle.pop(node, None)
-        path.append(node)
+    def _end_of(self, path: SlotPath) -> Node:
+        return path.nodes[-1] if path.nodes else self._root
+
+    def _cached(self, path: SlotPath, tokens: Sequence[int]) -> list[Node]:
+        node, found = self._end_of(path), []
+        with suppress(KeyError):
+            for token in tokens:
+                found.append(node := node.children[token])
+        return found
+
+    def _enter(self, path: SlotPath, nodes: list[Node]) -> None:
+        for node in nodes:
+            if not node.readers:
+                self._idle.pop(node, None)
+            node.readers += 1
+        path.nodes += nodes
+        path.slots.fromlist([node.slot for node in nodes])
 
     def _take(self) -> int:
         most_idle = min(self.capacity * _IDLE_SHARE, _IDLE_TOKENS)
