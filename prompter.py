@@ -1,7 +1,7 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from string import Formatter
 from typing import Any
 
 from hermes_core.backends import open_backend
+from hermes_core.cancel import Cancel
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.fewshot.banks import (
@@ -27,7 +28,8 @@ from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.context import MOST_CHARS_A_TOKEN
-from hermes_core.messages import JsonObject, Message, System
+from hermes_core.memo import Memo, once_per_object
+from hermes_core.messages import JsonObject, Message, System, to_json
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
 from hermes_core.prompting.template_probe import ProbedTemplate
@@ -115,6 +117,7 @@ class Prompter:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
         self._bank = Bank(self._entries if profile.num_fewshot else [], self._warn)
+        self._requests, self._as_text = Memo[Request](100_000), once_per_object(self._written_out)
 
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
         if backend:
@@ -133,8 +136,19 @@ class Prompter:
 
         `query` only guides the choice of examples, and `run` makes their calls.
         """
-        settings, profile = self._settings, self._profile
         examples = self._bank.with_results(self.examples_for(query, tools, json_schema), tools, run)
+        chosen = [(id(example), example.query) for example in examples]  # The bank keeps them all.
+        key = to_json([chosen, tools, json_schema, str(date.today())])
+        request = self._requests.get(key, lambda: self._request(examples, tools, json_schema))
+        return replace(request, cancel=Cancel())
+
+    def _request(
+        self,
+        examples: Sequence[Example],
+        tools: Sequence[JsonObject],
+        json_schema: JsonObject | None,
+    ) -> Request:
+        settings, profile = self._settings, self._profile
         self._refuse_if_hopeless(examples)
         tools = with_result_fields(tools, known_fields(self._result_fields, examples))
         messages: list[Message] = []
@@ -241,7 +255,7 @@ class Prompter:
             texts.append(self._parts["date"].format(**values))  # Last, as it changes each day.
         return "\n".join(texts)
 
-    def _as_text(self, example: Example) -> str:
+    def _written_out(self, example: Example) -> str:
         if example.example is not None:
             return example.example
         if self._profile.fewshot_style == "notes":

@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 
 class Memo(Generic[Value]):
-    """Values by a text that decides them. It keeps the latest `most_chars` of texts, or twice that."""
+    """Values by a text that decides them. At least the latest `most_chars` of texts are kept."""
 
     def __init__(self, most_chars: int = 500_000) -> None:
         self._most_chars = most_chars
