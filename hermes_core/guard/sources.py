@@ -288,7 +288,7 @@ def _told_by(result: ToolResult) -> Any:
         if isinstance(data, list):
             return list(map(without_echoes, data))
         for echo in echoes if isinstance(data, str) else ():
-            data = echo.sub(" ; ", data)
+            data = " ; ".join(echo.split(data))
         return None if data in sent else data
 
     return [codes, without_echoes([list(_keys(result.content)), result.content])]

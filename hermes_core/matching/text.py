@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Letters and digits of scripts that put spaces between words. In the others, a word ends anywhere.
 SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af]"
@@ -27,17 +28,37 @@ def codes_in(text: str) -> list[str]:
     return CODE.findall(text)
 
 
-def whole(value: str) -> re.Pattern[str]:
-    """Finds the value in any case and spacing, but not as a part of a longer word or code."""
-    text = plain(value).strip(" .!?")
-    characters = re.sub(_SPACING, "", text)
-    if not characters:
-        return re.compile("(?!)")
-    start = end = ""
-    if re.match(SPACED, characters[0]):
-        start = rf"(?<!{SPACED})(?<!{SPACED}[-.@])"
-    if re.match(SPACED, characters[-1]):
-        end = rf"(?!{SPACED})(?![-.@]{SPACED})"
-    if re.search(r"\d{8}$", characters):  # An account number that lacks its last group is another.
-        end += r"(?! \d{2,4}\b)"
-    return re.compile(start + f"{_SPACING}*".join(map(re.escape, characters)) + end, re.I)
+class Whole:
+    """Finds a value in any case and spacing, but not as a part of a longer word or code.
+
+    Its edges are patterns of their own, since SPACED takes milliseconds to compile.
+    """
+
+    def __init__(self, value: str) -> None:
+        characters = re.sub(_SPACING, "", plain(value).strip(" .!?"))
+        self._inside = re.compile(f"{_SPACING}*".join(map(re.escape, characters)) or "(?!)", re.I)
+        start = end = ""
+        if re.match(SPACED, characters):
+            start = rf"(?<!{SPACED})(?<!{SPACED}[-.@])"
+        if re.match(SPACED, characters[-1:]):
+            end = rf"(?!{SPACED})(?![-.@]{SPACED})"
+        if re.search(r"\d{8}$", characters):  # An account number without its last group is another.
+            end += r"(?! \d{2,4}\b)"
+        self._start, self._end = re.compile(start), re.compile(end)
+
+    def search(self, text: str, position: int = 0) -> re.Match[str] | None:
+        while found := self._inside.search(text, position):
+            if self._start.match(text, found.start()) and self._end.match(text, found.end()):
+                break
+            position = found.start() + 1
+        return found
+
+    def split(self, text: str) -> list[str]:
+        parts, position = [], 0
+        while found := self.search(text, position):
+            parts.append(text[position : found.start()])
+            position = found.end()
+        return [*parts, text[position:]]
+
+
+whole = lru_cache(4096)(Whole)
