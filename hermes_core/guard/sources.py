@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from itertools import combinations, pairwise, product
 from typing import Any
 
@@ -16,6 +17,7 @@ from hermes_core.matching.moments import as_dates, in_zones, is_moment, moment_o
 from hermes_core.matching.numbers import as_number
 from hermes_core.matching.text import codes_in, whole
 from hermes_core.matching.units import DAY_SECONDS, Unit, named_units, unit_of
+from hermes_core.memo import Memo
 from hermes_core.messages import (
     Assistant,
     JsonObject,
@@ -43,6 +45,7 @@ _SYNTAX = ("true", "false", ".", "..")
 _SHORT_TEXT_WORDS = 8
 # Among many numbers some pair gives almost any value, so only the latest few are operands.
 _MOST_OPERANDS = 6
+_told, _conventions = Memo[Any](), Memo[Conventions]()  # for later steps, and for other tasks
 
 
 class Sources:
@@ -56,7 +59,13 @@ class Sources:
         today: date | None = None,
     ) -> None:
         self._today = today = today or date.today()
-        self._told = [_told_by(m) for m in history if isinstance(m, ToolResult)]
+        self._told = [
+            _told.get(
+                repr((m.call.arguments, m.content, m.status, m.may_write)), partial(_told_by, m)
+            )
+            for m in history
+            if isinstance(m, ToolResult)
+        ]
         said = list(_users_words(history))
         self.user = Evidence(said, spoken=True, today=today)
         self._latest_words = Evidence(said[-2:], spoken=True)
@@ -197,6 +206,10 @@ class Sources:
 
 
 def conventions_of(examples: Sequence[Sequence[Message]]) -> Conventions:
+    return _conventions.get(repr(examples), partial(_learned_from, examples))
+
+
+def _learned_from(examples: Sequence[Sequence[Message]]) -> Conventions:
     """An example's facts are in its own query or results, or follow from them."""
     found = Conventions()
     messages = [message for example in examples for message in example]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta, tzinfo
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 from hermes_core.matching.moments import (
@@ -23,6 +24,7 @@ from hermes_core.matching.moments import (
 from hermes_core.matching.numbers import as_number, in_digits, numbers_in
 from hermes_core.matching.text import plain, whole
 from hermes_core.matching.units import Unit, is_converted, named_units, unit_of
+from hermes_core.memo import Memo
 from hermes_core.messages import field_name, leaves
 
 Measure = tuple[Decimal, Unit | None]
@@ -33,17 +35,39 @@ _MAY_AS_A_VERB = re.compile(
 _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
 
 
+class _Reading:
+    """What one text or result states. Each step asks again, so it is read once and kept."""
+
+    def __init__(self, data: Any, spoken: bool) -> None:
+        self._leaves = [(path, plain(v) if isinstance(v, str) else v) for path, v in leaves(data)]
+        self._spoken, self.texts = spoken, [str(value) for _, value in self._leaves]
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        found: list[Measure] = []
+        for path, value in self._leaves:
+            of_field = next(iter(named_units(field_name(path))), None)
+            if not isinstance(value, str):
+                found.append((Decimal(str(value)), of_field))
+                continue
+            for number in numbers_in(in_digits(value) if self._spoken else value):
+                found += [(size, unit_of(number.unit) or of_field) for size in number.readings]
+        return found
+
+
+_readings = Memo[_Reading]()
+
+
 class Evidence:
     """Texts or JSON data. A person's words are `spoken`: they may say "two" or "tomorrow"."""
 
     def __init__(
         self, data: Iterable[Any], *, spoken: bool = False, today: date | None = None
     ) -> None:
-        found = (leaf for each in data for leaf in leaves(each))
-        self._leaves = [(path, plain(v) if isinstance(v, str) else v) for path, v in found]
+        self._read = [_readings.get(repr((d, spoken)), partial(_Reading, d, spoken)) for d in data]
         self._spoken, self._today = spoken, today or date.today()
         # No spacing, so that a value cannot run from one text into the next.
-        self.text = " | ".join(str(value) for _, value in self._leaves)
+        self.text = " | ".join(chain.from_iterable(each.texts for each in self._read))
 
     def gives(self, value: str | float, units: Sequence[Unit] = ()) -> bool:
         """`units` are those that the value may be in, if its parameter or field names any."""
@@ -66,15 +90,7 @@ class Evidence:
     @cached_property
     def measures(self) -> list[Measure]:
         """Every number in order, with its unit: the word after it, or the one its field names."""
-        found: list[Measure] = []
-        for path, value in self._leaves:
-            of_field = next(iter(named_units(field_name(path))), None)
-            if not isinstance(value, str):
-                found.append((Decimal(str(value)), of_field))
-                continue
-            for number in numbers_in(in_digits(value) if self._spoken else value):
-                found += [(size, unit_of(number.unit) or of_field) for size in number.readings]
-        return found
+        return [*chain.from_iterable(each.measures for each in self._read)]
 
     @cached_property
     def days(self) -> list[Day]:
