@@ -15,6 +15,7 @@ from urllib.parse import quote
 from hermes_core.errors import RunError, UsageError
 from hermes_core.files.locks import only_writer, remove_if_stale
 from hermes_core.files.reading import data_dir
+from hermes_core.messages import Message, ToolCall
 
 IN_MEMORY = Path(":memory:")
 _BUSY_SECONDS = 30
@@ -88,6 +89,8 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = _located(path)
         self._claims = ExitStack()
+        # By session: its first messages, which never change, and their calls by id.
+        self.already_read: dict[str, tuple[list[Message], dict[str, ToolCall]]] = {}
         try:
             if self.path != IN_MEMORY and not self.path.exists():
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

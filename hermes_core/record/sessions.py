@@ -221,10 +221,9 @@ def export_session(database: Database, session_id: str) -> JsonObject:
 
 
 def read_session(database: Database, session_id: str) -> list[Message]:
-    """A session's messages, as the model is shown them."""
-    messages: list[Message] = []
-    calls: dict[str, ToolCall] = {}
-    for stored in _stored_messages(database, session_id):
+    """A session's messages, as the model is shown them. An open record reads each only once."""
+    messages, calls = database.already_read.setdefault(session_id, ([], {}))
+    for stored in _stored_messages(database, session_id, skip=len(messages)):
         try:
             messages.append(_message(stored, calls))
         except (ValueError, KeyError, TypeError) as error:
@@ -232,7 +231,7 @@ def read_session(database: Database, session_id: str) -> list[Message]:
                 f"message {stored['id']} in {database.path} is damaged; "
                 f"hermes-fc sessions show {session_id} prints what is left"
             ) from error
-    return messages
+    return list(messages)
 
 
 def delete_sessions(database: Database, session_ids: list[str]) -> None:
@@ -247,9 +246,10 @@ def delete_sessions(database: Database, session_ids: list[str]) -> None:
         db.execute("INSERT INTO message_words (message_words) VALUES ('optimize')")
 
 
-def _stored_messages(database: Database, session_id: str) -> list[JsonObject]:
+def _stored_messages(database: Database, session_id: str, skip: int = 0) -> list[JsonObject]:
     last_turn(database, session_id)  # An unknown id is an error, not an empty session.
-    rows = database.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY id", session_id)
+    query = "SELECT * FROM messages WHERE session_id = ? ORDER BY id LIMIT -1 OFFSET ?"
+    rows = database.rows(query, session_id, skip)
     return [
         _decoded(row, "context", "content" if row["role"] == "tool" else "tool_calls")
         for row in rows
@@ -275,10 +275,10 @@ def _message(stored: JsonObject, calls: dict[str, ToolCall]) -> Message:
 
 def _decoded(row: sqlite3.Row, *json_columns: str) -> JsonObject:
     """The row with its JSON columns parsed. One that is not JSON is kept under `damaged`."""
-    decoded = dict(row)
+    decoded = dict(zip(row.keys(), row, strict=True))
     for name in json_columns:
         try:
-            decoded[name] = json.loads(row[name] or "null")
+            decoded[name] = json.loads(row[name]) if row[name] else None
         except ValueError:
             decoded[name], decoded.setdefault("damaged", {})[name] = None, str(row[name])
     return decoded
