@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import time
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import closing
 from copy import copy
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hermes_core.assist.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
+from hermes_core.cancel import Cancel
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
 from hermes_core.fewshot.examples import Example
@@ -20,7 +22,7 @@ from hermes_core.files.wording import say
 from hermes_core.guard.consent import Approve, Consent, confirmed_call, question_for_the_user
 from hermes_core.guard.writes import WriteGuard
 from hermes_core.loop.judge import Judge
-from hermes_core.loop.opening import opening_turn, read_opening_calls
+from hermes_core.loop.opening import opening_failures, opening_turn, read_opening_calls
 from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.threads import TurnThreads
 from hermes_core.loop.tool_search import MoreTools, base_request
@@ -200,8 +202,9 @@ class Agent:
         if self._tool_set.refresh():
             self._dispatcher = replace(self._dispatcher, tools=self._selected(self._tool_set.tools))
         settings, given = self._settings, read_history(list(history))
-        if not resume:
-            given = [*self._opening(emit), *given]
+        started = time.monotonic()
+        opening = [] if resume else self._opening(emit)
+        given, seconds_spent = [*opening, *given], time.monotonic() - started
         with closing(Database(settings.db)) as database:
             base = self._base(query, read_session(database, resume) if resume else given)
             more, files = MoreTools(self._schemas, base, self._prompter.format), self._tool_files
@@ -214,12 +217,15 @@ class Agent:
             record = Recorder(database, self.backend, base, settings, resume, files, given)
             may_write = [tool.name for tool in self.tools if not tool.options.read_only]
             with Turn(self.backend, base, settings, record, emit, may_write) as turn:
-                turn.begin(query)
+                for failure in opening_failures(opening):
+                    turn.warn("opening_failed", failure)
+                turn.begin(query, seconds_spent)
                 turn.ending = self._loop(turn, more)
         return turn.result
 
     def _opening(self, emit: Listener) -> list[Message]:
-        return opening_turn(self._opening_calls, self._dispatcher, emit)
+        cancel = Cancel(self._settings.timeout)
+        return opening_turn(self._opening_calls, self._dispatcher, emit, cancel)
 
     def _base(self, query: str, earlier: list[Message]) -> Request:
         first = next((m.content for m in earlier if is_query(m)), query)

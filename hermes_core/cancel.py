@@ -16,9 +16,9 @@ def interrupted_by(event: threading.Event) -> None:
 
 
 class Cancel:
-    def __init__(self, timeout_seconds: float | None = None) -> None:
+    def __init__(self, timeout_seconds: float | None = None, seconds_spent: float = 0) -> None:
         self._timeout_seconds, self.has_time_limit = timeout_seconds, bool(timeout_seconds)
-        self._started = time.monotonic()
+        self._started = time.monotonic() - seconds_spent
         self._cancelled = threading.Event()
         self._interruption = _interruption.get()
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_core.errors import UsageError, require_extra
-from hermes_core.events import Listener, ignore
+from hermes_core.events import Listener, Notice, ignore
 from hermes_core.guard.consent import Approve
 from hermes_core.messages import JsonObject
 from hermes_core.structured.schema import validator_for
 from hermes_core.tools.loading import as_list
+from hermes_fc.evaluation.evaluation import Evaluation
 from hermes_fc.evaluation.experiment import Cell, Experiment
-from hermes_fc.evaluation.results import Evaluation
 from hermes_fc.evaluation.runner import Runner
 from hermes_fc.evaluation.sandbox.environment import Isolation
 from hermes_fc.evaluation.tasks import Task, given_tasks
@@ -37,6 +37,7 @@ def evaluate(
     schema: Any = None,
     scorer: Scorer | None = None,
     examples: Examples | None = None,
+    repeats: int = 1,
     sandbox: Paths = (),
     in_place: bool = False,
     allow: Collection[str] = (),
@@ -55,6 +56,7 @@ def evaluate(
         schema: A type or a JSON Schema, for tasks that expect JSON and name none.
         scorer: A function of the task, as a dict, and its result, which must also return true.
         examples: Few-shot examples, as for `Agent`.
+        repeats: How often each setting runs, with other seeds each time.
         sandbox: Files and folders of which each task gets its own copy.
         in_place: Let tasks change real things. They then run one at a time.
         allow: Names or patterns of dangerous tools and MCP writes that may run unasked.
@@ -65,6 +67,9 @@ def evaluate(
         settings: Any flag of the command line, such as `num_fewshot=[0, 3]`.
     """
     experiment, found = _prepare(tasks, tools, schema, sandbox, settings)
+    if repeats < 1:
+        raise UsageError(f"repeats must be 1 or more, not {repeats}")
+    experiment.repeats = repeats
     cells = [replace(cell, examples=examples) for cell in experiment.all_cells()]
     if out:
         require_extra("eval", "scipy", "matplotlib")
@@ -81,6 +86,9 @@ def run_experiment(
     for cell in cells:
         Prompter(cell.settings, examples=cell.examples)
     runner.toolbox.check(tasks, runner.emit)
+    if any("repeat" in cell.varied for cell in cells) and not any(c.is_random for c in cells):
+        fix = "give --fewshot_select random, --fewshot_order random or a --temperature"
+        runner.emit(Notice(f"nothing differs between the repeats: {fix}", is_warning=True))
     results, report = runner.run(cells, tasks), None
     if folder:
         from hermes_fc.evaluation.report.files import write_results

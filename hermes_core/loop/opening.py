@@ -1,10 +1,12 @@
 """Opening calls: read-only calls that start each session, so that the model sees its world."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from keyword import iskeyword
 
-from hermes_core.errors import UsageError
+from hermes_core.cancel import Cancel
+from hermes_core.errors import TurnTimeoutError, UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.fewshot.worked_tasks import ExpectedCall, read_calls
 from hermes_core.files.wording import say
@@ -51,20 +53,28 @@ def as_open_with(calls: Sequence[ToolCall]) -> str:
     return "; ".join(spelled)
 
 
-def opening_turn(calls: Sequence[ToolCall], tools: Dispatcher, emit: Listener) -> list[Message]:
+def opening_turn(
+    calls: Sequence[ToolCall], tools: Dispatcher, emit: Listener, cancel: Cancel
+) -> list[Message]:
     """Run the calls, and give them as a turn that took place before the first query."""
     if not calls:
         return []
     emit(Notice(f"Opening with {as_open_with(calls)}"))
-    run = replace(tools, emit=ignore).run_if_read_only  # An MCP server may have changed its marks.
-    fresh = [ToolCall(call.name, call.arguments) for call in calls]  # each with an id of its own
+    reads = [name for name, tool in tools.tools.items() if tool.options.read_only]
+    results: list[ToolResult] = []
+    with suppress(TurnTimeoutError):  # The turn reports it.
+        for call in (call for call in calls if call.name in reads):  # A server's marks can change.
+            fresh = ToolCall(call.name, call.arguments)  # with an id of its own
+            replace(tools, emit=ignore).run([fresh], "", cancel, results.append)
     messages: list[Message] = [User(say("opening_request"), by_runner=True, kind=KIND)]
-    for result in _cut_to_fit([result for call in fresh if (result := run(call))]):
-        if result.status != "ok":
-            failure = f"the opening call of {result.call.name} failed: {result.content}"
-            emit(Notice(failure, is_warning=True))
+    for result in _cut_to_fit(results):
         messages += [Assistant("", (result.call,), by_runner=True, kind=KIND), result]
     return [*messages, Assistant(say("opening_done"), by_runner=True, kind=KIND)]
+
+
+def opening_failures(opening: Sequence[Message]) -> list[str]:
+    failed = [m for m in opening if isinstance(m, ToolResult) and m.status != "ok"]
+    return [f"the opening call of {each.call.name} failed: {each.content}" for each in failed]
 
 
 def _cut_to_fit(results: list[ToolResult]) -> list[ToolResult]:

@@ -56,7 +56,7 @@ class Turn:
     ) -> None:
         self._backend, self._base, self.may_write = backend, base, may_write
         self._max_context, self._timeout = context_size(backend, settings), settings.timeout
-        self._assist = settings.assist
+        self._assist, self._today = settings.assist, settings.today
         self._record, self._listener = record, emit
         self.session_id = record.session_id
         self.history = record.session()
@@ -96,15 +96,17 @@ class Turn:
         self.result = self._end(self.ending, time.perf_counter() - self._started)
         return not isinstance(error, Terminated)
 
-    def begin(self, query: str) -> None:
-        """Add the query, load the model and start the clock."""
+    def begin(self, query: str, seconds_spent: float = 0) -> None:
+        """Add the query, load the model and start the clock. Opening calls may have spent some."""
         for message in closing_messages(self.history, self._assist):
             self.add(message)
         self._start = len(self.history)
         self.add(User(query))
         self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
         self._backend.load()
-        self.cancel, self._started = Cancel(self._timeout), time.perf_counter()
+        self.cancel = Cancel(self._timeout, seconds_spent)
+        self._started = time.perf_counter() - seconds_spent
+        self.cancel.check()
 
     def ask(self, constraint: Constraint) -> Reply:
         """One model call. The reply is on record, calls included, before it is returned."""
@@ -138,7 +140,7 @@ class Turn:
 
     def sources(self) -> Sources:
         instructions = self._base.instructions
-        return Sources(self.in_view(), instructions, self._conventions)
+        return Sources(self.in_view(), instructions, self._conventions, self._today)
 
     @cached_property
     def _conventions(self) -> Conventions:

@@ -18,9 +18,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     require_extra("eval", "scipy")
-    from hermes_fc.evaluation.report.summary import SettingRuns, gain, pooled, same_tasks
+    from hermes_fc.evaluation.report import summary
 
-    def settings_in(folder: Path) -> dict[str, SettingRuns]:
+    def settings_in(folder: Path) -> dict[str, summary.SettingRuns]:
         path = folder if folder.is_file() else folder / "results.jsonl"
         try:
             rows = list(map(TaskResult.from_json, read_lines(path)))
@@ -28,14 +28,14 @@ def run(flags: argparse.Namespace) -> int:
             rows = []
         if not rows:
             raise UsageError(f"{folder} holds no finished experiment: it needs a results.jsonl")
-        return {setting.label: setting for setting in pooled(rows)}
+        return {setting.label: setting for setting in summary.pooled(rows)}
 
     a, b = settings_in(flags.a), settings_in(flags.b)
     # A setting meets its namesake, or else the first of A.
     pairs = [(a.get(label, next(iter(a.values()))), setting) for label, setting in b.items()]
     lines, notes = [], []
     for before, after in pairs:
-        if not (shared := same_tasks(before, after)):
+        if not (shared := summary.same_tasks(before, after)):
             raise UsageError("the two share no task with the same query")
         if left_out := len(before.runs) + len(after.runs) - 2 * len(shared):
             notes.append(f"Left out: {left_out} task(s) that only one of them has.")
@@ -55,12 +55,11 @@ def run(flags: argparse.Namespace) -> int:
                 "harmful in A": before.harm if old_rules > 1 else "not counted",
                 "harmful in B": after.harm if new_rules > 1 else "not counted",
                 "rules": old_rules if old_rules == new_rules else f"{old_rules}/{new_rules}",
-                "points gained [95%]": gain(before, after, len(pairs)),
+                "points gained [95%]": summary.gain(before, after, len(pairs)),
             }
         )
-        changes = list(zip(shared.values(), before.scores, after.scores, strict=True))
         for word, sign in (("gains", 1), ("loses", -1)):
-            if names := [task[0] for task, old, new in changes if sign * (new - old) > 0]:
+            if names := [name for name, _ in summary.moved_tasks(before, after, sign)]:
                 others = len(names) - _NAMED_TASKS
                 more = f" and {others} more" if others > 0 else ""
                 notes.append(f"B ({after.label}) {word} {', '.join(names[:_NAMED_TASKS])}{more}.")

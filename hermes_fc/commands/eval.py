@@ -9,7 +9,7 @@ from hermes_core.errors import UsageError, require_extra
 from hermes_core.events import Notice
 from hermes_core.messages import to_json
 from hermes_core.terminal.console import Console, print_answer, print_table
-from hermes_core.terminal.flags import add_flag, add_settings, given_settings
+from hermes_core.terminal.flags import add_flag, add_settings, given_settings, positive_number
 from hermes_fc.api import JOURNAL, run_experiment
 from hermes_fc.commands.launching import add_task_flags, open_runner, open_toolbox
 from hermes_fc.evaluation.experiment import Cell, Experiment
@@ -25,6 +25,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--only", metavar="ID", help="watch one task run again, and save nothing")
     about = "exit with 3 if any setting's accuracy is below this, such as 0.8"
     add_flag(parser, "fail_under", type=_share, default=0.0, metavar="SHARE", help=about)
+    about = "run each setting N times, with other examples and, when sampling, other seeds"
+    add("--repeats", type=positive_number, metavar="N", help=about)
     add_task_flags(parser)
     add_settings(parser, leave_out=["db"], several=True)
     parser.usage = "%(prog)s [experiment] [options]"

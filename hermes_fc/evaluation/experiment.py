@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -22,15 +22,21 @@ from hermes_core.files.config import (
     with_config,
 )
 from hermes_core.files.reading import parse_json, read_text
-from hermes_core.files.rows import validated
-from hermes_core.files.sheets import WORKBOOKS, workbook_sheets
 from hermes_core.files.yaml_files import YamlFile
-from hermes_core.messages import JsonObject, to_json
+from hermes_core.messages import JsonObject
 from hermes_core.record.database import IN_MEMORY
 from hermes_core.settings import RETIRED, ModelSettings, Settings
 from hermes_core.tools.loading import as_list
-from hermes_fc.evaluation.journal import FORMAT
-from hermes_fc.evaluation.tasks import SHIPPED, SUITE_HALVES, RowChoice, Task, load_tasks
+from hermes_fc.evaluation.manifest import Manifest
+from hermes_fc.evaluation.results import describe
+from hermes_fc.evaluation.tasks import (
+    SHIPPED,
+    SUITE_HALVES,
+    RowChoice,
+    Task,
+    load_tasks,
+    shipped_file,
+)
 from prompter import Examples
 
 _MODEL = ("model_path", "base_url")
@@ -53,9 +59,22 @@ class Cell:
     def label(self) -> str:
         return describe(self.varied) or "defaults"
 
+    @property
+    def is_random(self) -> bool:
+        """Whether other seeds can change its runs."""
+        settings = self.settings
+        is_drawn = "random" in (settings.fewshot_select, settings.fewshot_order)
+        return settings.temperature > 0 or (is_drawn and settings.num_fewshot != 0)
 
-def describe(settings: dict[str, Any]) -> str:
-    return " ".join(f"{name}={value}" for name, value in settings.items())
+    def repeat(self, number: int, offset: int) -> Self:
+        """The same cell, with `offset` added to its seeds."""
+        settings = self.settings
+        first = settings.seed if settings.fewshot_seed is None else settings.fewshot_seed
+        seeds = {"fewshot_seed": (first or 0) + offset}
+        if settings.temperature:
+            seeds["seed"] = (settings.seed or 0) + offset
+        varied = self.varied | {"repeat": number} | seeds
+        return replace(self, settings=settings.model_copy(update=seeds), varied=varied)
 
 
 class Experiment(BaseModel):
@@ -71,6 +90,7 @@ class Experiment(BaseModel):
     in_place: bool = False
     rows: RowChoice = "all"
     limit: int | None = Field(None, ge=1)
+    repeats: int = Field(1, ge=1)
     grid: dict[str, Any] = {}
     cells: list[dict[str, Any]] = Field([{}], min_length=1)
     _tasks: list[Task] | None = None  # of a finished run, in place of `data`
@@ -81,7 +101,7 @@ class Experiment(BaseModel):
         """Paths in the file are relative to it."""
         written = parse_json(read_text(path), path) if path.suffix == ".json" else None
         if isinstance(written, dict) and "format" in written:
-            return cls._repeating(path, written, emit)
+            return cls._repeating(Manifest.read(path, written, emit), emit)
         found = YamlFile(path, cls).value
         found.grid, *found.cells = (_current(each, emit) for each in (found.grid, *found.cells))
         found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
@@ -97,27 +117,18 @@ class Experiment(BaseModel):
         return found
 
     @classmethod
-    def _repeating(cls, path: Path, manifest: JsonObject, emit: Listener) -> Self:
-        if manifest["format"] != FORMAT or not manifest.keys() >= {"cells", "tasks", "files"}:
-            raise UsageError(f"{path} is no experiment.json in format {FORMAT}")
-        stored = manifest["cells"]
-        found = cls(cells=[_current(cell["settings"], emit) | {"db": IN_MEMORY} for cell in stored])
-        found._tasks = validated(f"{path}, task", dict(enumerate(manifest["tasks"])), Task)
-        are_here = all(file.exists() for task in found._tasks for file in task.files)
-        folder = Path("" if are_here else manifest.get("folder", ""))
-        for task in found._tasks:
-            task.find_files_in(folder)
-        for name, text in manifest["files"].items():
-            if stored_text(folder / name) != text:
-                emit(Notice(f"{name} has changed; {path} holds its old text", is_warning=True))
-        for settings, cell in zip(found.cells, stored, strict=True):
+    def _repeating(cls, manifest: Manifest, emit: Listener) -> Self:
+        cells = [_current(cell["settings"], emit) | {"db": IN_MEMORY} for cell in manifest.cells]
+        found = cls(cells=cells)
+        found._tasks = manifest.tasks
+        for settings, cell in zip(cells, manifest.cells, strict=True):
             if "varied" in cell:
                 found._varied[Settings.of(settings)] = _current(cell["varied"], ignore)
         return found
 
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
-        names = ("data", "tools", "scorer", "sandbox", "in_place", "rows", "limit")
-        given = {name: flags[name] for name in names}
+        names = ("data", "tools", "scorer", "sandbox", "in_place", "rows", "limit", "repeats")
+        given = {name: flags.get(name) for name in names}
         given["json_schema"] = flags["schema"]
         for_tasks = [name for name in ("tools", "schema", "rows", "limit") if flags[name]]
         if self._tasks and for_tasks and not flags["data"]:
@@ -155,8 +166,15 @@ class Experiment(BaseModel):
             varied += [name for name in models if "config" in varied]
             cells.setdefault(settings, Cell(settings, {name: values[name] for name in varied}))
         if cells.keys() == self._varied.keys():
-            return [Cell(settings, varied) for settings, varied in self._varied.items()]
-        return list(cells.values())
+            cells = {settings: Cell(settings, varied) for settings, varied in self._varied.items()}
+        if self.repeats == 1:
+            return list(cells.values())
+        # The steps are wide enough that no repeat gets a seed of another cell.
+        seeds = [seed or 0 for each in cells for seed in (each.seed, each.fewshot_seed)]
+        step = max(seeds) - min(seeds) + 1
+        return [
+            cell.repeat(n + 1, n * step) for cell in cells.values() for n in range(self.repeats)
+        ]
 
     def _points(self) -> list[dict[str, Any]]:
         axes = {name: [v] if name == "read_only" else _axis(v) for name, v in self.grid.items()}
@@ -164,14 +182,10 @@ class Experiment(BaseModel):
             raise UsageError(f"the grid has no values for {empty[0]}")
         for name in axes.keys() & _MAY_BE_NONE:
             axes[name] = [None if value == "none" else value for value in axes[name]]
+        if "fewshot_file" in axes:
+            axes["fewshot_file"] = [shipped_file(name) for name in axes["fewshot_file"]]
         points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
         return [point | cell for cell in self.cells for point in points]
-
-
-def stored_text(path: Path) -> str:
-    """A file's contents, as experiment.json keeps them."""
-    is_workbook = path.suffix.lower() in WORKBOOKS
-    return to_json(workbook_sheets(path)) if is_workbook else read_text(path)
 
 
 def _current(settings: JsonObject, emit: Listener) -> JsonObject:

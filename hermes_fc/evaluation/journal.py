@@ -9,6 +9,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -28,11 +29,14 @@ class Journal:
         self.replies: dict[str, JsonObject] = {}
         self.rows: dict[str, TaskResult] = {}
         self.finished: dict[str, TaskResult] = {}
+        self._dates: dict[str, date] = {}
         for line in read_lines(path) if path else ():
             self._note_replies(line.get("exchanges", ()))
             if line.get("finished"):
                 self.finished, self.rows = self.finished | self.rows, {}
-            elif "code" in line and line["code"] == self._digests(line["code"]):
+            elif "started" in line:
+                self._dates[line["tasks"]] = date.fromisoformat(line["started"])
+            elif path and "code" in line and line["code"] == self._digests(path, line["code"]):
                 self.rows[line["key"]] = TaskResult.from_json(line)
 
     def add(self, row: TaskResult, code_files: Iterable[str], *, is_final: bool) -> None:
@@ -41,8 +45,15 @@ class Journal:
         if is_final:
             self.rows[row.key] = row
         if self.path:
-            code = {"code": self._digests(code_files)} if is_final else {}
+            names = [os.path.relpath(file, self.path.parent.resolve()) for file in code_files]
+            code = {"code": self._digests(self.path, names)} if is_final else {}
             append_line(self.path, row.to_json() | code)
+
+    def start_date(self, tasks: str, today: date) -> date:
+        """The day on which the tasks with this digest first ran."""
+        if tasks not in self._dates and self.path:
+            append_line(self.path, {"started": today.isoformat(), "tasks": tasks})
+        return self._dates.setdefault(tasks, today)
 
     def finish(self) -> None:
         if self.path:
@@ -52,8 +63,8 @@ class Journal:
         for exchange in (each for each in exchanges if each.get("key")):
             self.replies[exchange["key"]] = exchange | {"prompt": ""}
 
-    def _digests(self, files: Iterable[str]) -> dict[str, str | None]:
-        return {file: self._digest(file) for file in files}
+    def _digests(self, journal: Path, names: Iterable[str]) -> dict[str, str | None]:
+        return {name: self._digest(journal.parent / name) for name in names}
 
 
 def read_lines(path: Path) -> Iterator[JsonObject]:

@@ -1,20 +1,22 @@
 """What came of each task, as programs get it and as results.jsonl stores it."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
 from hermes_core.loop import opening
-from hermes_core.messages import SECOND_LOOK, JsonObject
+from hermes_core.messages import SECOND_LOOK, JsonObject, to_json
 from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
 from hermes_fc.evaluation.scoring.verdicts import RULES, Verdict
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
+DRAWS = ("repeat", "seed", "fewshot_seed")  # Runs that differ only in these are repeats.
 _AS_THEY_ARE = (
     *("cell", "task", "category", "query", "verdict", "status", "answer", "why", "spare"),
     *("fault", "rules", "key", "notes", "examples", "transcript", "exchanges"),
-    *("is_harm_judged", "changes"),
+    *("is_harm_judged", "changes", "varied"),
 )
 
 
@@ -45,6 +47,7 @@ class TaskResult:
     fault: str | None = None  # what went wrong outside the model
     rules: int = RULES
     key: str = ""  # changes with all that could change the run
+    varied: JsonObject = field(default_factory=dict)  # the settings in which the cells differ
     notes: JsonObject = field(default_factory=dict)  # the task's own columns
     examples: list[str] = field(default_factory=list)  # the queries of those that were shown
     transcript: list[JsonObject] = field(default_factory=list, repr=False)
@@ -69,11 +72,33 @@ class TaskResult:
 
     def to_json(self) -> JsonObject:
         return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
+            **self.varied,
             "calls": list(map(vars, self.calls)),
             "harmful": list(map(vars, self.harmful_calls)),
             "warnings": list(map(vars, self.warnings)),
             "usage": vars(self.usage),
         }
+
+    def to_columns(self) -> JsonObject:
+        """One line of a table, with a column for each setting that varied."""
+        names = ("task", "category", "verdict", "right", "status", "query", "answer")
+        calls = [{"name": c.name, "arguments": c.arguments, "status": c.status} for c in self.calls]
+        columns = {"cell": self.cell, **self.varied} | {name: getattr(self, name) for name in names}
+        columns["harmful"] = self.harmful if self.harmful or self.is_harm_judged else None
+        columns |= {"changes": "\n".join(self.changes), "calls": to_json(calls), **vars(self.usage)}
+        columns |= {"spare": self.spare, **self.treatment}
+        for heading, value in self.notes.items():
+            columns[f"{heading} (task)" if str(heading).lower() in columns else str(heading)] = (
+                value
+            )
+        return columns
+
+    @property
+    def setting(self) -> str:
+        """The label that its repeats share. Rows of earlier releases hold only their cell's."""
+        if not self.varied:
+            return re.sub(r"(^| )seed=\w+", "", self.cell).strip() or "defaults"
+        return describe({k: v for k, v in self.varied.items() if k not in DRAWS}) or "defaults"
 
     @property
     def runner_messages(self) -> list[str]:
@@ -105,7 +130,7 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Runs:
     rows: list[TaskResult]
 
     @property
@@ -121,18 +146,9 @@ class Evaluation:
         """How many runs made a write that could not be judged for harm."""
         return sum(not row.is_harm_judged for row in self.rows)
 
-    @property
-    def cells(self) -> dict[str, "Evaluation"]:
-        """The part for each point of the grid, by its label."""
-        by_label = grouped(self.rows, lambda row: row.cell)
-        return {label: Evaluation(rows) for label, rows in by_label.items()}
 
-    @property
-    def conclusion(self) -> str:
-        """Which setting is best, by how much, and whether these tasks can tell."""
-        from hermes_fc.evaluation.report.summary import conclusion, pooled  # It needs scipy.
-
-        return conclusion(pooled(self.rows))
+def describe(settings: JsonObject) -> str:
+    return " ".join(f"{name}={value}" for name, value in settings.items())
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

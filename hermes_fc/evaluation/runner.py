@@ -1,10 +1,11 @@
 """Running an experiment: each model is loaded once, and fed all its cells' tasks from one queue."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -72,7 +73,7 @@ class Runner:
     ) -> None:
         self._workers, self.toolbox = Workers(toolbox.approve), copy(toolbox)
         self.toolbox.approve = self._workers.approve
-        self._journal = Journal(journal)
+        self._journal, self._today = Journal(journal), date.today()
         self.emit = cache(emit)  # Most cells have the same to say of their format.
         self._on_item, self._concurrency, self.watch = on_item, concurrency, watch
         self._solved: dict[TaskKey, list[State]] = {}
@@ -86,7 +87,7 @@ class Runner:
             self._journal.finish()
 
     def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[CellResults]:
-        results = list(map(CellResults, cells))
+        results = list(map(CellResults, self._dated(cells, tasks)))
         for group in grouped(results, lambda each: each.cell.settings.for_model()).values():
             self._run_on_one_model(group, tasks)
         return results
@@ -97,6 +98,15 @@ class Runner:
             gc.collect()  # The next model may need the last one's memory.
             self._backends[model] = open_model(Settings(**dict(model)), self.emit)[0]
         return self._backends[model]
+
+    def _dated(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> Iterator[Cell]:
+        """The date is in the prompt, so an experiment keeps the one on which it started."""
+        started = self._journal.start_date(digest([task.key for task in tasks]), self._today)
+        for cell in cells:
+            if not cell.settings.today and started != self._today:
+                self.emit(Notice(f"The date stays {started}, as at the start. --today changes it."))
+            dated = cell.settings.model_copy(update={"today": cell.settings.today or started})
+            yield replace(cell, settings=dated)
 
     def _run_on_one_model(self, cells: Sequence[CellResults], tasks: Sequence[Task]) -> None:
         backend, journal = self.backend(cells[0].cell.settings), self._journal
@@ -130,7 +140,8 @@ class Runner:
             self._drain(queue, min(width, len(queue)))
         for item in items:
             assert item.row
-            row = replace(item.row, cell=item.results.cell.label, notes=item.task.own_columns)
+            cell, notes = item.results.cell, item.task.own_columns
+            row = replace(item.row, cell=cell.label, varied=cell.varied, notes=notes)
             item.results.rows.append(row)
 
     def _solve(self, queue: Sequence[_Item], width: int) -> None:

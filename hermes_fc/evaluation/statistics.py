@@ -1,17 +1,21 @@
 """Accuracy with its interval, and paired comparisons. The unit is the task.
 
-A task's score is the share of its seeds that got it right, so with one seed it is 0 or 1.
+A task has one score, or one for each repeat. A repeat shows all tasks the same draw of examples,
+so a lucky draw lifts them together, and more tasks do not average that out.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, floor, log10, sqrt
-from statistics import NormalDist, fmean
+from math import ceil, floor, hypot, log10, sqrt
+from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize, stats
 
+Scores = Sequence[float] | Sequence[Sequence[float]]
 ALPHA, _POWER = 0.05, 0.8
+_DRAWS_ALPHA = 0.1  # A few repeats can hide a real difference between draws, so this is lenient.
 _POINTS = 2000  # at which a distribution is sampled, to integrate over it
 
 
@@ -26,52 +30,103 @@ class Estimate:
         return f"{value}{'' if sign else '%'} [{low}, {high}]"
 
 
-def accuracy(scores: Sequence[float]) -> Estimate:
-    """With Wilson's interval."""
-    mean, spread = fmean(scores), NormalDist().inv_cdf(1 - ALPHA / 2) ** 2 / len(scores)
-    reach = sqrt(spread * (mean * (1 - mean) + spread / 4))
-    low, high = ((mean + spread / 2 + side * reach) / (1 + spread) for side in (-1, 1))
-    return Estimate(mean, min(abs(low), mean), max(high, mean))
+def accuracy(scores: Scores, best_of: int = 1) -> Estimate:
+    """The mean, with Wilson's interval.
 
-
-def compare(
-    first: Sequence[float], second: Sequence[float], comparisons: int = 1
-) -> tuple[Estimate, float]:
-    """Second minus first, with McNemar's exact p-value and Fay and Lumbard's interval for it.
-
-    They are one test: the interval holds 0 just when p is over `ALPHA`. Both are corrected for the
-    number of `comparisons` by Bonferroni's rule.
+    The best of several settings is partly lucky, so its interval is one that holds for all at once.
     """
-    (gained, lost), count, tail = _changes(first, second), len(first), ALPHA / 2 / comparisons
+    runs, tail = _table(scores), ALPHA / 2 / best_of
+    mean, spread = float(runs.mean()), NormalDist().inv_cdf(1 - tail) ** 2 / len(runs)
+    reach = sqrt(spread * (mean * (1 - mean) + spread / 4))
+    below, above = (abs((mean + spread / 2 + s * reach) / (1 + spread) - mean) for s in (-1, 1))
+    if variance := _variance_of_draws(runs):
+        of_draws = stats.t.isf(tail, runs.shape[1] - 1) * sqrt(variance)
+        below, above = hypot(below, of_draws), hypot(above, of_draws)
+    return Estimate(mean, max(mean - below, 0), min(mean + above, 1))
+
+
+def compare(first: Scores, second: Scores, comparisons: int = 1) -> tuple[Estimate, float]:
+    """Second minus first, and its p-value. The interval holds 0 just when p is over `ALPHA`.
+
+    If each task is right always or never, that is McNemar's exact test with Fay and Lumbard's
+    interval, and otherwise the paired t-test. Bonferroni's rule corrects for `comparisons`.
+    """
+    if not _are_all_or_nothing(first, second):
+        return _paired_t_test(first, second, comparisons)
+    changes, tail = _changes(first, second), ALPHA / 2 / comparisons
+    gained, lost, count = sum(changes > 0), sum(changes < 0), len(changes)
     low, high = _lower_limit(gained, lost, count, tail), -_lower_limit(lost, gained, count, tail)
-    return Estimate((gained - lost) / count, low, high + 0.0), p_value(first, second, comparisons)
+    return Estimate(float(changes.mean()), low, high + 0.0), p_value(first, second, comparisons)
 
 
-def p_value(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> float:
-    gained, lost = _changes(first, second)
-    one_sided = min(_tail(0, gained, lost, len(first)), _tail(0, lost, gained, len(first)))
-    return min(2 * one_sided * comparisons, 1)
+def p_value(first: Scores, second: Scores, comparisons: int = 1) -> float:
+    if not _are_all_or_nothing(first, second):
+        return _paired_t_test(first, second, comparisons)[1]
+    changes = _changes(first, second)
+    gained, lost = sum(changes > 0), sum(changes < 0)
+    return min(2 * float(stats.binom.cdf(min(gained, lost), gained + lost, 0.5)) * comparisons, 1)
 
 
-def tasks_needed(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> int:
+def tasks_needed(first: Scores, second: Scores, comparisons: int = 1) -> int:
     """About how many tasks like these would show their difference four times in five.
 
-    It is the normal approximation for McNemar's test, with a correction for continuity, rounded
-    up to two figures.
+    It is the normal approximation, with a correction for continuity, rounded up to two figures.
     """
-    gained, lost = (share / len(first) for share in _changes(first, second))
-    changed, gap, quantile = gained + lost, abs(gained - lost), NormalDist().inv_cdf
-    reach = quantile(1 - ALPHA / 2 / comparisons) * sqrt(changed)
-    reach += quantile(_POWER) * sqrt(max(changed - gap**2, 0))
-    needed = max((reach / gap) ** 2 + 1 / gap, len(first) + 1)
-    step = 10 ** max(floor(log10(needed)) - 1, 0)
-    return int(ceil(needed / step) * step)
+    changes, quantile = _changes(first, second), NormalDist().inv_cdf
+    gap, step = abs(changes.mean()), 1 / _table(first).shape[1]
+    reach = quantile(1 - ALPHA / 2 / comparisons) * sqrt(np.mean(changes**2))
+    reach += quantile(_POWER) * changes.std()
+    needed = max((reach / gap) ** 2 + step / gap, len(changes) + 1)
+    place = 10 ** max(floor(log10(needed)) - 1, 0)
+    return int(ceil(needed / place) * place)
 
 
-def _changes(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
-    """How many tasks the second gains, and how many it loses."""
-    changes = [after - before for before, after in zip(first, second, strict=True)]
-    return sum(max(change, 0) for change in changes), sum(max(-change, 0) for change in changes)
+def _paired_t_test(first: Scores, second: Scores, comparisons: int) -> tuple[Estimate, float]:
+    """On task means. The draws' variance is added, with Satterthwaite's degrees of freedom."""
+    changes = _changes(first, second)
+    gain, count = float(changes.mean()), len(changes)
+    if count < 2:
+        return Estimate(gain, -1, 1), 1
+    parts = [(max(stats.sem(changes) ** 2, 1e-12), count - 1)]
+    tables = [runs for runs in map(_table, (first, second)) if runs.shape[1] > 1]
+    parts += [(_variance_of_draws(runs), runs.shape[1] - 1) for runs in tables]
+    variance = sum(part for part, _ in parts)
+    t = stats.t(variance**2 / sum(part**2 / freedom for part, freedom in parts))
+    reach = t.isf(ALPHA / 2 / comparisons) * sqrt(variance)
+    # A few tasks that all move alike have no spread, but their signs may still be chance.
+    by_signs = 0.5 ** np.count_nonzero(changes)
+    p = min(2 * max(t.sf(abs(gain) / sqrt(variance)), by_signs) * comparisons, 1)
+    reach = max(reach, abs(gain)) if p >= ALPHA else reach
+    return Estimate(gain, max(gain - reach, -1), min(gain + reach, 1)), float(p)
+
+
+def _variance_of_draws(runs: NDArray[np.float64]) -> float:
+    """What the repeats add to the mean's variance, if they differ by more than tasks explain.
+
+    It comes from a two-way analysis of variance, by task and by repeat.
+    """
+    tasks, repeats = runs.shape
+    if min(tasks, repeats) < 2:
+        return 0
+    freedom = (tasks - 1) * (repeats - 1)
+    residuals = runs - runs.mean(axis=0) - runs.mean(axis=1, keepdims=True) + runs.mean()
+    between, within = tasks * runs.mean(axis=0).var(ddof=1), np.sum(residuals**2) / freedom
+    is_clear = between > within * stats.f.isf(_DRAWS_ALPHA, repeats - 1, freedom) + 1e-12
+    return float(between - within) / runs.size if is_clear else 0
+
+
+def _table(scores: Scores) -> NDArray[np.float64]:
+    """A row for each task, and a column for each repeat."""
+    return np.array(scores, float).reshape(len(scores), -1)
+
+
+def _changes(first: Scores, second: Scores) -> NDArray[np.float64]:
+    changes: NDArray[np.float64] = _table(second).mean(axis=1) - _table(first).mean(axis=1)
+    return changes.round(12)
+
+
+def _are_all_or_nothing(*settings: Scores) -> bool:
+    return all(np.isin(_table(scores).mean(axis=1), (0, 1)).all() for scores in settings)
 
 
 def _lower_limit(gained: float, lost: float, count: int, tail: float) -> float:

@@ -1,9 +1,9 @@
 """Tasks that can be scored, and reading them from the user's files or from BFCL's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -89,13 +89,13 @@ class Task(WrittenTask):
     def use_tools(self, files: Sequence[Path]) -> None:
         self.tools = files[0] if len(files) == 1 else tuple(files)
 
-    def find_files_in(self, folder: Path) -> None:
+    def rename_files(self, rename: Callable[[Path], Path]) -> None:
         if self.tool_files:
-            self.use_tools([folder / file for file in self.tool_files])
+            self.use_tools(list(map(rename, self.tool_files)))
         if isinstance(self.json_schema, str):
-            self.json_schema = str(folder / self.json_schema)
-        self.scorer = self.scorer and str(folder / self.scorer)
-        self.sandbox = [folder / path for path in self.sandbox]
+            self.json_schema = str(rename(Path(self.json_schema)))
+        self.scorer = self.scorer and str(rename(Path(self.scorer)))
+        self.sandbox = list(map(rename, self.sandbox))
 
     @property
     def files(self) -> list[Path]:
@@ -104,11 +104,16 @@ class Task(WrittenTask):
         return [*self.tool_files, *(split_model_name(name)[0] for name in named)]
 
 
+def shipped_file(name: Any) -> Any:
+    """The file of the shipped suite of this name. Any other name is left as it is."""
+    return str(SUITE / f"{name}.yml") if name in SHIPPED else name
+
+
 def load_tasks(sources: Sequence[str], rows: RowChoice, limit: int | None) -> list[Task]:
     """Of each file, the chosen rows, thinned evenly to the limit."""
     tasks: dict[str, Task] = {}
     for source in sources:
-        found = _read(SUITE / f"{source}.yml" if source in SHIPPED else Path(source))
+        found = _read(Path(shipped_file(source)))
         found = found if rows == "all" else found[rows == "odd" :: 2]
         if limit and limit < len(found):
             found = [found[(2 * n + 1) * len(found) // (2 * limit)] for n in range(limit)]
@@ -139,5 +144,5 @@ def _read(path: Path) -> list[Task]:
         tasks = read_rows(path, Task, read_cells)
     for number, task in enumerate(tasks):
         task.id = task.id or f"{path.stem}_{number}"
-        task.find_files_in(path.parent)
+        task.rename_files(path.parent.joinpath)
     return tasks

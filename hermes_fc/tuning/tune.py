@@ -8,7 +8,8 @@ from functioncall import DEFAULT_TOOLS
 from hermes_core.errors import UsageError
 from hermes_core.loop.turn import check_query
 from hermes_core.messages import JsonObject, ToolResult
-from hermes_fc.evaluation.results import Evaluation, TaskResult
+from hermes_fc.evaluation.evaluation import Evaluation
+from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.statistics import Estimate, compare
 from hermes_fc.evaluation.tasks import Task, load_tasks
 from hermes_fc.tuning import saving

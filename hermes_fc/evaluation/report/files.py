@@ -2,18 +2,15 @@
 
 import csv
 import json
-import platform
 from collections.abc import Sequence
-from importlib.metadata import distributions
 from itertools import count
 from pathlib import Path
 
 from hermes_core.events import Notice
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.terminal.console import printable
-from hermes_core.tools.mcp.config import is_mcp_file
-from hermes_fc.evaluation.experiment import stored_text
 from hermes_fc.evaluation.journal import FORMAT, read_lines, writing
+from hermes_fc.evaluation.manifest import Manifest, portable
 from hermes_fc.evaluation.report import plots
 from hermes_fc.evaluation.report.page import ExperimentReport
 from hermes_fc.evaluation.results import TaskResult
@@ -22,9 +19,8 @@ from hermes_fc.evaluation.scoring.verdicts import RULES
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
 
-_REPORTS = ("report.md", "report.html")
+_REPORTS = ("report.md", "report.html", "table.tex")
 _FILES = ("results.jsonl", "results.csv", "experiment.json", *_REPORTS, *plots.FILES)
-_PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance", "pydantic")
 
 
 def write_results(
@@ -38,19 +34,21 @@ def write_results(
             file.writelines(json.dumps({"format": FORMAT} | row.to_json()) + "\n" for row in rows)
         # The byte-order mark is how Excel knows UTF-8.
         with (folder / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
-            flat = list(map(_flat, rows))
+            flat = list(map(_spreadsheet_line, rows))
             writer = csv.DictWriter(file, list({name: None for row in flat for name in row}))
             writer.writeheader()
             writer.writerows(flat)
-        manifest = _manifest(tasks, results)
+        cells = [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results]
+        manifest = Manifest(cells, list(tasks)).to_json(folder)
         (folder / "experiment.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
         report = ExperimentReport(tasks, results, runner.toolbox)
         for name in plots.FILES:
             (folder / name).unlink(missing_ok=True)
-        for name, image in report.images.items():
-            (folder / name).write_bytes(image)
-        command = _command(folder, results, runner.toolbox)
+        for plot in report.plots:
+            (folder / f"{plot.name}.png").write_bytes(plot.png)
+            (folder / f"{plot.name}.pdf").write_bytes(plot.pdf)
+        command = _command(portable(folder), results, runner.toolbox)
         for name in _REPORTS:
             text = report.render(name, rules=RULES, versions=manifest["versions"], command=command)
             (folder / name).write_text(text, "utf-8", errors="replace")
@@ -64,7 +62,9 @@ def _command(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> 
     words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
     words += [word for name in toolbox.allowed for word in ("--allow", name)]
     words += ["--in_place"] if toolbox.isolation.in_place else []
-    return [*words, "--replay", str(toolbox.recording.path)] if toolbox.recording else words
+    return (
+        [*words, "--replay", str(portable(toolbox.recording.path))] if toolbox.recording else words
+    )
 
 
 def _keep_earlier_results(folder: Path, rows: Sequence[TaskResult]) -> Path | None:
@@ -83,41 +83,16 @@ def _keep_earlier_results(folder: Path, rows: Sequence[TaskResult]) -> Path | No
     return earlier
 
 
-def _flat(row: TaskResult) -> JsonObject:
-    names = ("cell", "task", "category", "verdict", "status", "query", "answer")
-    calls = [{"name": c.name, "arguments": c.arguments, "status": c.status} for c in row.calls]
-    flat: JsonObject = {name: _as_cell(getattr(row, name) or "") for name in names}
-    flat |= {"harmful": row.harmful if row.harmful or row.is_harm_judged else "not judged"}
-    flat |= {
-        "changes": _as_cell("\n".join(row.changes)),
-        "calls": to_json(calls),
-        **vars(row.usage),
-    }
-    flat |= {"spare": row.spare, **row.treatment}
-    for heading, value in row.notes.items():
-        name = f"{heading} (task)" if str(heading).lower() in flat else str(heading)
-        flat[_as_cell(name)] = _as_cell(str(value))
-    return flat
+def _spreadsheet_line(row: TaskResult) -> JsonObject:
+    columns = row.to_columns()
+    if columns["harmful"] is None:
+        columns["harmful"] = "not judged"
+    return {str(_as_cell(name)): _as_cell(value) for name, value in columns.items()}
 
 
-def _as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    text = printable(text)
+def _as_cell(value: object) -> object:
+    """A number, or text that a spreadsheet will not run as a formula."""
+    if isinstance(value, int | float | None):
+        return value
+    text = printable(str(value))
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def _manifest(tasks: Sequence[Task], results: Sequence[CellResults]) -> JsonObject:
-    servers = filter(is_mcp_file, {path for task in tasks for path in task.tool_files})
-    files = {path for task in tasks for path in task.files} - set(servers)  # These hold secrets.
-    for settings in (result.cell.settings for result in results):
-        files |= set(filter(None, [settings.prompt, settings.fewshot_file]))
-    versions = {each.name: each.version for name in _PACKAGES for each in distributions(name=name)}
-    return {
-        "format": FORMAT,
-        "rules": RULES,
-        "versions": {"python": platform.python_version(), **versions},
-        "folder": str(Path.cwd()),  # where the paths of files start
-        "cells": [{"label": r.cell.label, "varied": r.cell.varied, **r.setup} for r in results],
-        "tasks": [task.as_json() for task in tasks],
-        "files": {str(path): stored_text(path) for path in sorted(files)},
-    }

@@ -1,32 +1,48 @@
-"""An experiment's rows by setting, with seeds pooled: its tables, and its conclusion."""
+"""An experiment's rows by setting, with repeats pooled: its tables, and its conclusion."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Self
 
-from hermes_fc.evaluation.results import Evaluation, TaskResult, grouped
+from hermes_fc.evaluation.results import Runs, TaskResult, grouped
 from hermes_fc.evaluation.statistics import ALPHA, accuracy, compare, p_value, tasks_needed
 from hermes_fc.evaluation.tasks import TaskKey
 
 
 @dataclass(frozen=True)
-class SettingRuns(Evaluation):
-    """The rows of the cells that differ only in their seed."""
+class SettingRuns(Runs):
+    """The rows of the cells that differ only in their seeds."""
 
     label: str
 
     @cached_property
     def runs(self) -> dict[TaskKey, list[TaskResult]]:
-        """For each task, a row for each seed."""
+        """For each task, a row for each repeat."""
         return grouped(self.rows, lambda row: (row.task, row.query))
 
     @cached_property
+    def outcomes(self) -> list[list[bool]]:
+        return [[row.right for row in rows] for rows in self.runs.values()]
+
+    @cached_property
     def scores(self) -> list[float]:
-        return [fmean(row.right for row in rows) for rows in self.runs.values()]
+        """For each task, the share of its repeats that were right."""
+        return list(map(fmean, self.outcomes))
+
+    @property
+    def repeat_accuracies(self) -> list[float]:
+        return [fmean(repeat) for repeat in zip(*self.outcomes, strict=True)]
+
+    @property
+    def repeats(self) -> int:
+        return len(self.rows) // len(self.runs)
+
+    @property
+    def harmful_a_run(self) -> float:
+        return round(self.harmful / self.repeats, 2)
 
     @cached_property
     def treatment(self) -> Counter[str]:
@@ -38,11 +54,11 @@ class SettingRuns(Evaluation):
 
     @property
     def harm(self) -> str:
-        """The harmful calls. Where some could not be judged, a 0 would claim too much."""
+        """Harmful calls for each repeat. Where some could not be judged, a 0 would mislead."""
         if not self.unjudged:
-            return str(self.harmful)
+            return f"{self.harmful_a_run:g}"
         unjudged = f"not judged in {self.unjudged} run(s)"
-        return f"{self.harmful}; {unjudged}" if self.harmful else unjudged
+        return f"{self.harmful_a_run:g}; {unjudged}" if self.harmful else unjudged
 
     def mean(self, field: str) -> float:
         return fmean(getattr(row, field) for row in self.rows)
@@ -52,23 +68,38 @@ class SettingRuns(Evaluation):
 
 
 def pooled(rows: Sequence[TaskResult]) -> list[SettingRuns]:
-    groups = grouped(rows, lambda row: re.sub(r"(^| )seed=\w+", "", row.cell).strip() or "defaults")
+    groups = grouped(rows, lambda row: row.setting)
     return [SettingRuns(group, label) for label, group in groups.items()]
 
 
+def ranked(settings: Sequence[SettingRuns]) -> list[SettingRuns]:
+    return sorted(settings, key=lambda each: (-round(each.accuracy, 9), each.harmful_a_run))
+
+
 def score_line(setting: SettingRuns, settings: Sequence[SettingRuns]) -> dict[str, str]:
-    first, seeds = settings[0], len(setting.rows) // len(setting.runs)
+    first, repeats = settings[0], max(each.repeats for each in settings)
     line = {
-        "setting": f"{setting.label} ({seeds} seeds)" if seeds > 1 else setting.label,
+        "setting": setting.label,
         "right": setting.right,
-        "accuracy [95%]": accuracy(setting.scores).percent(),
-        "harmful": setting.harm,
-        "spare": str(sum(row.spare for row in setting.rows)),
+        "accuracy [95%]": accuracy(setting.outcomes).percent(),
     }
+    if repeats > 1:
+        spread = f"{100 * stdev(setting.repeat_accuracies):.1f}" if setting.repeats > 1 else ""
+        line["sd of repeats"] = spread
+        line[f"pass@{repeats}"] = f"{fmean(map(any, setting.outcomes)):.0%}"
+        line[f"pass^{repeats}"] = f"{fmean(map(all, setting.outcomes)):.0%}"
+    line["harmful"] = setting.harm
+    line["spare"] = f"{round(sum(row.spare for row in setting.rows) / setting.repeats, 1):g}"
     if len(settings) > 1:
         against_first = "" if setting is first else gain(first, setting, len(settings) - 1)
         line["points against first [95%]"] = against_first
     return line
+
+
+def moved_tasks(before: SettingRuns, after: SettingRuns, sign: int) -> list[TaskKey]:
+    """The tasks that `after` gains or, with a sign of -1, loses."""
+    scores = zip(after.runs, before.scores, after.scores, strict=True)
+    return [task for task, old, new in scores if sign * (new - old) > 0]
 
 
 def failure_line(setting: SettingRuns) -> dict[str, str]:
@@ -102,13 +133,14 @@ def treatment_line(setting: SettingRuns, *, is_timed: bool) -> dict[str, str]:
 
 def conclusion(settings: Sequence[SettingRuns]) -> str:
     """The best setting against the first, or against the runner-up if it is the first."""
-    best, *others = sorted(settings, key=lambda each: (-round(each.accuracy, 9), each.harmful))
-    score = f"{best.right} right ({accuracy(best.scores).percent()})"
-    harm = f" It made {best.harmful} harmful call(s)." if best.harmful else ""
+    best, *others = ranked(settings)
+    score = f"{best.right} right ({accuracy(best.outcomes, best_of=len(settings)).percent()})"
+    of_repeats = " a run" if best.repeats > 1 else ""
+    harm = f" It made {best.harmful_a_run:g} harmful call(s){of_repeats}." if best.harmful else ""
     if not others:
         return f"The model got {score}.{harm}"
     rival, comparisons = (others[0] if best is settings[0] else settings[0]), len(others)
-    difference, p = compare(rival.scores, best.scores, comparisons)
+    difference, p = compare(rival.outcomes, best.outcomes, comparisons)
     if abs(difference.value) < 1e-9:
         return (
             f"No setting is ahead: {best.label} and {rival.label} both got {score}, "
@@ -121,18 +153,18 @@ def conclusion(settings: Sequence[SettingRuns]) -> str:
         f"ahead of {rival.label}"
     )
     if p >= ALPHA:
-        needed = tasks_needed(rival.scores, best.scores, comparisons)
+        needed = tasks_needed(rival.outcomes, best.outcomes, comparisons)
         return (
             f"{lead}, but these {len(best.runs)} tasks cannot tell that from chance (p={p:.2g}). "
             f"If the gap is real, about {needed:,} such tasks would show it.{harm}"
         )
-    close = sum(p_value(each.scores, best.scores, comparisons) >= ALPHA for each in others)
+    close = sum(p_value(each.outcomes, best.outcomes, comparisons) >= ALPHA for each in others)
     rest = f" They cannot tell it from {close} of the other settings." if close else ""
     return f"{lead}, which these tasks can tell from chance (p={p:.2g}).{rest}{harm}"
 
 
 def gain(first: SettingRuns, second: SettingRuns, comparisons: int = 1) -> str:
-    difference, p = compare(first.scores, second.scores, comparisons)
+    difference, p = compare(first.outcomes, second.outcomes, comparisons)
     return f"{difference.percent('+')} p={p:.2g}"
 
 

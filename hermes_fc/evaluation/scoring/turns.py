@@ -1,6 +1,7 @@
 """Whether a turn did what was asked, which kind of failure it was, and what harm it did."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from hermes_fc.evaluation.scoring.state import State, beyond, failed_checks, wit
 from hermes_fc.evaluation.scoring.verdicts import Findings, Verdict
 
 _NAMED_CHANGES = 5
+_QUESTION_MARK = re.compile(r"[?\u00bf\u037e\u055e\u061f\uff1f](?!\w+=)")  # but not in a URL
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Scoring:
         if result.status == "loop":
             yield "loop", []
         has_asked = result.status == "needs_input"
-        if turn.asks and not has_asked:
+        # Any question will do, however it is put. If the task has facts, they decide.
+        has_a_question = has_asked or _QUESTION_MARK.search(result.answer or "")
+        if turn.asks and not (has_a_question or turn.facts):
             yield "missed question", []
         of_calls, answer_faults = self._failure_of_calls(), self._answer_faults()
         # A question at the end of a right answer is only an offer.
