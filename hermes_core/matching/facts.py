@@ -48,11 +48,11 @@ def states(answer: str, fact: str | list[str]) -> bool:
     """A list gives other wordings, of which one is enough."""
     if isinstance(fact, list):
         return any(states(answer, wording) for wording in fact)
-    answer, fact = _without_markup(plain(answer)), plain(fact)
+    answer, fact = _without_emphasis(plain(answer)), plain(fact)
     dates = [day for day, spelling in days_in(fact) if spelling == fact.strip()]
     if len(dates) == 1 and any(dates[0].agrees_with(day) for day, _ in days_in(answer)):
         return True
-    said, fact = list(_tokens(answer)), _without_emphasis(fact) or fact
+    said, fact = list(_tokens(_without_list_numbers(answer))), _without_emphasis(fact) or fact
     # Also in the answer's own case, as seat 12B reads as a number and 12b does not.
     spellings = {fact, *re.findall(re.escape(fact), answer, re.I)}
     return any(
@@ -84,8 +84,8 @@ def _without_emphasis(text: str) -> str:
     return re.sub(r"[*`]|~~|\b_+|_+\b", "", text)
 
 
-def _without_markup(answer: str) -> str:
-    text = re.sub(r"(?m)^[ \t#]*\d\d?[.)][ \t]+(?=\S)", "; ", _without_emphasis(answer))
+def _without_list_numbers(answer: str) -> str:
+    text = re.sub(r"(?m)^[ \t#]*\d\d?[.)][ \t]+(?=\S)", "; ", answer)
     numbers = [*re.finditer(r"(?<=\s)(\d)[.)] (?=\S)", text)]  # of a list within a line
     is_a_list = len(numbers) > 1 and all(
         int(m[1]) - n == int(numbers[0][1]) <= 2 for n, m in enumerate(numbers)

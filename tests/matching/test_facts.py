@@ -24,6 +24,7 @@ from hermes_fc.evaluation.scoring.calls import differences
         ("4471", "It is invoice no 4471."),
         ("INV-12", "See invoice no INV-12."),
         ("2026-03-03", "Am 3. März 2026."),
+        ("2026-03-03", "3. März 2026"),
         ("20", "10,20,30"),
         ("12500", "12\u202f500"),
         ("11000000", "11 million"),
