@@ -30,13 +30,18 @@ def shares_flagged(rows, label, check):
 
 
 def test_most_invented_figures_are_found_and_few_sound_answers_flagged():
+    """The bounds are the rates that the manual gives: 60 of 75 found, and 9 of 95 flagged.
+
+    They are not higher because the check leaves out dates, times, versions and whole numbers up to
+    60, and follows only simple arithmetic. More rules would only fit it to these answers.
+    """
     found, false_alarms = shares_flagged(
         labelled("number_answers.jsonl"),
         "invented",
         lambda row: unsupported_numbers(row["answer"], [row["query"]], row["results"]),
     )
-    assert found >= 0.8
-    assert false_alarms <= 0.11
+    assert found >= 60 / 75
+    assert false_alarms <= 9 / 95
 
 
 @pytest.mark.parametrize(

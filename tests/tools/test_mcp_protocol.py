@@ -82,6 +82,16 @@ def test_a_result_loses_nothing_and_repeats_nothing(server, said, data, result):
         assert agent.run("Go.").calls[0].result == result
 
 
+def test_a_link_and_a_file_keep_what_names_them(server):
+    link = {"uri": "drive://91ac", "name": "Q3 budget", "description": "A draft."}
+    file = {"uri": "file:///a.txt", "text": "Milk"}
+    blocks = [{"type": "resource_link", **link}, {"type": "resource", "resource": file}]
+    blocks.append({"type": "resource", "resource": {"uri": "file:///b.png", "blob": "AAAA"}})
+    server.result = {"content": blocks}
+    with looking(server) as agent:
+        assert agent.run("Go.").calls[0].result == [link, file, {"uri": "file:///b.png"}]
+
+
 def test_a_structured_error_arrives(server):
     server.result = texts() | {"isError": True, "structuredContent": {"code": "sold out"}}
     with looking(server) as agent:
@@ -100,13 +110,16 @@ def test_an_expired_session_is_renewed_and_the_call_runs_once(server):
 def test_every_page_is_read_and_an_odd_tool_costs_only_itself(server):
     odd = [listed("bare", inputSchema=None), listed("broken", inputSchema={"type": 7})]
     odd += [listed("untyped", inputSchema={"anyOf": [{}]}, outputSchema={"type": "array"})]
+    odd += [listed("dangling", inputSchema={"properties": {"id": {"$ref": "#/$defs/Id"}}})]
     server.pages[None]["nextCursor"] = ""
     server.pages[""] = {"tools": [*odd, listed("wipe")], "nextCursor": ""}
     server.config["shop"]["excludeTools"], events = ["wipe"], []
     with looking(server, on_event=events.append) as agent:
         assert [tool.name for tool in agent.tools] == ["look", "bare", "untyped"]
         assert agent.run("Go.").calls[0].result == "ok"
-    assert ["broken" in e.text for e in events if isinstance(e, Notice) and e.is_warning] == [True]
+    broken, dangling = (e.text for e in events if isinstance(e, Notice) and e.is_warning)
+    assert "broken" in broken
+    assert "dangling: $ref #/$defs/Id leads nowhere" in dangling
 
 
 def test_instructions_are_shown_as_text_and_new_tools_come_with_the_next_query(server):
