@@ -1,15 +1,15 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from string import Formatter
 from typing import Any
 
 from hermes_core.backends import open_backend
+from hermes_core.cancel import Cancel
 from hermes_core.errors import UsageError
 from hermes_core.events import Listener, Notice, ignore
 from hermes_core.fewshot.banks import (
@@ -17,6 +17,7 @@ from hermes_core.fewshot.banks import (
     Bank,
     Entry,
     RunCall,
+    ordered,
     read_bank,
     select_examples,
     suits_notes,
@@ -27,7 +28,8 @@ from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.context import MOST_CHARS_A_TOKEN
-from hermes_core.messages import JsonObject, Message, System
+from hermes_core.memo import Memo, once_per_object
+from hermes_core.messages import JsonObject, Message, System, to_json
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
 from hermes_core.prompting.template_probe import ProbedTemplate
@@ -43,6 +45,7 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
+_FEW_CHARS_A_TOKEN = 3  # Prose has about four, and JSON fewer.
 _JSON_MODE: JsonObject = {
     "prompt": PROMPTS / "json_prompt.yml",
     "fewshot_file": PROMPTS / "json_examples.yml",
@@ -114,6 +117,7 @@ class Prompter:
             profile = profile.with_dialect(result_role=learned.result_role)
         self._profile = profile
         self._bank = Bank(self._entries if profile.num_fewshot else [], self._warn)
+        self._requests, self._as_text = Memo[Request](100_000), once_per_object(self._written_out)
 
         self.format = ChatFormat(profile, learned, lists_tools=lists_tools, warn=self._warn)
         if backend:
@@ -132,8 +136,19 @@ class Prompter:
 
         `query` only guides the choice of examples, and `run` makes their calls.
         """
-        settings, profile = self._settings, self._profile
         examples = self._bank.with_results(self.examples_for(query, tools, json_schema), tools, run)
+        chosen = [(id(example), example.query) for example in examples]  # The bank keeps them all.
+        key = to_json([chosen, tools, json_schema, str(date.today())])
+        request = self._requests.get(key, lambda: self._request(examples, tools, json_schema))
+        return replace(request, cancel=Cancel())
+
+    def _request(
+        self,
+        examples: Sequence[Example],
+        tools: Sequence[JsonObject],
+        json_schema: JsonObject | None,
+    ) -> Request:
+        settings, profile = self._settings, self._profile
         self._refuse_if_hopeless(examples)
         tools = with_result_fields(tools, known_fields(self._result_fields, examples))
         messages: list[Message] = []
@@ -163,8 +178,10 @@ class Prompter:
     ) -> list[Example]:
         names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
         bank = [example for example in self._bank.examples if example.only_with in (None, *names)]
-        method, seed = self._settings.fewshot_select, self._settings.seed
-        return select_examples(bank, self._profile.num_fewshot, method, query, seed)
+        settings, count = self._settings, self._profile.num_fewshot
+        seed = (settings.seed or 0) if settings.fewshot_seed is None else settings.fewshot_seed
+        chosen = select_examples(bank, count, settings.fewshot_select, query, seed)
+        return ordered(chosen, settings.fewshot_order, seed)
 
     def with_example(self, example: Example) -> "Prompter":
         count = self._profile.num_fewshot
@@ -203,13 +220,15 @@ class Prompter:
 
     def _refuse_if_hopeless(self, examples: Sequence[Example]) -> None:
         """Refuse examples that plainly cannot fit, without spending minutes counting tokens."""
-        context = self._settings.max_context
-        sizes = accumulate(len(self._as_text(example)) for example in examples)
-        if any(size > MOST_CHARS_A_TOKEN * context for size in sizes):
-            raise UsageError(
-                f"{len(examples):,} examples cannot fit a --max_context of {context}: "
-                "choose a few with --num_fewshot"
-            )
+        context, size = self._settings.max_context, 0
+        for counted, example in enumerate(examples, start=1):
+            size += len(self._as_text(example))
+            if size > MOST_CHARS_A_TOKEN * context:
+                tokens = size * len(examples) // counted // _FEW_CHARS_A_TOKEN
+                raise UsageError(
+                    f"{len(examples):,} examples cannot fit in {context} tokens: choose a few with "
+                    f"--num_fewshot, or give about --max_context {tokens + context}"
+                )
 
     def _system(
         self,
@@ -225,7 +244,7 @@ class Prompter:
             sections.append(self._parts["scratch_pad"])
         escape = self.format.escape
         values = {
-            "date": date.today(),
+            "date": self._settings.today or date.today(),
             "tools": escape.json(self.format.listed(tools)),
             "examples": ("\n" if are_notes else "\n\n").join(map(self._as_text, examples)),
             "schema": escape.json(CALL_SCHEMA if json_schema is None else json_schema),
@@ -236,7 +255,7 @@ class Prompter:
             texts.append(self._parts["date"].format(**values))  # Last, as it changes each day.
         return "\n".join(texts)
 
-    def _as_text(self, example: Example) -> str:
+    def _written_out(self, example: Example) -> str:
         if example.example is not None:
             return example.example
         if self._profile.fewshot_style == "notes":

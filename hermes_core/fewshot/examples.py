@@ -78,6 +78,16 @@ class Example(Row):
                 turns[-1]["ends_at_calls"] = any(id(call) not in outcomes for call in calls)
         return cls.model_validate((turns[0] | {"then": turns[1:]}) if turns else {})
 
+    @property
+    def turns(self) -> list["Example"]:
+        """This exchange and each later one."""
+        return [self, *(turn for later in self.then for turn in later.turns)]
+
+    @property
+    def calls(self) -> list[ExampleCall]:
+        """Those of this exchange."""
+        return [call for calls in self.rounds for call in calls]
+
     def as_data(self) -> JsonObject:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
