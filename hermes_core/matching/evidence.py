@@ -125,7 +125,8 @@ class Evidence:
     @cached_property
     def durations(self) -> set[float]:
         """Durations in seconds. A period with no number, as in "a week later", counts as one."""
-        words = re.findall(r"(?<!\d[ -])\b[^\W\d_]{3,}", self._words.lower())
+        text = re.sub("day (?:after tomorrow|before yesterday)", ";", self._words.lower())
+        words = re.findall(r"(?<!\d[ -])\b[^\W\d_]{3,}", text)
         singles = [(Decimal(1), unit_of(word)) for word in words]
         spans = [(n, u) for n, u in [*self.measures, *singles] if u and u.dimension == "time"]
         return {float(count) * unit.size for count, unit in spans}

@@ -191,6 +191,7 @@ def _relative_words(periods: str) -> tuple[re.Pattern[str], dict[str, range | in
                 days = range(middle - length + 1, middle + length)
                 meanings |= {phrase.lower(): days for phrase in phrases}
     meanings |= {"tonight": range(1), "day after tomorrow": range(2, 3)}
+    meanings |= {"day before yesterday": range(-2, -1)}
     phrases = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
     edge = rf"(?:(?<!{SPACED})|(?!{SPACED}))"
     pattern = rf"{edge}(?:(next|last|this|on) )?({phrases}){edge}"

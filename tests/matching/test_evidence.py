@@ -8,6 +8,10 @@ from hermes_core.matching.units import named_units
 TOMORROW, YEAR = str(date.today() + timedelta(1)), date.today().year
 
 
+def days_ago(count):
+    return str(date.today() - timedelta(count))
+
+
 def gives(text, value, parameter="x"):
     return Evidence([text], spoken=True).gives(value, named_units(parameter))
 
@@ -32,6 +36,7 @@ def gives(text, value, parameter="x"):
         ("Book 3-5 May", [f"{YEAR}-05-03", f"{YEAR}-05-05"], [f"{YEAR}-05-04"]),
         ("Fly on 09/05, I mean", [f"{YEAR}-09-05", f"{YEAR}-05-09"], [f"{YEAR}-09-15"]),
         ("Reserviere für morgen", [TOMORROW, f"{TOMORROW} 00:00"], [str(date.today())]),
+        ("The day before yesterday", [days_ago(2)], [days_ago(1)]),
         ("All of March", [f"{YEAR}-03-01", f"{YEAR}-03-31"], [f"{YEAR}-03-15"]),
         ("请发邮件给ana@example.com谢谢", ["ana@example.com"], ["na@example.com", "example.com"]),
         ("Ship to 12 High Street, Leeds", ["12 high street, leeds"], ["98 High Street, Leeds"]),
