@@ -151,7 +151,7 @@ def test_too_many_tools_are_refused():
         (["--load-in-4bit", "False", "--quant", "int4"], "contradicts"),
         (["--chat_template", "alpaca"], "nor one of: chatml, vicuna, zephyr"),
         (["--tools", "absent.py"], "cannot read absent.py"),
-        (["--allow", "shell"], "no such tool"),
+        (["--allow", "shell"], "--allow shell matches none of"),
         (["--resume", "abc"], "no session abc"),
         (["--base_url", "localhost:80"], "must look like"),
     ],
