@@ -152,10 +152,10 @@ class Scoring:
         unreadable = self._warnings & {"malformed_call", "invalid_json"}
         if is_bfcl and turn.calls is None:  # Its relevance rows take any call.
             return None if made and not unreadable else "no call"
-        failures = [self._failure_against(way, made) for way in self._ways]
-        if failures and all(failures):
+        if self._ways and all(self._failure_against(way, made) for way in self._ways):
             is_invalid = unreadable or any(call.status == "invalid" for call in made)
-            return "invalid" if is_invalid and turn.calls else failures[0]
+            failure = self._failure_against(self._ways[0], made)
+            return "invalid" if is_invalid and turn.calls else failure
         if "invalid_json" in unreadable or (unreadable and turn.calls and is_bfcl):
             return "invalid"
         return "no call" if self.result.status == "narrated" else None
@@ -190,6 +190,8 @@ class Scoring:
 
     def _unlisted(self, calls: list[CallOutcome]) -> list[CallOutcome]:
         """Those that the turn does not list, by the way that leaves the fewest."""
-        ways = [*self.turn.ways, *filter(None, [self.turn.solution])]
-        left = [self.pairing.unpaired(way, calls, any_status=True) for way in ways]
-        return min(left, key=len, default=calls)
+        fewest = calls
+        for way in [*self.turn.ways, *filter(None, [self.turn.solution])]:
+            if fewest:  # Each comparison may ask the tools' process.
+                fewest = min(fewest, self.pairing.unpaired(way, calls, any_status=True), key=len)
+        return fewest
