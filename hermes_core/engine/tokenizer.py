@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,9 @@ from typing import Any
 
 import jinja2
 from llguidance import LLTokenizer, TokenizerWrapper
+from tokenizers.decoders import ByteLevel
 from transformers import AutoTokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import has_vocabulary
@@ -107,13 +110,38 @@ class Tokenizer:
     def vocabulary(self) -> LLTokenizer:
         """The grammar's vocabulary, in which a token such as <tool_call> counts as plain text."""
         width = max(self._config.vocab_size, len(self._tokenizer))
-        stock = LLTokenizer(
-            self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
-        )
+        words = self._byte_level_words(width) or self._any_words(width)
         marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
         tags = {n for text, n in self.control_ids.items() if _TAG.fullmatch(text)} - marks
-        special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]
-        return LLTokenizer(TokenizerWrapper(_Retagged(stock, special)), eos_token=self.stop_ids)
+        words.special_token_ids = [n for n in words.special_token_ids if n not in tags]
+        return LLTokenizer(TokenizerWrapper(words), eos_token=self.stop_ids)
+
+    def _any_words(self, width: int) -> "_Words":
+        source = self._tokenizer.backend_tokenizer.to_str()
+        stock = LLTokenizer(source, width, self.stop_ids, slices=[])
+        tokens = [stock.decode_bytes([token]) for token in range(width)]
+        special = list(filter(stock.is_special_token, range(width)))
+        return _Words(tokens, stock.tokenize_bytes, special, stock.eos_token)
+
+    def _byte_level_words(self, width: int) -> "_Words | None":
+        """The same for the usual kind of tokenizer, less the second that loading a copy takes."""
+        own = self._tokenizer.backend_tokenizer
+        if not isinstance(own.decoder, ByteLevel) or own.decode(self._encode_whole("a")) != "a":
+            return None
+        as_byte = {ord(letter): byte for byte, letter in bytes_to_unicode().items()}
+        added, tokens, special = own.get_added_tokens_decoder(), [], []
+        for number, text in enumerate(map(own.id_to_token, range(width))):
+            if text is not None and number not in added:
+                tokens.append(text.translate(as_byte).encode("latin-1", "replace"))
+                continue
+            tokens.append((text or f"<[{number}]>").encode())
+            if not text or added[number].special or text[0] + text[-1] == "<>":
+                special.append(number)
+
+        def tokenize(text: bytes) -> list[int]:
+            return list(own.encode(text.decode(), add_special_tokens=False).ids)
+
+        return _Words(tokens, tokenize, special, self.stop_ids[0])
 
     def encode(self, text: str) -> list[int]:
         """The tokens of a prompt. Only the turns that have not been seen before cost any time."""
@@ -173,15 +201,15 @@ def _template_in(folder: Path) -> Any:
     return {each["name"]: each["template"] for each in saved} if isinstance(saved, list) else saved
 
 
-class _Retagged:
-    """A vocabulary with other special tokens, in the shape that llguidance wraps."""
+@dataclass
+class _Words:
+    """A vocabulary in the shape that llguidance wraps."""
 
+    tokens: list[bytes]
+    tokenize: Callable[[bytes], list[int]]
+    special_token_ids: list[int]
+    eos_token_id: int
     bos_token_id = None
 
-    def __init__(self, stock: LLTokenizer, special_token_ids: list[int]) -> None:
-        self._stock, self.special_token_ids = stock, special_token_ids
-        self.eos_token_id = stock.eos_token
-        self.tokens = [stock.decode_bytes([token]) for token in range(stock.vocab_size)]
-
     def __call__(self, text: bytes) -> list[int]:
-        return self._stock.tokenize_bytes(text)
+        return self.tokenize(text)
