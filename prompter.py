@@ -1,6 +1,7 @@
 """Builds what the model sees before a conversation: the system prompt, the tools and examples."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import fields, replace
 from datetime import date
 from functools import partial
@@ -29,7 +30,7 @@ from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.loop.context import MOST_CHARS_A_TOKEN
 from hermes_core.memo import Memo, once_per_object
-from hermes_core.messages import JsonObject, Message, System, to_json
+from hermes_core.messages import JsonObject, Message, System
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.prompting.profiles import Profile, find_profile, named_file
 from hermes_core.prompting.template_probe import ProbedTemplate
@@ -138,8 +139,10 @@ class Prompter:
         """
         examples = self._bank.with_results(self.examples_for(query, tools, json_schema), tools, run)
         chosen = [(id(example), example.query) for example in examples]  # The bank keeps them all.
-        key = to_json([chosen, tools, json_schema, str(date.today())])
-        request = self._requests.get(key, lambda: self._request(examples, tools, json_schema))
+        key = chosen, tools, json_schema, date.today()
+        request = self._requests.get(
+            key, lambda: self._request(examples, *deepcopy((tools, json_schema)))
+        )
         return replace(request, cancel=Cancel())
 
     def _request(

@@ -1,5 +1,6 @@
 """Remembering work, so that a step of a conversation pays only for what is new in it."""
 
+import pickle
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -10,22 +11,23 @@ Value = TypeVar("Value")
 
 
 class Memo(Generic[Value]):
-    """Values by a text that decides them. At least the latest `most_chars` of texts are kept."""
+    """Values by the text or data that decides them. The latest `most_bytes` of keys are kept."""
 
-    def __init__(self, most_chars: int = 500_000) -> None:
-        self._most_chars = most_chars
-        self._recent, self._older = dict[str, Value](), dict[str, Value]()
-        self._chars, self._making = 0, threading.Lock()
+    def __init__(self, most_bytes: int = 500_000) -> None:
+        self._most_bytes = most_bytes
+        self._recent, self._older = dict[str | bytes, Value](), dict[str | bytes, Value]()
+        self._bytes, self._making = 0, threading.Lock()
 
-    def get(self, key: str, make: Callable[[], Value]) -> Value:
+    def get(self, data: object, make: Callable[[], Value]) -> Value:
+        key = data if isinstance(data, str) else pickle.dumps(data)  # far quicker than JSON
         if (value := self._recent.get(key)) is not None:
             return value
         with self._making:  # The tasks of a sweep all ask at once, and one answer will do.
             if key not in self._recent:
                 value = self._older[key] if key in self._older else make()
-                if self._chars > self._most_chars:
-                    self._older, self._recent, self._chars = self._recent, {}, 0
-                self._recent[key], self._chars = value, self._chars + len(key)
+                if self._bytes > self._most_bytes:
+                    self._older, self._recent, self._bytes = self._recent, {}, 0
+                self._recent[key], self._bytes = value, self._bytes + len(key)
             return self._recent[key]
 
 

@@ -60,9 +60,7 @@ class Sources:
     ) -> None:
         self._today = today = today or date.today()
         self._told = [
-            _told.get(
-                repr((m.call.arguments, m.content, m.status, m.may_write)), partial(_told_by, m)
-            )
+            _told.get((m.call.arguments, m.content, m.status, m.may_write), partial(_told_by, m))
             for m in history
             if isinstance(m, ToolResult)
         ]
@@ -206,7 +204,7 @@ class Sources:
 
 
 def conventions_of(examples: Sequence[Sequence[Message]]) -> Conventions:
-    return _conventions.get(repr(examples), partial(_learned_from, examples))
+    return _conventions.get(examples, partial(_learned_from, examples))
 
 
 def _learned_from(examples: Sequence[Sequence[Message]]) -> Conventions:

@@ -19,8 +19,7 @@ def context_size(backend: Backend, settings: Settings) -> int:
 
 def tokens_needed(backend: Backend, request: Request, context: int) -> int:
     """Text that is far too long gets a least number, since counting it would take seconds."""
-    chars = sum(len(str(each.content)) for each in request.messages) + len(str(request.tools))
-    least = chars // MOST_CHARS_A_TOKEN
+    least = len(backend.render(request)) // MOST_CHARS_A_TOKEN
     return least if least > context else backend.count_tokens(request)
 
 

@@ -64,7 +64,7 @@ class Evidence:
     def __init__(
         self, data: Iterable[Any], *, spoken: bool = False, today: date | None = None
     ) -> None:
-        self._read = [_readings.get(repr((d, spoken)), partial(_Reading, d, spoken)) for d in data]
+        self._read = [_readings.get((d, spoken), partial(_Reading, d, spoken)) for d in data]
         self._spoken, self._today = spoken, today or date.today()
         # No spacing, so that a value cannot run from one text into the next.
         self.text = " | ".join(chain.from_iterable(each.texts for each in self._read))

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 
 from hermes_core.memo import Memo, once_per_object, shared_length
-from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User, to_json
+from hermes_core.messages import Assistant, JsonObject, Message, System, ToolResult, User
 from hermes_core.parser.completion import (
     CALL_CLOSE,
     CALL_OPEN,
@@ -91,7 +91,7 @@ class ChatFormat:
         tools = request.tools if self._lists_tools else []
 
         def head(has_system: bool) -> str:
-            key = to_json([tools, has_system, str(date.today())])  # Some templates write the date.
+            key = tools, has_system, date.today()  # Some templates write the date.
             return self._heads.get(
                 key, lambda: learned.head(self.escape.data(self.listed(tools)), has_system)
             )
@@ -121,7 +121,7 @@ class ChatFormat:
             blocks.pop(PAD_OPEN, None)
         if opened := self._opened(tools):
             blocks[opened] = "opened"
-        key = to_json([tools, vars(constraint)])
+        key = tools, constraint
         return self._grammars.get(key, lambda: self._grammar.write(tools, constraint, blocks))
 
     def reader(self, tools: Sequence[JsonObject] = ()) -> StreamParser:
