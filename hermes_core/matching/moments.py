@@ -62,17 +62,31 @@ def days_in(text: str) -> Iterator[tuple[Day, str]]:
                 yield Day(year, int(month), int(day)), found[0]
 
 
+def date_at(text: str, start: int) -> str:
+    """The spelling of the date that starts there, or "" if none does."""
+    matches = filter(None, (pattern.match(text, start) for pattern in _date_patterns()))
+    return next((found[0] for found in matches if any(days_in(found[0]))), "")
+
+
 def times_in(text: str) -> Iterator[tuple[int, str]]:
     """Each time of day, in minutes since midnight, with its spelling."""
-    for found in _TIME.finditer(text):
-        hour, half = int(found["hour"]), (found["half"] or "").lower()
-        if half:
-            hour = hour % 12 + (12 if half == "p" else 0)
-        yield hour * 60 + int(found["minute"] or found["dotted"] or 0), found[0]
+    return map(_time, _TIME.finditer(text))
+
+
+def time_at(text: str, start: int) -> tuple[int, str] | None:
+    found = _TIME.match(text, start)
+    return _time(found) if found else None
+
+
+def _time(found: re.Match[str]) -> tuple[int, str]:
+    hour, half = int(found["hour"]), (found["half"] or "").lower()
+    if half:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    return hour * 60 + int(found["minute"] or found["dotted"] or 0), found[0]
 
 
 def zones_in(text: str) -> Iterator[tzinfo]:
-    """Those that follow a time of day."""
+    """The time zones that are named right after a time of day."""
     for time in _TIME.finditer(text):
         if not (zone := _ZONE.match(text, time.end())):
             continue
@@ -103,23 +117,23 @@ def is_moment(value: object) -> bool:
 
 
 def moment_of(value: str) -> tuple[list[Day], int | None]:
-    """The readings of its date, and its time, unless that only marks the start or end of a day."""
+    """The value's possible dates, and its time. Beside a date, 00:00 and 23:59 count as no time."""
     days = [day for day, _ in days_in(value)]
     time = next((minutes for minutes, _ in times_in(value)), None)
     return days, None if days and time in (0, _LAST_MINUTE) else time
 
 
 def as_dates(days: Iterable[Day], today: date) -> Iterator[date]:
-    """A day with no year may be in this year or the next. One such as 31 June is left out."""
+    """The days as dates. One with no year gives this year's and the next's; 31 June gives none."""
     for day in days:
         for year in [day.year] if day.year else [today.year, today.year + 1]:
             with suppress(ValueError):
                 yield date(min(year, date.max.year - 1), day.month, day.day)
 
 
-def relative_days(text: str, today: date) -> set[int]:
+def relative_days(text: str, today: date, periods: str = "day|week|month|year|second") -> set[int]:
     """How many days from today its words may mean, as in "tomorrow", "Friday" or "next month"."""
-    pattern, meanings = _relative_words()
+    pattern, meanings = _relative_words(periods)
     found: set[int] = set()
     for side, phrase in pattern.findall(text.lower()):
         if isinstance(meaning := meanings[phrase], range):
@@ -150,7 +164,7 @@ def calendar_words() -> list[dict[str, Any]]:
 
 @cache
 def month_names() -> dict[str, int]:
-    """Most short ones are left out: the Portuguese "out" and "set" are English words."""
+    """Each month's number by name. Most abbreviations are left out: "out" is also October."""
     return {
         name.lower(): number
         for words in calendar_words()
@@ -162,16 +176,16 @@ def month_names() -> dict[str, int]:
 
 
 @cache
-def _relative_words() -> tuple[re.Pattern[str], dict[str, range | int]]:
-    """Each phrase means some days from today, or a weekday. The longest phrase is read first."""
+def _relative_words(periods: str) -> tuple[re.Pattern[str], dict[str, range | int]]:
+    """A pattern of phrases, and what each means: a range of days from today, or a weekday."""
     meanings: dict[str, range | int] = {}
-    for words in reversed(calendar_words()):  # English, which is first, wins.
+    for words in reversed(calendar_words()):  # English comes last, so it wins a clash.
         for number, weekday in enumerate(_WEEKDAYS):
             shortest = {"en": 3, "ja": 3, "zh": 2}.get(words["name"], 4)
             names = [name for name in words[weekday] if len(name) >= shortest]
             meanings |= {name.lower(): number for name in names}
         for meaning, phrases in words["relative-type"].items():
-            if found := re.fullmatch(r"(in )?(\d) (day|week|month|year|second)( ago)?", meaning):
+            if found := re.fullmatch(rf"(in )?(\d) ({periods})( ago)?", meaning):
                 length = _PERIOD_DAYS.get(found[3], 1)
                 middle = int(found[2]) * length * (1 if found[1] else -1)
                 days = range(middle - length + 1, middle + length)

@@ -8,9 +8,9 @@ from decimal import Decimal
 from hermes_core.matching.moments import without_dates
 from hermes_core.matching.text import CODE, SPACED
 
-# Numbers of other languages that are also English words, and words that tell those languages.
+# Numbers of other languages that are also English words, and words that identify a language.
 _FALSE_FRIENDS = re.compile(r"(?i)\b(?:cents?|sept|seize|elf|null|mil|dos|un|primer|seconde?s?)\b")
-_TELLING_WORDS = {
+_COMMON_WORDS = {
     "de": "der|das|und|ich|bitte|mit|f\u00fcr|auf|um|zu",
     "fr": "le|les|des|du|et|je|avec|pour|une|\u00e0",
     "es": "el|los|las|por|para|con|del|una|que",
@@ -20,7 +20,8 @@ _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12, "bn": 9}
 _POWERS |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 _NUMBER = re.compile(
-    rf"(?P<minus>(?<!{SPACED})[-\u2212])?(?P<currency>[$\u20ac\u00a3\u00a5] ?)?(?P<late_minus>-)??"
+    rf"(?P<minus>(?<!{SPACED})(?<![%\u00b0])[-\u2212])?"
+    r"(?:(?P<currency>[$\u20ac\u00a3\u00a5] ?)(?P<late_minus>-)?)?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f']\d{3}(?!\d))++(?:[.,]\d+)?|\d++(?:[.,]\d++)*+"
     r"|(?<![\w.])\.\d++)"
     r"(?:e(?P<exponent>[-+]?\d\d?)\b)?"
@@ -39,14 +40,22 @@ class Number:
 
 
 def numbers_in(text: str) -> Iterator[Number]:
-    """The numbers that stand alone: the digits of a code, a date or a time are none."""
-    for found in _NUMBER.finditer(CODE.sub(" ; ", without_dates(text))):
-        is_negative = found["minus"] or (found["currency"] and found["late_minus"])
-        power = _POWERS.get((found["scale"] or "").strip().lower(), int(found["exponent"] or 0))
-        sizes = [size.scaleb(power) if power else size for size in readings(found["digits"])]
-        values = tuple(size.copy_negate() if is_negative else size for size in sizes)
-        unit = (found["currency"] or found["unit"] or "").strip().casefold()
-        yield Number(found[0] if is_negative else found[0].lstrip("-"), values, unit)
+    """The numbers in a text, but not the digits of a code, a date or a time."""
+    return map(_number, _NUMBER.finditer(CODE.sub(" ; ", without_dates(text))))
+
+
+def number_at(text: str, start: int) -> Number | None:
+    found = _NUMBER.match(text, start)
+    return _number(found) if found else None
+
+
+def _number(found: re.Match[str]) -> Number:
+    is_negative = found["minus"] or found["late_minus"]
+    power = _POWERS.get((found["scale"] or "").strip().lower(), int(found["exponent"] or 0))
+    sizes = [size.scaleb(power) if power else size for size in readings(found["digits"])]
+    values = tuple(size.copy_negate() if is_negative else size for size in sizes)
+    unit = (found["currency"] or found["unit"] or "").strip().casefold()
+    return Number(found[0], values, unit)
 
 
 def readings(digits: str) -> list[Decimal]:
@@ -86,7 +95,7 @@ def in_digits(text: str) -> str:
     text = re.sub(r"(?<=\d) (?=(?:thousand|[mb]illion)\b)", "", text)  # Keep it as one number.
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)  # as in two-hour
     text = alpha2digit(re.sub(r"(?i)\bper cent\b", "percent", text), "en", threshold=0)
-    for language, words in _TELLING_WORDS.items():
+    for language, words in _COMMON_WORDS.items():
         unmistakable = _FALSE_FRIENDS.sub(";", text)
         has_a_number = alpha2digit(unmistakable, language, threshold=0) != unmistakable
         if has_a_number or re.search(rf"\b(?:{words})\b", text):

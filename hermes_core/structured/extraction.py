@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from hermes_core.matching.moments import calendar_words, days_in, times_in, without_dates
-from hermes_core.matching.numbers import as_number, in_digits, numbers_in
-from hermes_core.matching.text import codes_in, whole
-from hermes_core.messages import JsonObject
+from hermes_core.matching.evidence import Evidence
+from hermes_core.matching.moments import days_in, relative_days, times_in, without_dates
+from hermes_core.matching.numbers import as_number, numbers_in
+from hermes_core.matching.text import codes_in, plain
+from hermes_core.matching.units import unit_of
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.tools.ranking import stem
 from hermes_core.tools.schemas import schemas_at
 
@@ -22,7 +25,6 @@ _CURRENCIES = {
     "GBP": "\u00a3|pound",
     "JPY": "\u00a5|yen",
 }
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PHONE = re.compile(r"\+?\(?\d[\d ()./-]*\d")
 _LEAST_PHONE_DIGITS = 7
 _LEAST_WORDS_OF_PROSE = 5
@@ -35,6 +37,7 @@ class Checked:
     value: Any
     removed: list[str] = field(default_factory=list)
     unsourced: list[str] = field(default_factory=list)  # These are still in the value.
+    stated: int = 0  # how many values the text does state
 
 
 def check_sources(
@@ -45,12 +48,20 @@ def check_sources(
     # Backwards, so that removing an item does not move those that are yet to be checked.
     for holder, key, path in reversed(list(_places(checked.value))):
         part = holder[key]
-        if _needs_a_source(part, path, schema) and not source.states(part):
-            if remove and _try_to_remove(holder, key, lambda: is_valid(checked.value)):
-                checked.removed.insert(0, path)
-            else:
-                checked.unsourced.insert(0, path)
+        if not _needs_a_source(part, path, schema):
+            continue
+        if source.states(part):
+            checked.stated += 1
+        elif remove and _try_to_remove(holder, key, lambda: is_valid(checked.value)):
+            checked.removed.insert(0, path)
+        else:
+            checked.unsourced.insert(0, path)
     return checked
+
+
+def seems_generated(checked: Checked, query: str) -> bool:
+    """Whether the query seems to be a request with no text to take values from."""
+    return len(checked.unsourced) >= checked.stated and len(to_json(checked.value)) > len(query)
 
 
 def without_padding(value: Any, schema: JsonObject, is_valid: IsValid) -> Checked:
@@ -73,12 +84,12 @@ class SourceText:
     """Tells whether a text states a value, in any usual spelling. A field's name plays no part."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._evidence, self._text = Evidence([text], spoken=True), plain(text)
 
     def states(self, value: str | float) -> bool:
         if not isinstance(value, str):
             return Decimal(str(value)) in self._numbers
-        if whole(value).search(self._text):
+        if self._evidence.holds(value := plain(value)):
             return True
         if value in _CURRENCIES:
             return bool(re.search(_CURRENCIES[value], self._text, re.I))
@@ -92,13 +103,13 @@ class SourceText:
         """Whether the text has each of the value's dates, times, codes and numbers."""
         days: dict[str, bool] = {}  # A spelling such as 3/4/2026 has two readings.
         for day, spelling in days_in(value):
-            is_stated = any(day.agrees_with(each) for each, _ in days_in(self._text))
+            is_stated = any(map(day.agrees_with, self._evidence.days))
             days[spelling] = days.get(spelling) or is_stated
-        times = {0, *(minutes for minutes, _ in times_in(self._text))}
+        times = {0, *self._evidence.times}
         return (
             (all(days.values()) or self._has_a_relative_day())
             and all(minutes in times for minutes, _ in times_in(value))
-            and all(whole(code).search(self._text) for code in codes_in(without_dates(value)))
+            and all(map(self._evidence.holds, codes_in(without_dates(value))))
             and all(not self._numbers.isdisjoint(each.readings) for each in numbers_in(value))
         )
 
@@ -126,25 +137,17 @@ class SourceText:
 
     def _has_a_relative_day(self) -> bool:
         """Which date "next Friday" means depends on when the text was written, so any may be."""
-        names = set()
-        for words in calendar_words():
-            names |= {name for day in _WEEKDAYS for name in words[day] if len(name) > 4}
-            for meaning, spellings in words.get("relative-type", {}).items():
-                if "day" in meaning or "week" in meaning:
-                    names.update(spellings)
-        return any(whole(name).search(self._text) for name in names)
+        return bool(relative_days(self._text, date.today(), "day|week"))
 
     @cached_property
     def _numbers(self) -> set[Decimal]:
         """With each percentage also as a fraction, and the parts of dates, times and codes."""
-        found: set[Decimal] = set()
-        for number in (*numbers_in(self._text), *numbers_in(in_digits(self._text))):
-            found.update(number.readings)
-            if number.unit in ("%", "percent"):
-                found.update(value / 100 for value in number.readings)
+        measures = self._evidence.measures
+        found = {size for size, _ in measures}
+        found |= {size / 100 for size, unit in measures if unit == unit_of("%")}
         spellings = [spelling for _, spelling in (*days_in(self._text), *times_in(self._text))]
         found.update(map(Decimal, re.findall(r"\d+", " ".join(spellings + codes_in(self._text)))))
-        return found | {Decimal(day.month) for day, _ in days_in(self._text)}
+        return found | {Decimal(day.month) for day in self._evidence.days}
 
     @cached_property
     def _stems(self) -> set[str]:

@@ -35,8 +35,13 @@ def test_a_result_loses_nothing():
         db.row_factory = sqlite3.Row
         rows = db.execute("SELECT 1 AS a, 'x' AS b").fetchall()
     for value, data in [
-        (pd.DataFrame({"n": [1, 2]}, index=["a", "a"]), {"n": [["a", 1], ["a", 2]]}),
-        (pd.DataFrame({"n": [1.5, None]}), {"n": {"0": 1.5, "1": None}}),
+        (
+            pd.DataFrame({"n": [1, 2]}, index=["a", "a"]),
+            [{"index": "a", "n": 1}, {"index": "a", "n": 2}],
+        ),
+        (pd.DataFrame({"n": [1.5, None]}), [{"n": 1.5}, {"n": None}]),
+        (pd.DataFrame([[2**60 + 1, 0.5]], columns=["n", "n"]), [[["n", 2**60 + 1], ["n", 0.5]]]),
+        (pd.DataFrame({"id": [0], "n": [5]}).groupby("id").sum(), [{"id": 0, "n": 5}]),
         (pd.Series([1], [pd.Timestamp("2026-03-03")]), {"2026-03-03T00:00:00": 1}),
         (rows, [{"a": 1, "b": "x"}]),
         ([Reading(pd.NaT), b"\xffok", "\ud83d"], [{"when": None}, r"\xffok", r"\ud83d"]),
@@ -132,7 +137,7 @@ def noisy():
     os.system("echo my child")
     concurrent.futures.ThreadPoolExecutor().submit(time.sleep, 600).result()
 """
-    command = script_with(write, tools, call("noisy"))
+    command = [*script_with(write, tools, call("noisy")), "--allow", "noisy"]
     done = subprocess.run(command, input="Piped é.\n", capture_output=True, text=True, timeout=60)
     assert (done.returncode, json.loads(done.stdout)["calls"][0]["status"]) == (0, "timeout")
     assert all(text in done.stderr for text in ("imported", "mine", "my child"))
@@ -165,11 +170,11 @@ def test_the_sandbox_refuses_a_value_that_is_huge_when_written_out():
 def test_a_modules_sqlite_connection_works_for_writes_and_for_reads_of_one_round():
     db = sqlite3.connect(":memory:")
 
-    def write() -> int:
+    def write(again: bool = False) -> int:
         return db.execute("SELECT 7").fetchone()[0]
 
     tools = [write, tool(lambda: write(), name="read", read_only=True)]
-    calls = call("write") * 2 + call("read") * 2
+    calls = call("write") + call("write", again=True) + call("read") * 2
     assert outcomes(tools, calls, read_only=()) == [("ok", 7)] * 4
     ((status, text),) = outcomes(tools, call("write"), read_only=(), timeout=30)
     assert (status, "check_same_thread=False" in text) == ("error", True)

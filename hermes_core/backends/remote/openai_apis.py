@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ from hermes_core.backends.remote.api import (
     Endpoint,
     ending,
 )
-from hermes_core.events import Listener
+from hermes_core.events import Listener, TextDelta
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import Piece, Request
 from hermes_core.results import Usage
@@ -46,6 +47,16 @@ class ChatCompletions(_OpenAi):
     def __init__(self, endpoint: Endpoint, emit: Listener, *, parses_tags: bool) -> None:
         super().__init__(endpoint, emit)
         self._headers = {PARSES_TAGS_HEADER: "true"} if parses_tags else {}
+        self._is_ollama = False
+
+    def context(self) -> int | None:
+        if self._is_ollama:
+            name = self._endpoint.model.lower()
+            with suppress(openai.APIError, KeyError, TypeError):  # A proxy may not pass this on.
+                loaded: Any = self._client.get(f"{self._endpoint.root}/api/ps", cast_to=object)
+                sizes = {each["name"].lower(): each["context_length"] for each in loaded["models"]}
+                return int(sizes.get(name) or sizes[f"{name}:latest"])
+        return None
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         names: dict[int, str] = {}
@@ -61,11 +72,15 @@ class ChatCompletions(_OpenAi):
         with self._send(create, self._options(request), request) as chunks:
             for chunk in chunks:
                 usage = chunk.usage or usage
+                self._is_ollama |= chunk.system_fingerprint == "fp_ollama"
                 for choice in chunk.choices or []:
                     finish_reason = choice.finish_reason or finish_reason
                     if not choice.delta:
                         continue
                     refusal += choice.delta.refusal or ""
+                    extra = choice.delta.model_extra or {}  # Servers differ in the field's name.
+                    if thought := extra.get("reasoning") or extra.get("reasoning_content"):
+                        yield TextDelta(str(thought), is_reasoning=True)
                     yield choice.delta.content or ""
                     for part in choice.delta.tool_calls or []:
                         if part.function:
@@ -74,6 +89,8 @@ class ChatCompletions(_OpenAi):
         yield from ending(finish_reason, refusal)
         yield from (read_call(name, arguments[index]) for index, name in names.items())
         if usage:
+            if getattr(usage.completion_tokens_details, "reasoning_tokens", 0):
+                yield TextDelta("", is_reasoning=True)  # OpenAI only counts it.
             cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
             yield Usage(usage.prompt_tokens or 0, cached or 0, usage.completion_tokens or 0)
 
@@ -112,6 +129,9 @@ class Responses(_OpenAi):
                 elif event.type == "response.output_item.done":
                     if event.item.type == "function_call":
                         yield read_call(event.item.name, event.item.arguments)
+                    elif event.item.type == "reasoning":
+                        parts = event.item.content or event.item.summary or []
+                        yield TextDelta("".join(part.text for part in parts), is_reasoning=True)
                 elif event.type == "response.completed" or event.type == "response.incomplete":
                     yield from _ending(event.response, refusal, request.sampling.max_new_tokens)
                     return
