@@ -120,7 +120,7 @@ class Engine:
             sequence.drafter = Drafter(tokens.stop_ids, tokens.fragment(job.likely_opening))
         static = prompt[: shared_length(tokens.encode(job.static_text), prompt[:-1])]
         is_stored = self._settings.prefix_cache and architecture.takes_batches
-        return QueuedSequence(sequence, reply.updates.put, static if is_stored else [], len(static))
+        return QueuedSequence(sequence, reply.report, static if is_stored else [], len(static))
 
 
 def scheduler_for(
@@ -150,10 +150,15 @@ class _Reply(TokenCallback):
     """Decodes tokens on the scheduler's thread, and queues each one's text for the caller's."""
 
     def __init__(self, job: Job, tokens: Tokenizer) -> None:
-        self.updates: queue.SimpleQueue[Report | str] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[Report | str] = queue.SimpleQueue()
         self._job, self._tokens = job, tokens
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._written = 0
+        self._written, self._ended = 0, threading.Event()
+
+    def report(self, news: Report) -> None:
+        self._updates.put(news)
+        if not isinstance(news, Usage | Notice):
+            self._ended.set()
 
     def on_token(self, token: int) -> None:
         self._written += 1
@@ -161,7 +166,7 @@ class _Reply(TokenCallback):
         if token not in self._tokens.stop_ids:
             text = self._utf8.decode(self._tokens.vocabulary.decode_bytes([token]))
             self._job.reader.feed(text)
-        self.updates.put(text)
+        self._updates.put(text)
 
     def forced_tokens(self) -> list[int]:
         """The end of the reasoning, once its budget is spent."""
@@ -170,14 +175,14 @@ class _Reply(TokenCallback):
         return self._tokens.fragment(f"\n{closer}") if is_spent else []
 
     def until_done(self, cancel: Cancel) -> Iterator[Usage | Notice | Exception | str]:
-        """The updates. All the tokens that are waiting go as one, as each piece takes time."""
+        """The updates. Tokens go in groups, or many callers would keep the scheduler waiting."""
         while True:
             cancel.check()
             try:
-                waiting = [self.updates.get(timeout=POLL_SECONDS)]
+                waiting = [self._updates.get(timeout=POLL_SECONDS)]
             except queue.Empty:
                 continue
-            waiting += [self.updates.get() for _ in range(self.updates.qsize())]
+            waiting += [self._updates.get() for _ in range(self._updates.qsize())]
             texts = [each for each in waiting if isinstance(each, str)]
             used = (each for each in waiting if isinstance(each, Usage))
             yield sum(used, Usage(completion_tokens=len(texts)))
@@ -188,3 +193,4 @@ class _Reply(TokenCallback):
                     return
                 if isinstance(update, Notice | Exception):
                     yield update
+            self._ended.wait(POLL_SECONDS)
