@@ -76,7 +76,7 @@ class Engine:
         yield Usage(prompt_tokens=len(queued.sequence.tokens))
         try:
             scheduler.submit(queued)
-            for update in reply.until_done(cancel):
+            for update in reply.until_done(cancel, scheduler):
                 if isinstance(update, Exception):
                     raise update
                 if isinstance(update, Notice):
@@ -174,8 +174,10 @@ class _Reply(TokenCallback):
         is_spent = closer and self._written >= self._job.sampling.reasoning_budget
         return self._tokens.fragment(f"\n{closer}") if is_spent else []
 
-    def until_done(self, cancel: Cancel) -> Iterator[Usage | Notice | Exception | str]:
-        """The updates. Tokens go in groups, or many callers would keep the scheduler waiting."""
+    def until_done(
+        self, cancel: Cancel, scheduler: Scheduler
+    ) -> Iterator[Usage | Notice | Exception | str]:
+        """The updates. In a batch they are gathered, as each caller that wakes holds up a pass."""
         while True:
             cancel.check()
             try:
@@ -193,4 +195,5 @@ class _Reply(TokenCallback):
                     return
                 if isinstance(update, Notice | Exception):
                     yield update
-            self._ended.wait(POLL_SECONDS)
+            if scheduler.width > 1:
+                self._ended.wait(POLL_SECONDS)

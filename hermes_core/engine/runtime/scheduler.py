@@ -63,6 +63,10 @@ class Scheduler:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
+    @property
+    def width(self) -> int:
+        return len(self._sequences)
+
     def submit(self, queued: QueuedSequence) -> None:
         queued.sequence.advance([])  # The grammar may dictate the start.
         if queued.sequence.is_done:
