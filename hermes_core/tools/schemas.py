@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cache, lru_cache, partial
+from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,6 +28,9 @@ _NULLABLE = ("nullable", "x-nullable")  # in OpenAPI 3.0 and 2
 _DEEPEST_REFERENCE, _DEEPEST_FIELD = 8, 4
 _HOLD_PARAMETERS = ("parameters", "input_schema", "inputSchema")  # OpenAI's, Anthropic's and MCP's
 _WRAPPERS = ("json_schema", "schema", "function", *_HOLD_PARAMETERS)
+# Their digests. A check takes milliseconds, which each task and each request would pay again.
+valid_schemas: set[bytes] = set()
+_MOST_VALID_SCHEMAS = 10_000
 
 
 def map_schema(schema: JsonObject, change: Callable[[JsonObject], JsonObject]) -> JsonObject:
@@ -124,8 +128,6 @@ def without_noise(schema: JsonObject) -> JsonObject:
 
 def read_schema_data(schema: Any, source: str) -> JsonObject:
     """The schema in standard form. Refuses an invalid one, and a $ref that leads nowhere in it."""
-    import jsonschema
-
     if not isinstance(schema, dict):
         raise UsageError(f"{source}: a JSON Schema must be an object")
     try:
@@ -151,6 +153,16 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
     found = map_schema(schema | dict.fromkeys(_NULLABLE), standard)
     if "$schema" not in found:
         found = _from_older_drafts(found)
+    if (digest := sha256(repr(found).encode()).digest()) not in valid_schemas:
+        _check_schema(found, source)
+        if len(valid_schemas) < _MOST_VALID_SCHEMAS:
+            valid_schemas.add(digest)
+    return found
+
+
+def _check_schema(found: JsonObject, source: str) -> None:
+    import jsonschema
+
     patterns = jsonschema.FormatChecker(())
     patterns.checks("regex", ValueError)(
         lambda text: type(text) is not str or bool(pattern_searcher(text))
@@ -166,7 +178,6 @@ def read_schema_data(schema: Any, source: str) -> JsonObject:
         ) from error
     if reference := next(_dangling_references(found), None):
         raise UsageError(f"{source}: $ref {reference} leads nowhere")
-    return found
 
 
 def _with_components_as_definitions(schema: JsonObject) -> JsonObject:

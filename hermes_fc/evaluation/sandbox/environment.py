@@ -55,6 +55,7 @@ class ToolSource:
         self.starts_afresh = has_hook or bool(self.sandbox.paths) or not self.in_place
         self.python_tools: dict[Place, Tool] = {}
         self.mcp_tools: list[Tool] = []
+        self.valid_schemas: set[bytes] = set()
         self.warnings: list[str] = []
         with Environment(self, self.warnings.append) as environment:
             if self.has_python:
@@ -76,7 +77,7 @@ class ToolSource:
             )
 
     def _describe(self, found: JsonObject) -> None:
-        self.python_tools = dict(found["tools"])
+        self.python_tools, self.valid_schemas = dict(found["tools"]), found["valid_schemas"]
         preload(found["modules"])
         for module in sorted(found["variables"].keys() & sys.modules.keys()):
             ours, theirs = variables_of(sys.modules[module]), found["variables"][module]
@@ -174,7 +175,13 @@ class Environment:
 
     def _start_process(self, folder: TaskFolder) -> ToolProcess:
         source, self._process = self.source, ToolProcess()
-        loading = Loading(source.python_files, source.objects, source.in_place, source.runs_hook)
+        loading = Loading(
+            source.python_files,
+            source.objects,
+            source.in_place,
+            source.runs_hook,
+            source.valid_schemas,
+        )
         self._loaded = self._process.ask("load", loading, folder.path, folder.mirror)
         return self._process
 

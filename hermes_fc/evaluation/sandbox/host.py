@@ -34,6 +34,7 @@ from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.execution import awaited, end_process_trees, error_text
 from hermes_core.tools.loading import as_list, marked_tools, tools_in_module
+from hermes_core.tools.schemas import valid_schemas
 from hermes_core.tools.sources import as_tool, as_tools
 from hermes_core.tools.values import as_json_data
 from hermes_fc.evaluation.sandbox.mirror import Mirror
@@ -54,6 +55,7 @@ class Loading:
     objects: bytes
     in_place: bool
     runs_hook: bool
+    valid_schemas: set[bytes]  # as the first host found
 
 
 class Host:
@@ -77,6 +79,7 @@ class Host:
 
     def load(self, loading: Loading, folder: Path, mirror: Mirror) -> None:
         mirrored = {file: mirror.of(file) for file in loading.files}
+        valid_schemas.update(loading.valid_schemas)
         self._move_into(folder, mirror)
         self._watch = Watch(folder, mirror, in_place=loading.in_place)
         for file in loading.files:
@@ -101,6 +104,7 @@ class Host:
             "tools": [
                 (self._place_of(n, t), self._described(t)) for n, t in enumerate(self._tools)
             ],
+            "valid_schemas": valid_schemas,
             "modules": [name for name in sys.modules if name not in self._inherited],
             "variables": self.mirror.for_model({n: variables_of(m) for n, m in modules.items()}),
         }
