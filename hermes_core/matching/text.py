@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 # Letters and digits of scripts that put spaces between words. In the others, a word ends anywhere.
@@ -47,19 +48,23 @@ class Whole:
             end += r"(?! \d{2,4}\b)"
         self._start, self._end = re.compile(start), re.compile(end)
 
-    def search(self, text: str, position: int = 0) -> re.Match[str] | None:
-        while found := self._inside.search(text, position):
-            if self._start.match(text, found.start()) and self._end.match(text, found.end()):
-                break
-            position = found.start() + 1
-        return found
+    def search(self, text: str) -> re.Match[str] | None:
+        return next(self._matches(text), None)
+
+    def findall(self, text: str) -> list[str]:
+        return [found[0] for found in self._matches(text)]
 
     def split(self, text: str) -> list[str]:
-        parts, position = [], 0
-        while found := self.search(text, position):
-            parts.append(text[position : found.start()])
-            position = found.end()
-        return [*parts, text[position:]]
+        edges = [0, *(edge for found in self._matches(text) for edge in found.span()), len(text)]
+        return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+    def _matches(self, text: str) -> Iterator[re.Match[str]]:
+        position = 0
+        while found := self._inside.search(text, position):
+            position = found.start() + 1
+            if self._start.match(text, found.start()) and self._end.match(text, found.end()):
+                position = found.end()
+                yield found
 
 
 whole = lru_cache(4096)(Whole)
