@@ -47,6 +47,7 @@ class Whole:
         if re.search(r"\d{8}$", characters):  # An account number without its last group is another.
             end += r"(?! \d{2,4}\b)"
         self._start, self._end = re.compile(start), re.compile(end)
+        self.pattern = start + self._inside.pattern + end
 
     def search(self, text: str) -> re.Match[str] | None:
         return next(self._matches(text), None)
