@@ -16,6 +16,7 @@ SETS = [
     ("services", "tools.py"),
     ("workbook", "tools.py"),
     ("building", "tools.py"),
+    ("tracker", "tools.py"),
     pytest.param("league", "mcp.json", marks=FETCHED_SERVER),
     pytest.param("sql", "mcp.json", marks=FETCHED_SERVER),
     pytest.param("files", "mcp.json", marks=FETCHED_SERVER),

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal
 
 from hermes_core.limits import MAX_CALLS_PER_ROUND, MAX_TOOLS
+from hermes_core.memo import Memo
 from hermes_core.messages import JsonObject, to_json
 from hermes_core.parser.completion import CALL_CLOSE, CALL_OPEN, REASONING_CLOSERS, TAGS
 from hermes_core.prompting.json_grammar import JsonRules
@@ -18,6 +19,7 @@ from hermes_core.protocol import Constraint
 
 Presence = Literal["optional", "required", "opened"]  # The prompt ends inside an opened block.
 
+_rules = Memo[JsonRules]()  # The settings of a sweep have the same tools.
 _TERMINALS = r"""
 ANSWER: TEXT & /\s*\S(?s:.*)/ & ~/\s*<\/?[a-z_]*/
 PLAIN_ANSWER: TEXT & /\s*[^\s<](?s:.*)/
@@ -87,7 +89,8 @@ class GrammarWriter:
         return [*rules, f"calls: {opening} {body}"]
 
     def _write_json_rules(self, rule: str, schema: str, tool: str | None) -> str:
-        rules = (self._syntax.rules if tool else JsonRules)(rule, schema, is_call=tool is not None)
+        kind = self._syntax.rules if tool else JsonRules
+        rules = _rules.get((kind, rule, schema), lambda: kind(rule, schema, is_call=bool(tool)))
         for fault in rules.faults:
             what = f"the schema of {tool}" if tool else "the schema"
             self._warn(f"the grammar leaves part of {what} to validation ({fault})")

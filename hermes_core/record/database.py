@@ -169,7 +169,9 @@ class Database:
             db.execute("BEGIN IMMEDIATE")
             for migration in MIGRATIONS[self._version() :]:  # Another process may have been first.
                 for statement in migration:
-                    db.execute(statement)
+                    # A record in memory ends with its turn, so nobody can search it.
+                    if self.path != IN_MEMORY or "message_words" not in statement:
+                        db.execute(statement)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
