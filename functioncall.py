@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from hermes_core.assist.coach import Advice, Coach, allows, is_stuck, request_for_an_answer
+from hermes_core.assist.nudge import allows
+from hermes_core.assist.repeats import is_stuck
 from hermes_core.cancel import Cancel
 from hermes_core.errors import UsageError
 from hermes_core.events import Event, Listener, Notice, ignore
@@ -21,8 +22,8 @@ from hermes_core.files.reading import parse_json
 from hermes_core.files.wording import say
 from hermes_core.guard.consent import Approve, Consent, confirmed_call, question_for_the_user
 from hermes_core.guard.writes import WriteGuard
-from hermes_core.loop.judge import Judge
 from hermes_core.loop.opening import opening_failures, opening_turn, read_opening_calls
+from hermes_core.loop.review import ending, review
 from hermes_core.loop.step import ask_with_retries
 from hermes_core.loop.threads import TurnThreads
 from hermes_core.loop.tool_search import MoreTools, base_request
@@ -216,11 +217,12 @@ class Agent:
             base = replace(base, later_tools=more.still_shown(known))
             record = Recorder(database, self.backend, base, settings, resume, files, given)
             may_write = [tool.name for tool in self.tools if not tool.options.read_only]
-            with Turn(self.backend, base, settings, record, emit, may_write) as turn:
+            turn = Turn(self.backend, base, settings, record, emit, may_write, takes_calls=True)
+            with turn:
                 for failure in opening_failures(opening):
                     turn.warn("opening_failed", failure)
                 turn.begin(query, seconds_spent)
-                turn.ending = self._loop(turn, more)
+                turn.end(*self._loop(turn, more))
         return turn.result
 
     def _opening(self, emit: Listener) -> list[Message]:
@@ -235,24 +237,22 @@ class Agent:
     def _loop(self, turn: Turn, more_tools: MoreTools) -> Ending:
         guard = WriteGuard(self._settings.guard, turn.history, turn.warn)
         dispatcher = replace(self._dispatcher, emit=turn.emit, guard=guard)
-        coach = Coach(self._schemas, turn.may_write, self._prompter.format)
-        judge = Judge(turn, coach, self._prompter.format.dialect.second_look)
         more_tools.begin(turn)
         if confirmed := confirmed_call(turn.history):
             turn.add(confirmed)
             dispatcher.run(confirmed.calls, turn.session_id, turn.cancel, deliver=turn.add)
 
         status: Status = "max_depth"
-        turn.takes_calls = True
         for depth in range(self._settings.max_depth):
-            advice = Advice()
+            constraint = Constraint()
             if depth and not more_tools.after_results(turn):
-                advice = coach.after_round(turn.history)
-            constraint = advice.constraint if turn.allows(advice.kind) else Constraint()
-            turn.tell(advice.kind, advice.text)
-            reply, objection = ask_with_retries(turn, constraint, judge, retries=1)
+                nudge = turn.coach.after_round(turn.history)
+                if turn.allows(nudge.kind):
+                    turn.tell(nudge.kind, nudge.text)
+                    constraint = nudge.constraint
+            reply, objection = ask_with_retries(turn, constraint, partial(review, turn), retries=1)
             if not reply.message.calls:
-                return judge.ending("done", reply, objection)
+                return ending(turn, "done", reply, objection)
             dispatcher.run(reply.message.calls, turn.session_id, turn.cancel, deliver=turn.add)
             if question := question_for_the_user(turn.history):
                 turn.add(question)
@@ -261,10 +261,9 @@ class Agent:
                 status = "loop"
                 break
 
-        turn.takes_calls = False
-        turn.tell("answer_now", request_for_an_answer(turn.history))
-        reply, objection = ask_with_retries(turn, Constraint("no_call"), judge, retries=0)
-        return judge.ending(status, reply, objection)
+        turn.end_calls()
+        reply = turn.ask(no_call := Constraint("no_call"))
+        return ending(turn, status, reply, review(turn, reply, no_call))
 
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hermes_core.assist.answers import Objection
+from hermes_core.assist.nudge import Nudge
 from hermes_core.backends.local import batch_width
 from hermes_core.errors import RunError, ServerUnavailableError, UsageError
 from hermes_core.events import Listener, Notice, ignore
@@ -119,11 +119,11 @@ class JsonWriter:
                 )
                 if objection:
                     turn.warn("invalid_json", f"the model gave no valid JSON: {objection.cause}")
-                    turn.ending = "max_depth", None
+                    turn.end("max_depth", None)
                 else:
                     written = _unfenced(reply.message.content)
                     value, answer = self._validate(self._checked(turn, written, query, is_a_row))
-                    turn.ending = "done", answer
+                    turn.end("done", answer)
         is_outage = isinstance(turn.error, ServerUnavailableError)
         self._outages = [*self._outages, str(turn.error)] if is_outage else []
         return turn.result, value
@@ -162,13 +162,13 @@ class JsonWriter:
             raise RunError(f"{outages[-1]}; with --output, the same command resumes")
         return result
 
-    def _object_if_invalid(self, reply: Reply, constraint: Constraint) -> Objection | None:
+    def _object_if_invalid(self, reply: Reply, constraint: Constraint) -> Nudge | None:
         try:
             if reply.out_of_tokens:  # A number that is cut is still JSON.
                 raise ValueError(say("too_long"))
             self._validate(_unfenced(reply.message.content))
         except ValueError as error:
-            return Objection(str(error), say("invalid_json", fault=str(error)), constraint)
+            return Nudge.invalid(str(error), say("invalid_json", fault=str(error)), constraint)
         return None
 
     def _checked(self, turn: Turn, written: str, query: str, is_a_row: bool) -> str:

@@ -83,8 +83,10 @@ class Prompter:
             server_instructions=server_instructions,
         )
         template = backend.template if backend else None
-        probing = {"think": bool(settings.think), "only_hermes": settings.call_format == "hermes"}
-        learned = ProbedTemplate(template, **probing) if template else None
+        probed = partial(ProbedTemplate, think=bool(settings.think), today=settings.today)
+        learned = (
+            probed(template, only_hermes=settings.call_format == "hermes") if template else None
+        )
         model_name = backend.model_name if backend else settings.model_path or ""
         chosen = settings.profile or (None if settings.api_mode == "hermes" else "native")
         profile_name, profile = find_profile(chosen, model_name, template)
@@ -112,7 +114,7 @@ class Prompter:
         lists_tools = knows_tools and not self._mentions("{tools}")
         # A prompt with {tools} asks for Hermes calls.
         if template and learned and knows_tools and not lists_tools:
-            learned = ProbedTemplate(template, think=learned.think, only_hermes=True)
+            learned = probed(template, only_hermes=True)
         is_role_chosen = chosen and "result_role" in profile.dialect.model_fields_set
         if learned and learned.result_role and not is_role_chosen:
             profile = profile.with_dialect(result_role=learned.result_role)

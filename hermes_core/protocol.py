@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal, Protocol, Self, TypedDict
 
 from hermes_core.cancel import Cancel
@@ -133,7 +134,12 @@ class ChatTemplate(Protocol):
     control_tokens: Collection[str]
 
     def __call__(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject],
+        *,
+        think: bool,
+        today: date | None = None,
     ) -> str:
         """The turns, and the invitation to reply. Raises UsageError if the template refuses."""
 

@@ -120,3 +120,4 @@ note_question: 'a question: "{question}"'
 returns: "Returns: {fields}."
 example_question: Could you tell me what is missing?
 note_no_call: '- "{query}" was answered directly, in plain words.'
+second_look: 'Did your reply give me what I asked for? Say "yes" or "no".'

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from hermes_core.assist.nudge import Nudge
 from hermes_core.files.wording import say
 from hermes_core.messages import ToolResult
 from hermes_core.protocol import Constraint, Reply
@@ -18,31 +19,21 @@ _REQUEST = re.compile(
 _OFFER = re.compile(r"\b(?:anything|something|what) else\b|\bif you\b|\bhow (?:can|may) I\b", re.I)
 
 
-@dataclass(frozen=True)
-class Objection:
-    """A reason to ask again."""
-
-    cause: str
-    feedback: str  # for the model
-    constraint: Constraint  # of the next try
-    kind: str = "invalid"  # the rule that objects; each has its own count of retries
-
-
-def object_to_silence(reply: Reply, constraint: Constraint) -> Objection | None:
+def object_to_silence(reply: Reply, constraint: Constraint) -> Nudge | None:
     """A model that has only reasoned may still call. One that wrote [] has chosen not to."""
     if reply.message.calls or reply.message.content:
         return None
     if reply.has_declined or constraint.mode == "no_call":
         no_call = replace(constraint, mode="no_call")
-        return Objection("it is empty", say("answer_unaided"), no_call, "empty")
-    return Objection("it is empty", say("empty"), constraint, "empty")
+        return Nudge("empty", say("answer_unaided"), no_call, "it is empty")
+    return Nudge("empty", say("empty"), constraint, "it is empty")
 
 
-def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Objection | None:
+def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Nudge | None:
     if reply.message.calls or not reply.untagged_call:
         return None
     cause = "the model wrote a call as plain text, which was not run"
-    return Objection(cause, say("narrated"), replace(constraint, prose_only=True), "narrated")
+    return Nudge("narrated", say("narrated"), replace(constraint, prose_only=True), cause)
 
 
 def asks_for_input(answer: str, results: Sequence[ToolResult] = ()) -> bool:

@@ -1,17 +1,16 @@
-"""What the runner tells a model between rounds. Until a call comes to nothing, it is silent.
+"""What the runner tells a model between rounds. Until a call fails or is empty, it is silent.
 
 A small model guesses the id, table or path that a tool needs, and gives up when that fails. So it
 is led to look around with the read-only tools, and then back to its goal.
 """
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
-from hermes_core.assist.answers import Objection
+from hermes_core.assist.nudge import Nudge
+from hermes_core.assist.repeats import latest_failures, stale_rounds
 from hermes_core.files.wording import say, with_query
 from hermes_core.matching.evidence import Evidence
 from hermes_core.matching.text import codes_in
@@ -31,32 +30,16 @@ from hermes_core.messages import (
 )
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Constraint
-from hermes_core.settings import Assist
 from hermes_core.tools.ranking import ranked
 
-_REPAIRS = ("empty", "narrated", "repeated")
 _MOST_NAMED_TOOLS, _MOST_FAILURES, _MOST_STEPS_BACK = 3, 3, 3
-_MOST_SAME_FAILURES = 3
-_MOST_STALE_ROUNDS = 2  # One stale round may be a fair second try; two are a cycle.
 _MESSAGES_REREAD = 32  # So that the time stays linear in a conversation's length.
 
 
-@dataclass(frozen=True)
-class Advice:
-    kind: str = ""  # the rule that gave it
-    text: str = ""
-    constraint: Constraint = field(default_factory=Constraint)
-
-
-def allows(level: Assist, kind: str) -> bool:
-    """Whether --assist lets the runner say a message of this kind."""
-    return level == "coach" or kind == "invalid" or (level == "repair" and kind in _REPAIRS)
-
-
 class Coach:
-    """`may_write` names the tools that are not marked read-only. It never forces one of those.
+    """Gives a nudge for a history. It keeps no state, and knows only the tools that were shown.
 
-    A model whose profile has a second look is known to ignore advice, and is forced more often.
+    `may_write` names the tools that are not marked read-only. It never forces one of those.
     """
 
     def __init__(
@@ -66,9 +49,9 @@ class Coach:
         self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
         self._uses = Counter(name for names in self._required.values() for name in names)
         self._reads = [name for name in self._schemas if name not in may_write]
-        self._chat, self._is_led = chat, bool(chat.dialect.second_look)
+        self._chat = chat
 
-    def after_round(self, history: Sequence[Message]) -> Advice:
+    def after_round(self, history: Sequence[Message]) -> Nudge:
         rounds, query = rounds_of_turn(history), last_query(history)
         results = results_of_turn(history)
         failed = next((result for result in rounds[-1] if result.failed_or_empty), None)
@@ -81,12 +64,12 @@ class Coach:
                 advice = self._back_to_goal(results, query)
         return advice if advice and advice.text else self._profile_line(rounds, query)
 
-    def second_look(self, history: Sequence[Message], *, is_first: bool) -> Objection | None:
+    def second_look(self, history: Sequence[Message], *, is_first: bool) -> Nudge | None:
         """What to say if the model grants that its answer fell short."""
         results, query = results_of_turn(history), last_query(history)
         if not results and is_first:  # The query may need no tool, so nothing is forced yet.
             line = self._chat.dialect.after_refusal or say("declined", query="{query}")
-            return Objection("it declines", with_query(line, query), Constraint(), "declined")
+            return Nudge("declined", with_query(line, query))
         if not (worked := _tools_that_worked(results)) <= {*self._reads}:
             return None
         if results and results[-1].failed_or_empty:
@@ -96,8 +79,8 @@ class Coach:
         others = [tool for tool in self._reads if tool not in worked]
         return self._go_on(self._follow_ups(results) or others, query)
 
-    def handle_as_answer(self, history: Sequence[Message], answer: str) -> Objection | None:
-        """As in "It belongs to CU-115", which takes from the results only another tool's input."""
+    def id_as_answer(self, history: Sequence[Message], answer: str) -> Nudge | None:
+        """Detect an answer that is only an intermediate id, as "It belongs to CU-115" is."""
         results, query = results_of_turn(history), last_query(history)
         found = leaves([result.content for result in results if not result.failed_or_empty])
         said, asked = Evidence([answer]), Evidence([query])
@@ -107,15 +90,15 @@ class Coach:
         are_codes = all(re.search(r"\d", str(value)) for _, value in new)  # A name is an answer.
         return self._go_on(tools, query) if are_codes else None
 
-    def force_read(self, tool: str | None) -> Objection | None:
+    def force_read(self, tool: str | None) -> Nudge | None:
         if tool is None or tool not in self._reads or not (text := say("narrated_read")):
             return None
-        return Objection("it has no tags", text, _one_of([tool]), "narrated_read")
+        return Nudge("narrated_read", text, _one_of([tool]))
 
-    def _go_on(self, tools: list[str], query: str) -> Objection | None:
+    def _go_on(self, tools: list[str], query: str) -> Nudge | None:
         line = say("stopped_short", tools=self._named(tools, query), query="{query}")
         text = with_query(line, query)
-        return Objection("it stops short", text, _one_of(tools), "stopped_short") if tools else None
+        return Nudge("stopped_short", text, _one_of(tools)) if tools else None
 
     def _named(self, tools: list[str], wanted: str) -> str:
         """The likeliest few, in that order: a small model takes the first that it is told of."""
@@ -125,16 +108,15 @@ class Coach:
         # One that takes nothing needs no further guess.
         return " or ".join(sorted(names, key=lambda name: bool(self._required[name])))
 
-    def _after_repeat(self, rounds: list[list[ToolResult]]) -> Advice | None:
-        counts = _times_seen(rounds)
-        for result in rounds[-1]:
-            if result.status != "ok" and counts[_outcome(result)] > 1:
+    def _after_repeat(self, rounds: list[list[ToolResult]]) -> Nudge | None:
+        for result, count in latest_failures(rounds):
+            if count > 1:
                 schema = to_json(self._schemas.get(result.call.name, {}))
                 text = say("repeated_failure", name=result.call.name, schema=schema)
-                return Advice("repeated", text)
-        return Advice("repeated", say("repeated_round")) if _stale_rounds(rounds) else None
+                return Nudge("repeated", text)
+        return Nudge("repeated", say("repeated_round")) if stale_rounds(rounds) else None
 
-    def _miscopied(self, latest: list[ToolResult], query: str) -> Advice | None:
+    def _miscopied(self, latest: list[ToolResult], query: str) -> Nudge | None:
         """As van_12 in the query, for which the model sent 12 or vehicle_12."""
         meant: dict[str, ToolResult] = {}
         for failed in (result for result in latest if result.failed_or_empty):
@@ -149,30 +131,29 @@ class Coach:
         failed = next(iter(meant.values()))
         text = say("miscopied", name=_suspect(failed), value=" and ".join(meant))
         if self._is_failed_guess(failed):
-            return Advice(
-                "miscopied", text, Constraint("must_call", only_tools=(failed.call.name,))
-            )
-        return Advice("miscopied", text)
+            return Nudge("miscopied", text, Constraint("must_call", only_tools=(failed.call.name,)))
+        return Nudge("miscopied", text)
 
     def _look_around(
         self, failed: ToolResult, results: list[ToolResult], query: str
-    ) -> Advice | None:
+    ) -> Nudge | None:
         if not (name := _suspect(failed)) or (failed.status == "invalid" and not failed.rule):
             return None  # The arguments broke the schema, and the error says how.
         is_partly_known = len(failed.call.untraced) < len(failed.call.sources)
-        if (
-            failed.rule == "untraced" and is_partly_known and self._uses[name] < 2
-        ):  # No other tool takes it.
-            return Advice("ask_for_it", say("ask_for_it", name=name))
+        is_taken_elsewhere = self._uses[name] > 1
+        if failed.rule == "untraced" and is_partly_known and not is_taken_elsewhere:
+            return Nudge("ask_for_it", say("ask_for_it", name=name))
         if not (tools := self._ways_to_look(results, query)):
             has_no_lead = len(results) > 1 and all(result.failed_or_empty for result in results)
             if has_no_lead and _has_guessed(failed):
-                return Advice("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
+                return Nudge("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
             return None
+        text = say("look_around", name=name, tools=self._named(tools, f"{name} {query}"))
+        if "force_look_around" in self._chat.help and _has_guessed(failed):
+            return Nudge("look_around", text, _one_of(tools))
         # After a write or an empty result, a good model may rightly ask the user instead.
-        if self._is_failed_guess(failed) or (self._is_led and _has_guessed(failed)):
-            text = say("look_around", name=name, tools=self._named(tools, f"{name} {query}"))
-            return Advice("look_around", text, _one_of(tools))
+        if self._is_failed_guess(failed):  # It may also try the same read with other words.
+            return Nudge("look_around", text, _one_of([*dict.fromkeys([*tools, failed.call.name])]))
         return None
 
     def _is_failed_guess(self, result: ToolResult) -> bool:
@@ -181,15 +162,15 @@ class Coach:
     def _ways_to_look(self, results: list[ToolResult], query: str) -> list[str]:
         """The untried read-only tools that can be called with what is at hand.
 
-        A parameter that several tools share is a handle, which some result or the user must give.
+        A parameter that several tools share is taken for an id, which a result or the user gives.
         """
         failed = [*takewhile(lambda r: r.failed_or_empty, reversed(results))] or results[-1:]
         lacking = {_suspect(result) for result in results if result.failed_or_empty}
         if not codes_in(query):
             lacking |= {name for name, count in self._uses.items() if count > 1}
-            # After an empty search or a second guess, the query's words are used up.
-            is_spent = failed[0].status == "ok" or sum(map(_has_guessed, failed)) > 1
-            if is_spent and len(failed) == len(results):
+            # After an empty search or a second guess, offer only tools that need no argument.
+            has_no_lead = failed[0].status == "ok" or sum(map(_has_guessed, failed)) > 1
+            if has_no_lead and len(failed) == len(results):
                 lacking |= self._uses.keys()
         lacking -= _fields_of(results)
         tried = {r.call.name for r in results if r in failed or not r.failed_or_empty}
@@ -199,8 +180,8 @@ class Coach:
             tools = untried  # They may all take a path, and a shorter one may do.
         return sorted(tools, key=lambda tool: len(self._required[tool]))
 
-    def _back_to_goal(self, results: list[ToolResult], query: str) -> Advice | None:
-        """The goal is the first call that came to nothing, until its tool has worked."""
+    def _back_to_goal(self, results: list[ToolResult], query: str) -> Nudge | None:
+        """The goal is the first call that failed or was empty, until its tool has worked."""
         worked = _tools_that_worked(results)
         goal = next((r for r in results if r.failed_or_empty and r.call.name not in worked), None)
         if not goal or not (name := _suspect(goal)) or not worked <= {*self._reads}:
@@ -212,14 +193,14 @@ class Coach:
         if missing and (tools := self._follow_ups(results)):
             name, kind = missing[0], "look_further"
             values = {"tools": self._named(tools, f"{name} {query}")}
-        elif self._is_led and not missing and self._is_failed_guess(goal):
+        elif "call_again" in self._chat.help and not missing and self._is_failed_guess(goal):
             text = say("call_again", tool=goal.call.name, name=name)
-            return Advice("call_again", text, _one_of([goal.call.name]))
+            return Nudge("call_again", text, _one_of([goal.call.name]))
         elif goal.call.name in self._reads:
             kind, values = "back_to_goal", {"tool": goal.call.name}
         else:  # A write is not named: the model may have chosen it by mistake.
             kind, values = "go_on_with_it", {}
-        return Advice(kind, with_query(say(kind, name=name, query="{query}", **values), query))
+        return Nudge(kind, with_query(say(kind, name=name, query="{query}", **values), query))
 
     def _follow_ups(self, results: list[ToolResult]) -> list[str]:
         """The read-only tools that have not worked yet, and whose parameters a result has given."""
@@ -227,23 +208,14 @@ class Coach:
         tools = [t for t in self._reads if t not in worked and self._required[t]]
         return [tool for tool in tools if fields >= {*self._required[tool]}]
 
-    def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Advice:
+    def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Nudge:
         """A profile is trusted, so its tags reach the prompt. The query is escaped here."""
         dialect, line = self._chat.dialect, self._chat.dialect.after_results
         if any(result.failed_or_empty and result.status != "ok" for result in rounds[-1]):
             line = dialect.after_error
         elif len(rounds) == len(rounds[0]) == 1:
             line = dialect.after_first_result or line
-        return Advice("advice", with_query(line, self._chat.escape.text(query)))
-
-
-def is_stuck(history: Sequence[Message]) -> bool:
-    """Whether the turn keeps getting the same results, or failing in the same way."""
-    rounds = rounds_of_turn(history)
-    counts = _times_seen(rounds)
-    failures = [counts[_outcome(result)] for result in rounds[-1] if result.status != "ok"]
-    is_failing = max(failures, default=0) >= _MOST_SAME_FAILURES
-    return is_failing or _stale_rounds(rounds) >= _MOST_STALE_ROUNDS
+        return Nudge("advice", with_query(line, self._chat.escape.text(query)))
 
 
 def request_for_an_answer(history: Sequence[Message]) -> str:
@@ -288,22 +260,3 @@ def _has_guessed(result: ToolResult) -> bool:
 
 def _one_of(tools: Sequence[str]) -> Constraint:
     return Constraint("must_call", only_tools=tuple(tools), parallel_calls=False)
-
-
-def _outcome(result: ToolResult) -> str:
-    # The same mistake in shape is the same failure, whatever values it carries.
-    arguments = None if result.status == "invalid" and not result.rule else result.call.arguments
-    return json.dumps([result.call.name, arguments, result.content], sort_keys=True)
-
-
-def _times_seen(rounds: list[list[ToolResult]]) -> Counter[str]:
-    return Counter(outcome for results in rounds for outcome in {*map(_outcome, results)})
-
-
-def _stale_rounds(rounds: list[list[ToolResult]]) -> int:
-    """How many of the latest rounds brought nothing new."""
-    seen, stale = set[str](), 0
-    for outcomes in ({*map(_outcome, results)} for results in rounds):
-        stale = stale + 1 if outcomes <= seen else 0
-        seen |= outcomes
-    return stale

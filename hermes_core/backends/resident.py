@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from importlib import metadata
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
@@ -132,9 +133,14 @@ class _Template:
     control_tokens: Collection[str]
 
     def __call__(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject],
+        *,
+        think: bool,
+        today: date | None = None,
     ) -> str:
-        (text,) = self.engine.ask("render", turns, tools, think)
+        (text,) = self.engine.ask("render", turns, tools, think, today)
         return str(text)
 
 

@@ -89,8 +89,8 @@ class Resident:
         if (engine := self._engine) is None:  # It has just replaced the one that was opened.
             raise RunError(GONE)
         match question:
-            case "render", turns, tools, think:
-                yield engine.tokenizer(turns, tools, think=think)
+            case "render", turns, tools, think, today:
+                yield engine.tokenizer(turns, tools, think=think, today=today)
             case "count_tokens", text:
                 yield engine.count_tokens(text)
             case ("load",):

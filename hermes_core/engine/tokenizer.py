@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -66,15 +67,24 @@ class Tokenizer:
         self._encoded = Memo[list[int]](_REMEMBERED_CHARS)
 
     def __call__(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject],
+        *,
+        think: bool,
+        today: date | None = None,
     ) -> str:
         # Some templates take an empty list for a list of tools, and others cannot do without one.
         with suppress(UsageError):
-            return self._render(turns, tools or None, think)
-        return self._render(turns, tools, think)
+            return self._render(turns, tools or None, think, today)
+        return self._render(turns, tools, think, today)
 
     def _render(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject] | None, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject] | None,
+        think: bool,
+        today: date | None,
     ) -> str:
         try:
             text: str = self._tokenizer.apply_chat_template(
@@ -85,6 +95,7 @@ class Tokenizer:
                 tokenize=False,
                 enable_thinking=think,
                 thinking=think,  # the same switch, in Hermes 4 and others
+                strftime_now=lambda layout: (today or datetime.now()).strftime(layout),
                 keep_cots=True,  # Otherwise Hermes 4's fails on a reply that has no </think>.
             )
         except jinja2.TemplateSyntaxError as error:

@@ -10,7 +10,7 @@ from hermes_core.fewshot.examples import Example, ExampleCall
 from hermes_core.files.wording import say
 from hermes_core.matching.text import codes_in, whole
 from hermes_core.messages import JsonObject, field_name, leaves, to_json
-from hermes_core.tools.ranking import words
+from hermes_core.tools.ranking import stem, words
 
 Origin = Literal["query", "result", "nowhere"]
 Origins = dict[tuple[int, str], Origin]  # by the id of a call, and the name of its parameter
@@ -49,6 +49,10 @@ def _origin(argument: Any, queries: Sequence[str], results: Sequence[Any]) -> Or
     unasked = [value for _, value in leaves(argument) if not _holds(queries, value)]
     if not unasked:
         return "query"
+    # The user's "Accept" gave "accepted", even if some result holds that word too.
+    stems = {stem(word) for query in queries for word in words(query)}
+    if all(str(v).isalpha() and str(v).islower() and stem(str(v)) in stems for v in unasked):
+        return "nowhere"
     has_a_gap = None in results
     if all(_holds(results, value) or (has_a_gap and is_a_code(value)) for value in unasked):
         return "result"

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Protocol
 
-from hermes_core.assist.answers import Objection
+from hermes_core.assist.nudge import Nudge
 from hermes_core.events import Listener, ModelSwitched
 from hermes_core.messages import ToolCall
 from hermes_core.protocol import Backend, Constraint, OutOfTokens, Reply, Request
@@ -50,16 +50,16 @@ def step(backend: Backend, request: Request, emit: Listener) -> Reply:
 def ask_with_retries(
     dialogue: Dialogue,
     constraint: Constraint,
-    judge: Callable[[Reply, Constraint], Objection | None],
+    review: Callable[[Reply, Constraint], Nudge | None],
     retries: int,
-) -> tuple[Reply, Objection | None]:
-    """The first reply that `judge` lets pass, or else the last one and what is wrong with it."""
+) -> tuple[Reply, Nudge | None]:
+    """The first reply that `review` lets pass, or else the last one and what is wrong with it."""
     spent = Counter[str]()
-    while objection := judge(reply := dialogue.ask(constraint), constraint):
-        is_allowed = objection.feedback and dialogue.allows(objection.kind)
+    while objection := review(reply := dialogue.ask(constraint), constraint):
+        is_allowed = objection.text and dialogue.allows(objection.kind)
         if spent[objection.kind] == retries or not is_allowed:
             break
-        dialogue.tell(objection.kind, objection.feedback)
+        dialogue.tell(objection.kind, objection.text)
         spent[objection.kind] += 1
         constraint = objection.constraint
     return reply, objection

@@ -69,9 +69,8 @@ class MoreTools:
             turn.emit(
                 Notice(f"No tool shares a word with the query. Only {counts} are shown in full.")
             )
-            if (rest := [t for t in self._tools if t not in turn.tools]) and turn.allows(
-                "more_tools"
-            ):
+            rest = [tool for tool in self._tools if tool not in turn.tools]
+            if rest and turn.allows("more_tools"):
                 turn.show(rest, say("more_names", names=_names(rest)))
             return
         if self._tools:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from hermes_core.assist.coach import allows
+from hermes_core.assist.coach import Coach, request_for_an_answer
+from hermes_core.assist.nudge import allows
 from hermes_core.assist.warnings import undone_writes, unit_warnings
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError, Terminated, TurnTimeoutError, UsageError
@@ -28,6 +29,7 @@ from hermes_core.messages import (
     ToolResult,
     User,
 )
+from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.record.sessions import Recorder
 from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
@@ -35,10 +37,11 @@ from hermes_core.settings import Assist, Settings
 
 Ending = tuple[Status, str | None]
 MIN_REPLY_TOKENS = 16
+_MOST_SECOND_LOOKS = 3
 
 
 class Turn:
-    """Inside `with turn`, call `begin` and set `ending`. After it, `result` says how it went.
+    """All the state of a turn. Inside `with turn`, call `begin` and `end`; then read `result`.
 
     `base` is the request before any conversation: the prompt, the examples and the settings.
     """
@@ -53,6 +56,8 @@ class Turn:
         record: Recorder,
         emit: Listener,
         may_write: Collection[str] = (),
+        *,
+        takes_calls: bool = False,
     ) -> None:
         self._backend, self._base, self.may_write = backend, base, may_write
         self._max_context, self._timeout = context_size(backend, settings), settings.timeout
@@ -61,9 +66,11 @@ class Turn:
         self.session_id = record.session_id
         self.history = record.session()
         self.cancel, self._started = Cancel(), time.perf_counter()
-        self.ending: Ending = "error", None
+        self._ending: Ending = "error", None
         self.error: Exception | None = None
-        self.takes_calls = False  # While it does, whoever asks must give each call its result.
+        self.takes_calls = takes_calls  # If false, `ask` rejects calls.
+        assert isinstance(base.format, ChatFormat)
+        self.format, self.second_looks = base.format, 0
         self._shown = list(self.history)  # the history as it fits the context
         self._start = len(self.history)
         self._warnings: list[TurnWarning] = []
@@ -81,19 +88,19 @@ class Turn:
         """Record how the turn ended. An interruption or a failed run is an ending like another."""
         match error:
             case KeyboardInterrupt():
-                self.ending = "interrupted", None
+                self._ending = "interrupted", None
             case TurnTimeoutError():
                 self.warn("timeout", str(error))
-                self.ending = "timeout", None
+                self._ending = "timeout", None
             case RunError() | UsageError():
                 self.warn("error", str(error))
-                self.ending, self.error = ("error", None), error
+                self._ending, self.error = ("error", None), error
             case BaseException():
                 return False
         if isinstance(error, UsageError) and not self.results:  # Nothing has run, so it is raised.
-            self._record(TurnEnded(self._result(self.ending, 0.0)))
+            self._record(TurnEnded(self._result(self._ending, 0.0)))
             return False
-        self.result = self._end(self.ending, time.perf_counter() - self._started)
+        self.result = self._finish(self._ending, time.perf_counter() - self._started)
         return not isinstance(error, Terminated)
 
     def begin(self, query: str, seconds_spent: float = 0) -> None:
@@ -107,6 +114,9 @@ class Turn:
         self.cancel = Cancel(self._timeout, seconds_spent)
         self._started = time.perf_counter() - seconds_spent
         self.cancel.check()
+
+    def end(self, status: Status, answer: str | None) -> None:
+        self._ending = status, answer
 
     def ask(self, constraint: Constraint) -> Reply:
         """One model call. The reply is on record, calls included, before it is returned."""
@@ -125,6 +135,20 @@ class Turn:
                 "the reply was cut: it reached --max_new_tokens or kept repeating itself",
             )
         return reply
+
+    def end_calls(self) -> None:
+        """From here on, the model must answer."""
+        self.takes_calls = False
+        self.tell("answer_now", request_for_an_answer(self.history))
+
+    @property
+    def coach(self) -> Coach:
+        return Coach(self.tools, self.may_write, self.format)
+
+    def take_second_look(self) -> bool:
+        """Returns whether the turn had one left."""
+        self.second_looks += 1
+        return self.second_looks <= _MOST_SECOND_LOOKS
 
     def says_yes(self, question: str) -> bool:
         """The model's answer in one word. Both are on record, but in no later prompt."""
@@ -226,7 +250,7 @@ class Turn:
         sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
         return replace(request_for(self._shown), sampling=sampling)
 
-    def _end(self, ending: Ending, seconds: float) -> Result:
+    def _finish(self, ending: Ending, seconds: float) -> Result:
         with suppress(RunError):  # What cannot be written now is closed on resume.
             self.history = self._record.session()
         unanswered = _results_for_open_calls(self.history[self._start :])

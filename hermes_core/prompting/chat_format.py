@@ -43,7 +43,7 @@ class ChatFormat:
         if syntax is not HermesCalls:
             profile = profile.with_dialect(calls_in_array=False, may_decline=False)
         self.dialect = dialect = profile.dialect
-        self._wraps_tools = profile.wrap_tools
+        self._wraps_tools, self.help = profile.wrap_tools, profile.help
         self.escape = Escaper([*(learned.control_tokens if learned else ()), *syntax.structure])
         self._syntax = syntax(self.escape)
         thinks = bool(learned and learned.can_think and learned.think)

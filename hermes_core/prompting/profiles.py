@@ -2,15 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hermes_core.errors import UsageError
 from hermes_core.files.wording import PROMPTS
 from hermes_core.files.yaml_files import YamlFile
 from hermes_core.protocol import ChatTemplate
 
+Help = Literal["second_look", "force_look_around", "call_again"]
 _PROFILES = PROMPTS / "profiles"
 
 
@@ -46,7 +47,17 @@ class Profile(BaseModel):
     scratch_pad: bool = False
     tell_date: bool = True
     wrap_tools: bool = True  # in OpenAI's {"type": "function", "function": ...}
+    help: tuple[Help, ...] = ()  # for a model that does not follow advice
     dialect: Dialect = Dialect()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        """Profiles written before `help` asked for all of it by having a second look's question."""
+        match stored:
+            case {"dialect": {"second_look": question}} if question and "help" not in stored:
+                return {**stored, "help": get_args(Help)}
+        return stored
 
     def with_dialect(self, **changes: Any) -> "Profile":
         return self.model_copy(update={"dialect": self.dialect.model_copy(update=changes)})

@@ -4,7 +4,8 @@ import re
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -25,8 +26,17 @@ class ProbedTemplate:
     the opening; we write the turns, with the text that it puts between them.
     """
 
-    def __init__(self, template: ChatTemplate, *, think: bool, only_hermes: bool = False) -> None:
-        self._template, self.think = template, think
+    def __init__(
+        self,
+        template: ChatTemplate,
+        *,
+        think: bool,
+        only_hermes: bool = False,
+        today: date | None = None,
+    ) -> None:
+        self._template, self.think = partial(template), think
+        if "strftime_now" in template.source:  # It writes the date itself.
+            self._template = partial(template, today=today)
         self.name, self.control_tokens = template.name, template.control_tokens
         # Random, so that no text from a user or a tool can pass for one.
         self._marks = [f"probe{secrets.token_hex(8)}" for _ in range(6)]

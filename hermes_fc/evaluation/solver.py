@@ -88,7 +88,7 @@ class Solver:
             "model": backend.description,
             "weights": backend.identity,
             "call_format": str(self._prompter.format),
-            "settings": cell.settings.for_record(),
+            "settings": cell.settings.model_copy(update={"db": None}).for_record(),
             "prompt": self._prompter.sources(),
         }
         self._agents: dict[object, Agent] = {}

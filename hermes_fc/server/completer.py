@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from hermes_core.assist.answers import Objection, object_to_silence
-from hermes_core.assist.coach import Coach, allows, with_advice
+from hermes_core.assist.answers import object_to_silence
+from hermes_core.assist.coach import Coach, with_advice
+from hermes_core.assist.nudge import Nudge, allows
 from hermes_core.cancel import Cancel
 from hermes_core.errors import RunError
 from hermes_core.events import Event, Listener, TextDelta
@@ -81,7 +82,7 @@ class Completer:
         send("")
         try:
             reply, objection = ask_with_retries(
-                dialogue, request.constraint, dialogue.judge, RETRIES
+                dialogue, request.constraint, dialogue.review, RETRIES
             )
         except _StopSequenceError:
             return dialogue.completed((), "stop")
@@ -146,7 +147,7 @@ class _Dialogue:
         more = [self._said, *(told or [User(text, True, kind)])]
         self._request = self._fitted(self._request.followed_by(more))
 
-    def judge(self, reply: Reply, constraint: Constraint) -> Objection | None:
+    def review(self, reply: Reply, constraint: Constraint) -> Nudge | None:
         objection = (
             None if reply.out_of_tokens else _objection(reply, constraint, self._request.tools)
         )
@@ -163,31 +164,31 @@ class _Dialogue:
         return replace(request, sampling=replace(request.sampling, max_new_tokens=most))
 
 
-def _objection(
-    reply: Reply, constraint: Constraint, offered: Sequence[JsonObject]
-) -> Objection | None:
+def _objection(reply: Reply, constraint: Constraint, offered: Sequence[JsonObject]) -> Nudge | None:
     """What is wrong with a reply. The grammar rules most of this out, where it can."""
     calls, mode = reply.message.calls, constraint.mode
     if calls and mode == "no_call":
-        return Objection("no call may be made", say("no_call_allowed"), constraint)
+        return Nudge.invalid("no call may be made", say("no_call_allowed"), constraint)
     if len(calls) > 1 and not constraint.parallel_calls:
-        return Objection("only one call may be made", say("only_one_call"), constraint)
+        return Nudge.invalid("only one call may be made", say("only_one_call"), constraint)
     if calls:
         tools = [t for t in offered if constraint.allows(t["function"]["name"])]
         faults = "; ".join(fault for call in calls for fault in call_faults(call, tools))
-        return Objection(faults, say("not_run", reason=faults), constraint) if faults else None
+        return Nudge.invalid(faults, say("not_run", reason=faults), constraint) if faults else None
     if mode == "must_call":
-        return Objection("a call is required", say("call_required"), constraint)
+        return Nudge.invalid("a call is required", say("call_required"), constraint)
     if (schema := constraint.json_schema) is not None:
         try:
             faults = "; ".join(schema_faults(load_strictly(reply.message.content), schema))
         except ValueError as error:
             faults = str(error)
-        return Objection(faults, say("invalid_json", fault=faults), constraint) if faults else None
+        return (
+            Nudge.invalid(faults, say("invalid_json", fault=faults), constraint) if faults else None
+        )
     return object_to_silence(reply, constraint) if offered else None
 
 
-def _no_valid_reply(objection: Objection) -> RunError:
+def _no_valid_reply(objection: Nudge) -> RunError:
     return RunError(f"the model gave no valid reply: {objection.cause}")
 
 

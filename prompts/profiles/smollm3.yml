@@ -4,6 +4,7 @@
 match: smollm3
 match_template: named SmolLM, trained by Hugging Face\.
 native_prompt: ../smollm3_prompt.yml
+help: [second_look, force_look_around, call_again]
 dialect:
   after_first_result: >-
     {query} If the result lacks it, do not guess, but call the next function with <tool_call>.
@@ -14,7 +15,6 @@ dialect:
   after_error: >-
     A call failed. If a result or the error gives the right value, call again with that value.
     Otherwise tell me what failed.
-  second_look: 'Did your reply give me what I asked for? Say "yes" or "no".'
   after_refusal: >-
     No function is needed for general knowledge, and you are allowed to answer it. Only if it needs
     live data or an action, say that you can't. In one sentence: {query}

@@ -23,7 +23,7 @@ def told(sql):
 @pytest.fixture
 def weak(write):
     """The profile of a model that is given a second look."""
-    return str(write("weak.yml", "dialect: {second_look: 'Is that all?'}"))
+    return str(write("weak.yml", "{help: [second_look, force_look_around, call_again]}"))
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,27 @@ def test_a_guess_that_fails_forces_a_read_only_look_around(guess, error, told):
 
     backend = Scripted(call("a", x=guess), call("b"), "Three.")
     Agent(tools=[a, b, find_all], backend=backend).run("How much did we sell?")
-    assert held_to(backend) == ["may_call", "b", "may_call"]
+    assert held_to(backend) == ["may_call", "b a", "may_call"], "it may try other words"
     assert told() == ["look_around", "back_to_goal"]
+
+
+@pytest.mark.parametrize("profile", ["{}", "dialect: {second_look: 'Is that all?'}"])
+def test_only_tools_that_were_shown_are_named_or_forced(profile, write):
+    def get_balance(account: str) -> float:
+        raise ToolError("No such account.")
+
+    def balance_history(account: str, days: int) -> list: ...
+
+    def list_people() -> list: ...
+
+    backend = Scripted(call("get_balance", account="AC-1"), "Sorry.")
+    options = {"max_tools": 2, "read_only": "*", "profile": str(write("p.yml", profile))}
+    tools = [get_balance, balance_history, list_people]
+    Agent(tools=tools, backend=backend, **options).run("Balance for Ana?")
+    for request in backend.requests:
+        shown = {each["function"]["name"] for each in request.callable_tools}
+        assert set(request.constraint.only_tools) <= shown
+    assert backend.requests[1].constraint.mode == "must_call"
 
 
 def test_a_failure_with_the_users_own_value_is_left_to_the_model(told):

@@ -33,7 +33,7 @@ def line_of(page, start):
     [
         ([9], "The model got 9/20 right (45% [26, 66])."),
         ([5, 5], "No setting is ahead: max_new_tokens=100 and max_new_tokens=101 both got 5/20"),
-        ([2, 18], "=101 is best, with 18/20 right (90% [70, 97]): 80 points ahead of max_new_"),
+        ([2, 18], "=101 is best, with 18/20 right (90% [66, 98]): 80 points ahead of max_new_"),
         ([2, 18], "which these tasks can tell from chance (p=3.1e-05)."),
         ([2, 17, 18], "They cannot tell it from 1 of the other settings."),
         ([2, 18, 18], "=101 ties with 1 more for best"),

@@ -92,3 +92,13 @@ def test_a_read_is_held_back_for_an_examples_fact_and_nothing_else(style, query,
     backend = Scripted(call("find", **arguments), "Which one?")
     agent = Agent(tools=[find], backend=backend, examples=bank, fewshot_style=style)
     assert agent.run(query).calls[0].status == status
+
+
+def test_a_word_of_the_users_is_not_said_to_come_from_a_result():
+    offers = [{"id": "of_1", "status": "accepted"}, {"id": "of_2", "status": "open"}]
+    rounds = [
+        [{"name": "offers", "arguments": {}, "result": offers}],
+        [{"name": "set", "arguments": {"id": "of_2", "status": "accepted"}, "result": "ok"}],
+    ]
+    note = as_notes(Example(query="Accept the open offer.", rounds=rounds, answer="Done."))
+    assert 'status "accepted"' in note and "of_2" not in note

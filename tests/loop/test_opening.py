@@ -84,7 +84,7 @@ def test_long_results_are_cut_and_short_ones_stay_whole():
 def test_a_call_that_fails_is_warned_of_and_the_turn_goes_on():
     events = []
     result = agent("Hello.", open_with='describe(table="x")', on_event=events.append).run("Hi.")
-    assert (result.status, result.warnings) == ("done", [])
+    assert (result.status, [w.kind for w in result.warnings]) == ("done", ["opening_failed"])
     assert any(type(e) is Notice and "describe failed: no such table" in e.text for e in events)
 
 

@@ -223,3 +223,12 @@ def test_every_sentence_is_used_and_every_one_that_is_used_is_there():
     keys = wording.feedback().value.keys()
     assert set(re.findall(r'(?<![._])say\(\s*"(\w+)"', source)) <= keys
     assert [key for key in keys if f'"{key}"' not in source] == []
+
+
+def test_a_template_that_writes_the_date_gets_the_one_that_was_given(tiny, write):
+    turns = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    )
+    template = write("t.j2", "{{ strftime_now('%d %B %Y') }}" + turns + "<|im_start|>assistant\n")
+    agent = Agent(tools=[], model_path=tiny, chat_template=str(template), today="2031-05-06")
+    assert agent.prompt("Hi").startswith("06 May 2031")

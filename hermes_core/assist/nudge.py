@@ -1,0 +1,29 @@
+"""What the runner says to a model, and which of it --assist allows."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from hermes_core.protocol import Constraint
+from hermes_core.settings import Assist
+
+_REPAIRS = ("empty", "narrated", "repeated")
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """A message for the model, and what its next reply is held to."""
+
+    kind: str  # the rule that gives it
+    text: str
+    constraint: Constraint = field(default_factory=Constraint)
+    cause: str = ""  # for the user: what is wrong with the last reply
+
+    @classmethod
+    def invalid(cls, cause: str, text: str, constraint: Constraint) -> Self:
+        """For a reply that breaks what it was held to."""
+        return cls("invalid", text, constraint, cause)
+
+
+def allows(level: Assist, kind: str) -> bool:
+    """Whether --assist lets the runner say a message of this kind."""
+    return level == "coach" or kind == "invalid" or (level == "repair" and kind in _REPAIRS)
