@@ -26,6 +26,7 @@ from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
 
 CHATML_END = "<|im_end|>"
+_SPECIAL = b"\xff"  # how llguidance marks a token that is no text
 _REMEMBERED_CHARS = 2_000_000  # about 64 conversations of 8,000 tokens
 _TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
@@ -132,10 +133,13 @@ class Tokenizer:
         added, tokens, special = own.get_added_tokens_decoder(), [], []
         for number, text in enumerate(map(own.id_to_token, range(width))):
             if text is not None and number not in added:
-                tokens.append(text.translate(as_byte).encode("latin-1", "replace"))
-                continue
-            tokens.append((text or f"<[{number}]>").encode())
-            if not text or added[number].special or text[0] + text[-1] == "<>":
+                data = text.translate(as_byte).encode("latin-1", "replace")
+            elif text and not (added[number].special or text[0] + text[-1] == "<>"):
+                data = text.encode()
+            else:
+                data = _SPECIAL + (text or f"<[{number}]>").encode()
+            tokens.append(data.removeprefix(_SPECIAL))
+            if data.startswith(_SPECIAL):
                 special.append(number)
 
         def tokenize(text: bytes) -> list[int]:
@@ -155,17 +159,20 @@ class Tokenizer:
     def _turn_marks(self) -> re.Pattern[str]:
         """The template's control tokens before which a text can be cut with no change of tokens.
 
-        The tokenizer cuts there itself, unless the token's match depends on what precedes it.
+        The tokenizer cuts there itself, unless the match depends on the text around it, or another
+        token can overlap it.
         """
         own, added = self._tokenizer, self._tokenizer.added_tokens_decoder.values()
-        ends = {token.content[start:] for token in added for start in range(1, len(token.content))}
+        texts = {token.content for token in added}
+        ends = {text[start:] for text in texts for start in range(1, len(text))}
         marks = [
             re.escape(text)
             for token in added
-            if (text := token.content) in self.control_ids
+            if (text := token.content).startswith(("<", "["))
             and (text in self.source or text == own.eos_token)
             and not (token.lstrip or token.single_word or token.normalized)
-            and not any(text.startswith(end) or end.startswith(text) for end in ends)
+            and not any(text in other for other in texts - {text})
+            and not text.startswith(tuple(ends))
         ]
         return re.compile("|".join(marks) if marks and not own.split_special_tokens else r"\A")
 
