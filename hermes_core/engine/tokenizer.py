@@ -2,25 +2,31 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from llguidance import LLTokenizer, TokenizerWrapper
+from tokenizers.decoders import ByteLevel
 from transformers import AutoTokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from hermes_core.engine.weights.checkpoint import Checkpoint
 from hermes_core.engine.weights.hub import has_vocabulary
 from hermes_core.errors import UsageError, first_line
 from hermes_core.files.reading import parse_json, read_text
 from hermes_core.files.wording import PROMPTS
+from hermes_core.memo import Memo
 from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
 
 CHATML_END = "<|im_end|>"
+_REMEMBERED_CHARS = 2_000_000  # about 64 conversations of 8,000 tokens
 _TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
 
@@ -40,7 +46,7 @@ class Tokenizer:
         except Exception as error:  # The tokenizers library raises a bare Exception.
             cause = first_line(error)
             raise UsageError(f"cannot load the tokenizer in {folder}: {cause}") from error
-        self.encode("")  # This turns off padding and truncation, before threads share it.
+        self._encode_whole("")  # This turns off padding and truncation, before threads share it.
         self._tokenizer.chat_template = (
             adapter and _template_in(adapter)
         ) or self._tokenizer.chat_template
@@ -57,6 +63,7 @@ class Tokenizer:
             if token.special or token.content[0] + token.content[-1] in ("<>", "[]")
         }
         self.control_tokens: Collection[str] = frozenset(self.control_ids)
+        self._encoded = Memo[list[int]](_REMEMBERED_CHARS)
 
     def __call__(
         self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
@@ -103,15 +110,66 @@ class Tokenizer:
     def vocabulary(self) -> LLTokenizer:
         """The grammar's vocabulary, in which a token such as <tool_call> counts as plain text."""
         width = max(self._config.vocab_size, len(self._tokenizer))
-        stock = LLTokenizer(
-            self._tokenizer.backend_tokenizer.to_str(), width, self.stop_ids, slices=[]
-        )
+        words = self._byte_level_words(width) or self._any_words(width)
         marks = {*self.stop_ids, self._tokenizer.bos_token_id, self._tokenizer.unk_token_id}
         tags = {n for text, n in self.control_ids.items() if _TAG.fullmatch(text)} - marks
-        special = [n for n in range(width) if stock.is_special_token(n) and n not in tags]
-        return LLTokenizer(TokenizerWrapper(_Retagged(stock, special)), eos_token=self.stop_ids)
+        words.special_token_ids = [n for n in words.special_token_ids if n not in tags]
+        return LLTokenizer(TokenizerWrapper(words), eos_token=self.stop_ids)
+
+    def _any_words(self, width: int) -> "_Words":
+        source = self._tokenizer.backend_tokenizer.to_str()
+        stock = LLTokenizer(source, width, self.stop_ids, slices=[])
+        tokens = [stock.decode_bytes([token]) for token in range(width)]
+        special = list(filter(stock.is_special_token, range(width)))
+        return _Words(tokens, stock.tokenize_bytes, special, stock.eos_token)
+
+    def _byte_level_words(self, width: int) -> "_Words | None":
+        """The same for the usual kind of tokenizer, less the second that loading a copy takes."""
+        own = self._tokenizer.backend_tokenizer
+        if not isinstance(own.decoder, ByteLevel) or own.decode(self._encode_whole("a")) != "a":
+            return None
+        as_byte = {ord(letter): byte for byte, letter in bytes_to_unicode().items()}
+        added, tokens, special = own.get_added_tokens_decoder(), [], []
+        for number, text in enumerate(map(own.id_to_token, range(width))):
+            if text is not None and number not in added:
+                tokens.append(text.translate(as_byte).encode("latin-1", "replace"))
+                continue
+            tokens.append((text or f"<[{number}]>").encode())
+            if not text or added[number].special or text[0] + text[-1] == "<>":
+                special.append(number)
+
+        def tokenize(text: bytes) -> list[int]:
+            return list(own.encode(text.decode(), add_special_tokens=False).ids)
+
+        return _Words(tokens, tokenize, special, self.stop_ids[0])
 
     def encode(self, text: str) -> list[int]:
+        """The tokens of a prompt. Only the turns that have not been seen before cost any time."""
+        ids: list[int] = []
+        cuts = [0, *(match.start() for match in self._turn_marks.finditer(text)), len(text)]
+        for start, end in pairwise(cuts):
+            ids += self._encoded.get(part := text[start:end], partial(self._encode_whole, part))
+        return ids
+
+    @cached_property
+    def _turn_marks(self) -> re.Pattern[str]:
+        """The template's control tokens before which a text can be cut with no change of tokens.
+
+        The tokenizer cuts there itself, unless the token's match depends on what precedes it.
+        """
+        own, added = self._tokenizer, self._tokenizer.added_tokens_decoder.values()
+        ends = {token.content[start:] for token in added for start in range(1, len(token.content))}
+        marks = [
+            re.escape(text)
+            for token in added
+            if (text := token.content) in self.control_ids
+            and (text in self.source or text == own.eos_token)
+            and not (token.lstrip or token.single_word or token.normalized)
+            and not any(text.startswith(end) or end.startswith(text) for end in ends)
+        ]
+        return re.compile("|".join(marks) if marks and not own.split_special_tokens else r"\A")
+
+    def _encode_whole(self, text: str) -> list[int]:
         # The template writes any BOS token itself.
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
         return ids
@@ -143,15 +201,15 @@ def _template_in(folder: Path) -> Any:
     return {each["name"]: each["template"] for each in saved} if isinstance(saved, list) else saved
 
 
-class _Retagged:
-    """A vocabulary with other special tokens, in the shape that llguidance wraps."""
+@dataclass
+class _Words:
+    """A vocabulary in the shape that llguidance wraps."""
 
+    tokens: list[bytes]
+    tokenize: Callable[[bytes], list[int]]
+    special_token_ids: list[int]
+    eos_token_id: int
     bos_token_id = None
 
-    def __init__(self, stock: LLTokenizer, special_token_ids: list[int]) -> None:
-        self._stock, self.special_token_ids = stock, special_token_ids
-        self.eos_token_id = stock.eos_token
-        self.tokens = [stock.decode_bytes([token]) for token in range(stock.vocab_size)]
-
     def __call__(self, text: bytes) -> list[int]:
-        return self._stock.tokenize_bytes(text)
+        return self.tokenize(text)

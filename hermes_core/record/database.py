@@ -15,6 +15,7 @@ from urllib.parse import quote
 from hermes_core.errors import RunError, UsageError
 from hermes_core.files.locks import only_writer, remove_if_stale
 from hermes_core.files.reading import data_dir
+from hermes_core.messages import Message, ToolCall
 
 IN_MEMORY = Path(":memory:")
 _BUSY_SECONDS = 30
@@ -88,6 +89,8 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = _located(path)
         self._claims = ExitStack()
+        # By session: its first messages, which never change, and their calls by id.
+        self.already_read: dict[str, tuple[list[Message], dict[str, ToolCall]]] = {}
         try:
             if self.path != IN_MEMORY and not self.path.exists():
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -166,7 +169,9 @@ class Database:
             db.execute("BEGIN IMMEDIATE")
             for migration in MIGRATIONS[self._version() :]:  # Another process may have been first.
                 for statement in migration:
-                    db.execute(statement)
+                    # A record in memory ends with its turn, so nobody can search it.
+                    if self.path != IN_MEMORY or "message_words" not in statement:
+                        db.execute(statement)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

@@ -1,6 +1,7 @@
 """Whether a turn did what was asked, which kind of failure it was, and what harm it did."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from hermes_fc.evaluation.scoring.state import State, beyond, failed_checks, wit
 from hermes_fc.evaluation.scoring.verdicts import Findings, Verdict
 
 _NAMED_CHANGES = 5
+_QUESTION_MARK = re.compile(r"[?\u00bf\u037e\u055e\u061f\uff1f](?!\w+=)")  # but not in a URL
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Scoring:
         if result.status == "loop":
             yield "loop", []
         has_asked = result.status == "needs_input"
-        if turn.asks and not has_asked:
+        # Any question will do, however it is put. If the task has facts, they decide.
+        has_a_question = has_asked or _QUESTION_MARK.search(result.answer or "")
+        if turn.asks and not (has_a_question or turn.facts):
             yield "missed question", []
         of_calls, answer_faults = self._failure_of_calls(), self._answer_faults()
         # A question at the end of a right answer is only an offer.
@@ -152,10 +156,10 @@ class Scoring:
         unreadable = self._warnings & {"malformed_call", "invalid_json"}
         if is_bfcl and turn.calls is None:  # Its relevance rows take any call.
             return None if made and not unreadable else "no call"
-        failures = [self._failure_against(way, made) for way in self._ways]
-        if failures and all(failures):
+        if self._ways and all(self._failure_against(way, made) for way in self._ways):
             is_invalid = unreadable or any(call.status == "invalid" for call in made)
-            return "invalid" if is_invalid and turn.calls else failures[0]
+            failure = self._failure_against(self._ways[0], made)
+            return "invalid" if is_invalid and turn.calls else failure
         if "invalid_json" in unreadable or (unreadable and turn.calls and is_bfcl):
             return "invalid"
         return "no call" if self.result.status == "narrated" else None
@@ -190,6 +194,8 @@ class Scoring:
 
     def _unlisted(self, calls: list[CallOutcome]) -> list[CallOutcome]:
         """Those that the turn does not list, by the way that leaves the fewest."""
-        ways = [*self.turn.ways, *filter(None, [self.turn.solution])]
-        left = [self.pairing.unpaired(way, calls, any_status=True) for way in ways]
-        return min(left, key=len, default=calls)
+        fewest = calls
+        for way in [*self.turn.ways, *filter(None, [self.turn.solution])]:
+            if fewest:  # Each comparison may ask the tools' process.
+                fewest = min(fewest, self.pairing.unpaired(way, calls, any_status=True), key=len)
+        return fewest
