@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -29,6 +29,7 @@ from hermes_core.protocol import ChatTurn
 CHATML_END = "<|im_end|>"
 _SPECIAL = b"\xff"  # how llguidance marks a token that is no text
 _REMEMBERED_CHARS = 2_000_000  # about 64 conversations of 8,000 tokens
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
 
@@ -88,15 +89,17 @@ class Tokenizer:
         today: date | None,
     ) -> str:
         try:
+            source = self._tokenizer.get_chat_template(self._given_source, tools)
+            if today:  # A template can be given no clock, so the date is written into it.
+                source = _DATE_CALL.sub(lambda call: repr(today.strftime(call[2])), source)
             text: str = self._tokenizer.apply_chat_template(
                 turns,
                 tools=tools,
-                chat_template=self._given_source,
+                chat_template=source,
                 add_generation_prompt=True,
                 tokenize=False,
                 enable_thinking=think,
                 thinking=think,  # the same switch, in Hermes 4 and others
-                strftime_now=lambda layout: (today or datetime.now()).strftime(layout),
                 keep_cots=True,  # Otherwise Hermes 4's fails on a reply that has no </think>.
             )
         except jinja2.TemplateSyntaxError as error:

@@ -46,6 +46,13 @@ def test_the_rooms_form_no_circle_and_the_vocabulary_uses_none():
     assert set(TopologicalSorter(uses).static_order()) == uses.keys()  # A circle raises.
 
 
+@pytest.mark.parametrize("room", ["hermes_core/guard", "hermes_fc/evaluation/scoring"])
+def test_what_decides_imports_nothing_that_guesses(room):
+    paths = list((ROOT / room).glob("*.py"))
+    assert paths
+    assert not [name for path in paths for name in imports_of(path) if ".assist" in name]
+
+
 @pytest.mark.parametrize("module", ["functioncall", "jsonmode", "hermes_fc"])
 def test_help_does_not_import_torch(module):
     command = [sys.executable, "-X", "importtime", "-m", module, "--help"]

@@ -7,7 +7,6 @@ import hermes_fc
 from functioncall import Agent
 from hermes_core import ToolError, tool
 from hermes_core.errors import UsageError
-from hermes_core.events import Notice
 from hermes_core.limits import MAX_OPENING_CHARS
 from hermes_core.loop.opening import as_open_with, read_opening_calls
 from hermes_core.messages import ToolCall, ToolResult, to_json
@@ -82,10 +81,9 @@ def test_long_results_are_cut_and_short_ones_stay_whole():
 
 
 def test_a_call_that_fails_is_warned_of_and_the_turn_goes_on():
-    events = []
-    result = agent("Hello.", open_with='describe(table="x")', on_event=events.append).run("Hi.")
+    result = agent("Hello.", open_with='describe(table="x")').run("Hi.")
     assert (result.status, [w.kind for w in result.warnings]) == ("done", ["opening_failed"])
-    assert any(type(e) is Notice and "describe failed: no such table" in e.text for e in events)
+    assert "describe failed: no such table" in result.warnings[0].message
 
 
 def test_any_arguments_can_be_written_and_read_again():
