@@ -1,4 +1,7 @@
-"""What was released keeps working. d3daa50, d90450b and ebedcd0 wrote data/release_1 to 3."""
+"""What was released keeps working.
+
+d3daa50, d90450b, ebedcd0 and a466b10 wrote data/release_1 to 4.
+"""
 
 import argparse
 import inspect
@@ -22,7 +25,7 @@ from hermes_fc.evaluation.journal import read_lines
 from hermes_fc.server.app import create_app
 from hermes_fc.server.completer import Completer
 
-RELEASES = [ROOT / "tests/data" / name for name in ("release_1", "release_2", "release_3")]
+RELEASES = [ROOT / "tests/data" / f"release_{number}" for number in (1, 2, 3, 4)]
 SURFACES = [json.loads((release / "surface.json").read_text()) for release in RELEASES]
 NEW_COLUMNS = {"kind": None, "context": None, "note": None, "may_write": None}
 
@@ -73,7 +76,7 @@ def test_the_settings_routes_and_exit_codes():
 
 
 @pytest.mark.parametrize(
-    ("release", "words"), [(1, ["walr", "天气"]), (2, ["Item"]), (3, ["offers"])]
+    ("release", "words"), [(1, ["walr", "天气"]), (2, ["Item"]), (3, ["offers"]), (4, ["Cancel"])]
 )
 def test_a_record_opens_whole_and_is_searched(unpack, capsys, release, words):
     sessions = unpack(release)
@@ -87,12 +90,13 @@ def test_a_record_opens_whole_and_is_searched(unpack, capsys, release, words):
         assert ids[0] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("release", [1, 2, 3])
+@pytest.mark.parametrize("release", [1, 2, 3, 4])
 def test_each_session_resumes(unpack, script, release):
     moved_files = {
         1: [],
         2: ["--tools", "tools.py", "--fewshot_file", "best.yml"],
         3: ["--tools", "shop.py"],
+        4: ["--tools", "shop.py"],
     }
     for session in unpack(release):
         backend = script("Still here.")
@@ -154,6 +158,19 @@ def test_an_experiment_under_the_second_rules_and_its_recording(unpack, script, 
     assert "A was scored under rules 2 and B under rules 4" in shown
 
 
+def test_an_experiment_with_seeds_under_the_third_rules_and_a_config(unpack, script, capsys):
+    unpack(4)
+    script("No.")
+    old = Path("experiment/results.jsonl").read_bytes()
+    assert main(["eval", "experiment/experiment.json", "--out", "experiment"]) == 0
+    assert "has changed" not in capsys.readouterr().err
+    assert Path("experiment/earlier-1/results.jsonl").read_bytes() == old
+    assert main(["compare", "experiment/earlier-1", "experiment"]) == 0
+    line = capsys.readouterr().out.splitlines()[2]
+    assert line.split()[:7] == ["defaults", "defaults", "3/3", "1/3", "0", "0", "3/4"]
+    assert "K-9" in Agent(config="best.yml").prompt("Hi")
+
+
 def test_a_config_and_its_tuning_journal_open_whole(unpack, script):
     unpack(2)
     script("No idea.")
@@ -175,7 +192,7 @@ def test_a_config_that_names_plan_opens_whole(unpack, script):
 
 
 @pytest.mark.parametrize(
-    ("release", "query", "failed"), [(2, "Book: {blurb}", 1), (3, "Extract the book: {blurb}", 2)]
+    ("release", "query", "failed"), [(2, "Book: {blurb}", 1), *((release, "Extract the book: {blurb}", 2) for release in (3, 4))]
 )
 def test_json_modes_rows_resume(unpack, script, release, query, failed):
     unpack(release)

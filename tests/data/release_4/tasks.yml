@@ -1,0 +1,3 @@
+- {query: Price of K-2?, calls: price(code='K-2'), facts: 14}
+- {query: Cancel order A-1., calls: cancel_order(order_id='A-1')}
+- {query: Cancel order A-2., calls: none}
