@@ -109,10 +109,11 @@ def study(url, *flags):
 
 
 def test_a_study_runs_and_the_server_reads_its_examples(start):
-    code, rows = study(start(ROOMY), "--limit=2", "--num_fewshot", "0", "2")
-    assert (code, len(rows)) == (0, 8)
+    code, rows = study(start(ROOMY), "--limit=2", "--repeats=2", "--num_fewshot", "0", "2")
+    assert (code, len(rows)) == (0, 16)
     assert all(row["verdict"] != "error" and row["usage"]["completion_tokens"] for row in rows)
-    assert sorted(len(row["examples"]) for row in rows) == [0] * 4 + [2] * 4
+    assert sorted(len(row["examples"]) for row in rows) == [0] * 8 + [2] * 8
+    assert len({tuple(row["examples"]) for row in rows if row["examples"]}) == 2
     bare = {row["task"]: row["usage"] for row in rows if not row["examples"]}
     for row in (row for row in rows if row["examples"]):
         assert row["usage"]["prompt_tokens"] > bare[row["task"]]["prompt_tokens"]
