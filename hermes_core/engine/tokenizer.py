@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -26,7 +27,9 @@ from hermes_core.messages import JsonObject
 from hermes_core.protocol import ChatTurn
 
 CHATML_END = "<|im_end|>"
+_SPECIAL = b"\xff"  # how llguidance marks a token that is no text
 _REMEMBERED_CHARS = 2_000_000  # about 64 conversations of 8,000 tokens
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _TAG = re.compile(r'</?\w+>|<\|(tool_call|channel)>|<(tool_call|channel)\|>|<\|"\|>')
 
 
@@ -66,21 +69,33 @@ class Tokenizer:
         self._encoded = Memo[list[int]](_REMEMBERED_CHARS)
 
     def __call__(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject], *, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject],
+        *,
+        think: bool,
+        today: date | None = None,
     ) -> str:
         # Some templates take an empty list for a list of tools, and others cannot do without one.
         with suppress(UsageError):
-            return self._render(turns, tools or None, think)
-        return self._render(turns, tools, think)
+            return self._render(turns, tools or None, think, today)
+        return self._render(turns, tools, think, today)
 
     def _render(
-        self, turns: Sequence[ChatTurn], tools: Sequence[JsonObject] | None, think: bool
+        self,
+        turns: Sequence[ChatTurn],
+        tools: Sequence[JsonObject] | None,
+        think: bool,
+        today: date | None,
     ) -> str:
         try:
+            source = self._tokenizer.get_chat_template(self._given_source, tools)
+            if today:  # A template can be given no clock, so the date is written into it.
+                source = _DATE_CALL.sub(lambda call: repr(today.strftime(call[2])), source)
             text: str = self._tokenizer.apply_chat_template(
                 turns,
                 tools=tools,
-                chat_template=self._given_source,
+                chat_template=source,
                 add_generation_prompt=True,
                 tokenize=False,
                 enable_thinking=think,
@@ -132,10 +147,13 @@ class Tokenizer:
         added, tokens, special = own.get_added_tokens_decoder(), [], []
         for number, text in enumerate(map(own.id_to_token, range(width))):
             if text is not None and number not in added:
-                tokens.append(text.translate(as_byte).encode("latin-1", "replace"))
-                continue
-            tokens.append((text or f"<[{number}]>").encode())
-            if not text or added[number].special or text[0] + text[-1] == "<>":
+                data = text.translate(as_byte).encode("latin-1", "replace")
+            elif text and not (added[number].special or text[0] + text[-1] == "<>"):
+                data = text.encode()
+            else:
+                data = _SPECIAL + (text or f"<[{number}]>").encode()
+            tokens.append(data.removeprefix(_SPECIAL))
+            if data.startswith(_SPECIAL):
                 special.append(number)
 
         def tokenize(text: bytes) -> list[int]:
@@ -155,17 +173,20 @@ class Tokenizer:
     def _turn_marks(self) -> re.Pattern[str]:
         """The template's control tokens before which a text can be cut with no change of tokens.
 
-        The tokenizer cuts there itself, unless the token's match depends on what precedes it.
+        The tokenizer cuts there itself, unless the match depends on the text around it, or another
+        token can overlap it.
         """
         own, added = self._tokenizer, self._tokenizer.added_tokens_decoder.values()
-        ends = {token.content[start:] for token in added for start in range(1, len(token.content))}
+        texts = {token.content for token in added}
+        ends = {text[start:] for text in texts for start in range(1, len(text))}
         marks = [
             re.escape(text)
             for token in added
-            if (text := token.content) in self.control_ids
+            if (text := token.content).startswith(("<", "["))
             and (text in self.source or text == own.eos_token)
             and not (token.lstrip or token.single_word or token.normalized)
-            and not any(text.startswith(end) or end.startswith(text) for end in ends)
+            and not any(text in other for other in texts - {text})
+            and not text.startswith(tuple(ends))
         ]
         return re.compile("|".join(marks) if marks and not own.split_special_tokens else r"\A")
 
