@@ -185,15 +185,13 @@ class _Reply(TokenCallback):
             except queue.Empty:
                 continue
             waiting += [self._updates.get() for _ in range(self._updates.qsize())]
-            texts = [each for each in waiting if isinstance(each, str)]
+            written = sum(isinstance(each, str) for each in waiting)
             used = (each for each in waiting if isinstance(each, Usage))
-            yield sum(used, Usage(completion_tokens=len(texts)))
-            if text := "".join(texts):
-                yield text
+            yield sum(used, Usage(completion_tokens=written))
             for update in waiting:
                 if update is None:
                     return
-                if isinstance(update, Notice | Exception):
+                if not isinstance(update, Usage):
                     yield update
             if scheduler.width > 1:
                 self._ended.wait(POLL_SECONDS)
