@@ -150,8 +150,8 @@ class OutOfTokens:
 
 
 # Usage comes in increments, so that a reply that is broken off is still counted.
-# After ModelSwitched the reply starts again.
-Piece = str | ToolCall | OutOfTokens | Usage | ModelSwitched
+# After ModelSwitched the reply starts again. A TextDelta is reasoning that a server sent apart.
+Piece = str | TextDelta | ToolCall | OutOfTokens | Usage | ModelSwitched
 
 
 class Backend(Protocol):

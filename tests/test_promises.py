@@ -192,7 +192,8 @@ def test_a_config_that_names_plan_opens_whole(unpack, script):
 
 
 @pytest.mark.parametrize(
-    ("release", "query", "failed"), [(2, "Book: {blurb}", 1), *((release, "Extract the book: {blurb}", 2) for release in (3, 4))]
+    ("release", "query", "failed"),
+    [(2, "Book: {blurb}", 1), *((release, "Extract the book: {blurb}", 2) for release in (3, 4))],
 )
 def test_json_modes_rows_resume(unpack, script, release, query, failed):
     unpack(release)

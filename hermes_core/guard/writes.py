@@ -48,6 +48,8 @@ class WriteGuard:
                 return ToolResult(call, content, "invalid", note=doubt, rule="untraced")
             elif not tool.options.read_only:
                 call = replace(call, doubt=doubt)
+            else:
+                self.warn("unsupported_value", f"{call.name} ran with an example's value: {doubt}")
         return call if tool.options.read_only else replace(call, records=self._records(call))
 
     def _since_it_ran(self, tool: Tool, call: ToolCall) -> list[ToolResult] | None:

@@ -239,13 +239,15 @@ class Turn:
                 self.warn("context", f"to fit the context, {done}; the record keeps everything")
                 self.emit(Notice(f"Context is full: {done}."))
         if room < min(MIN_REPLY_TOKENS, sampling.max_new_tokens):
-            is_the_models = self._max_context == self._backend.max_context
-            limit = (
-                "the model's limit is {};" if is_the_models else "--max_context is {}; raise it, or"
-            )
+            most = self._backend.max_context
+            needed = tokens_needed(self._backend, request_for(self._shown), most or 2**17)
+            limit = f"the model's limit is {most};"
+            if not most or needed + MIN_REPLY_TOKENS <= most:
+                enough = needed + sampling.max_new_tokens
+                limit = f"--max_context is {self._max_context}; give --max_context {enough}, or"
             raise UsageError(
-                f"the prompt needs {self._max_context - room} tokens and "
-                f"{limit.format(self._max_context)} use fewer tools, fewer examples or less text"
+                f"the prompt needs {needed} tokens and "
+                f"{limit} use fewer tools, fewer examples or less text"
             )
         sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
         return replace(request_for(self._shown), sampling=sampling)

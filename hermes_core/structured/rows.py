@@ -30,6 +30,7 @@ _REMARKS = {
 _SETTINGS_THAT_CHANGE_A_ROW = {
     *("adapter", "quant", "chat_template", "base_url", "api_mode", "temperature", "seed"),
     *("think", "grammar", "think_tokens", "extract", "fewshot_select"),
+    *("fewshot_order", "fewshot_seed", "revision"),
 }
 _NOT_OURS = "this is not JSON mode's output"
 

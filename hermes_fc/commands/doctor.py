@@ -82,7 +82,9 @@ def _model(settings: Settings) -> Iterator[Finding]:
     placement = hardware.choose_placement(settings)
     if warning := hardware.unusable_card():
         yield "warning" if platform.system() == "Darwin" else "FAULT", warning
-    checkpoint = Checkpoint.named(placement.model_name, settings.trust_remote_code)
+    checkpoint = Checkpoint.named(
+        placement.model_name, settings.trust_remote_code, settings.revision
+    )
     placement = checkpoint.adapt(placement)
     Tokenizer(checkpoint, None)
     try_placement(placement)

@@ -111,7 +111,10 @@ class TaskResult:
         """Counts of the model's replies, and of what the prompt and the runner did to them."""
         return {
             "replies": len(self.exchanges) - self.runner_messages.count(SECOND_LOOK),
-            "reasoned": sum("reasoning" in entry for entry in self.transcript),
+            "reasoned": max(
+                sum("reasoning" in each for each in kept)
+                for kept in (self.transcript, self.exchanges)
+            ),
             "runner_spoke": len(self.runner_messages),
             "held_back": sum(bool(call.rule) for call in self.calls),
         }

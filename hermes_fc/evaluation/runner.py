@@ -1,6 +1,7 @@
 """Running an experiment: each model is loaded once, and fed all its cells' tasks from one queue."""
 
 import gc
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from copy import copy
@@ -40,6 +41,12 @@ class CellResults:
     setup: JsonObject = field(default_factory=dict)
     rows: list[TaskResult] = field(default_factory=list)
     is_batched: bool = False  # Its tasks' seconds then include waiting for others.
+
+    @property
+    def commit(self) -> str | None:
+        """That of the model, if it came from the hub."""
+        found = re.search(r"\b[0-9a-f]{40}\b", self.setup["weights"] or "")
+        return found[0] if found else None
 
     @property
     def chosen(self) -> JsonObject:

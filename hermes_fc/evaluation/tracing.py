@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from hermes_core.errors import RefusedError, RunError, TurnTimeoutError, UnsupportedSettingError
-from hermes_core.events import Event, MessageAdded, ModelSwitched
+from hermes_core.events import Event, MessageAdded, ModelSwitched, TextDelta
 from hermes_core.memo import shared_length
 from hermes_core.messages import JsonObject, Message, ToolCall, ToolResult
 from hermes_core.protocol import Backend, BackendWrapper, OutOfTokens, Piece, Request
@@ -88,6 +88,8 @@ class TracingBackend(BackendWrapper):
                             exchange.setdefault("calls", []).append([piece.name, piece.arguments])
                         case str():
                             exchange["output"] += piece
+                        case TextDelta():
+                            exchange["reasoning"] = exchange.get("reasoning", "") + piece.text
                         case Usage():
                             usage += piece
                         case ModelSwitched():

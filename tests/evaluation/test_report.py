@@ -74,7 +74,7 @@ def test_the_terminal_and_both_reports_agree_and_the_command_repeats_it(script, 
     for fact in (f"revision {'a1' * 20}", "assist coach", "temperature 0.0", "rules 4", "python 3"):
         assert fact in page and fact in text
     command = shlex.split(line_of(text, "- **To repeat it:**").partition(":** ")[2])
-    assert command[-2:] == ["--allow", "cancel"]
+    assert command[-4:] == ["--revision", "a1" * 20, "--allow", "cancel"]
     assert main(command[1:]) == 0
     assert conclusion in capsys.readouterr().out
 

@@ -150,6 +150,7 @@ def test_an_examples_id_is_held_back_once_from_a_read_and_warned_of_in_an_answer
     copied = call("list_bookings", customer_id="bk_900")
     result, _ = hire("Mine?", copied, copied, "None.", examples=[EXAMPLE])
     assert rules(result) == ["untraced", "error"]
+    assert any("ran with an example's value" in each.message for each in result.warnings)
     assert "bk_900" in hire("Mine?", "It is bk_900.", examples=[EXAMPLE])[0].warnings[0].message
 
 

@@ -60,6 +60,9 @@ def _command(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> 
     if toolbox.has_objects or any(each.cell.examples for each in results):
         return None
     words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
+    commits = {each.commit for each in results}
+    if len(commits) == 1 and (commit := commits.pop()):  # The hub's model may be updated.
+        words += ["--revision", commit]
     words += [word for name in toolbox.allowed for word in ("--allow", name)]
     words += ["--in_place"] if toolbox.isolation.in_place else []
     return (

@@ -66,7 +66,7 @@ def _method(result: CellResults) -> JsonObject:
         return portable(Path(given[setting])) if given[setting] else None
 
     return result.chosen | {
-        "model": f"{setup['model']}; {_revision(setup['weights'])}",
+        "model": f"{setup['model']}; {_revision(result)}",
         "format": setup["call_format"].removeprefix("format: "),
         "grammar": "not applied by a server" if given["base_url"] else given["grammar"],
         "prompt": f"{file('prompt') or 'the default'} (#{digest(prompt['sections'])[:8]})",
@@ -74,11 +74,11 @@ def _method(result: CellResults) -> JsonObject:
     }
 
 
-def _revision(weights: str | None) -> str:
-    if not weights:
-        return "revision unknown"
-    commit = re.search(r"\b[0-9a-f]{40}\b", weights)
-    return f"revision {commit[0]}" if commit else f"local weights #{digest(weights)[:8]}"
+def _revision(result: CellResults) -> str:
+    if result.commit:
+        return f"revision {result.commit}"
+    weights = result.setup["weights"]
+    return f"local weights #{digest(weights)[:8]}" if weights else "revision unknown"
 
 
 def _caveats(cell: CellResults, setting: summary.SettingRuns) -> Iterator[str]:
