@@ -185,13 +185,17 @@ class _Reply(TokenCallback):
             except queue.Empty:
                 continue
             waiting += [self._updates.get() for _ in range(self._updates.qsize())]
-            written = sum(isinstance(each, str) for each in waiting)
+            texts, is_batched = (
+                [each for each in waiting if isinstance(each, str)],
+                scheduler.width > 1,
+            )
             used = (each for each in waiting if isinstance(each, Usage))
-            yield sum(used, Usage(completion_tokens=written))
+            yield sum(used, Usage(completion_tokens=len(texts)))
+            yield from ["".join(texts)] if is_batched else texts
             for update in waiting:
                 if update is None:
                     return
-                if not isinstance(update, Usage):
+                if isinstance(update, Notice | Exception):
                     yield update
-            if scheduler.width > 1:
+            if is_batched:
                 self._ended.wait(POLL_SECONDS)
