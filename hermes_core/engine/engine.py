@@ -185,12 +185,10 @@ class _Reply(TokenCallback):
             except queue.Empty:
                 continue
             waiting += [self._updates.get() for _ in range(self._updates.qsize())]
-            texts, is_batched = (
-                [each for each in waiting if isinstance(each, str)],
-                scheduler.width > 1,
-            )
+            texts = [each for each in waiting if isinstance(each, str)]
             used = (each for each in waiting if isinstance(each, Usage))
             yield sum(used, Usage(completion_tokens=len(texts)))
+            is_batched = scheduler.width > 1
             yield from ["".join(texts)] if is_batched else texts
             for update in waiting:
                 if update is None:
