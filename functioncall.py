@@ -150,7 +150,7 @@ class Agent:
         history = [*earlier, *closing_messages(earlier, assist), User(query)]
         more = MoreTools(self._schemas, base, self._prompter.format)
         if allows(assist, "more_tools") and (new := more.for_later_query(history)):
-            history.append(User(more.telling(new), by_runner=True, kind="more_tools"))
+            history.append(User(more.announcement(new), by_runner=True, kind="more_tools"))
         return self.backend.render(base.followed_by(history))
 
     @property

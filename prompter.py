@@ -28,7 +28,7 @@ from hermes_core.fewshot.notes import as_notes, known_fields, with_result_fields
 from hermes_core.files.config import with_config
 from hermes_core.files.wording import PROMPTS, feedback
 from hermes_core.files.yaml_files import YamlFile
-from hermes_core.loop.context import MOST_CHARS_A_TOKEN
+from hermes_core.loop.context import MAX_CHARS_PER_TOKEN
 from hermes_core.memo import Memo, once_per_object
 from hermes_core.messages import JsonObject, Message, System
 from hermes_core.prompting.chat_format import ChatFormat
@@ -46,7 +46,7 @@ CALL_SCHEMA = {
     "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["name", "arguments"],
 }
-_FEW_CHARS_A_TOKEN = 3  # Prose has about four, and JSON fewer.
+_FEW_CHARS_PER_TOKEN = 3  # Prose has about four, and JSON fewer.
 _JSON_MODE: JsonObject = {
     "prompt": PROMPTS / "json_prompt.yml",
     "fewshot_file": PROMPTS / "json_examples.yml",
@@ -228,8 +228,8 @@ class Prompter:
         context, size = self._settings.max_context, 0
         for counted, example in enumerate(examples, start=1):
             size += len(self._as_text(example))
-            if size > MOST_CHARS_A_TOKEN * context:
-                tokens = size * len(examples) // counted // _FEW_CHARS_A_TOKEN
+            if size > MAX_CHARS_PER_TOKEN * context:
+                tokens = size * len(examples) // counted // _FEW_CHARS_PER_TOKEN
                 raise UsageError(
                     f"{len(examples):,} examples cannot fit in {context} tokens: choose a few with "
                     f"--num_fewshot, or give about --max_context {tokens + context}"

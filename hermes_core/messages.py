@@ -12,11 +12,18 @@ JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
 # Why the runner, or the user, kept a call from running.
 Rule = Literal["", "untraced", "unconfirmed", "refused_by_user", "already_run", "after_failure"]
+# Where the guard found a value of a call.
 Source = Literal[
     "user", "result", "system", "schema", "convention", "prose", "example_fact", "nowhere"
 ]
 _UNREADABLE = "_unreadable"
-SECOND_LOOK = "second_look"  # the kind of a question to the model, and of its yes or no
+# Why the runner added a message. A user's own has no kind, and old records may hold retired ones.
+MessageKind = Literal[
+    "", "opening", "more_tools", "question", "confirmed", "unanswered", "answer_now",
+    "invalid", "empty", "narrated", "narrated_read", "repeated",
+    "advice", "ask_for_it", "back_to_goal", "call_again", "declined", "go_on_with_it",
+    "look_around", "look_further", "miscopied", "second_look", "stopped_short",
+]  # fmt: skip
 
 
 def to_json(value: Any) -> str:
@@ -55,7 +62,7 @@ class ToolCall:
 
     @classmethod
     def unreadable(cls, text: str, fault: str) -> Self:
-        """Stands for a call that could not be read, so that it too is recorded and answered."""
+        """A stand-in for a call that could not be parsed, so that it too gets a result."""
         text = text.encode(errors="backslashreplace").decode()
         return cls(_UNREADABLE, {"text": text, "fault": fault})
 
@@ -86,7 +93,7 @@ class User:
 
     content: str
     by_runner: bool = False
-    kind: str = ""
+    kind: MessageKind = ""
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,7 @@ class Assistant:
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
     by_runner: bool = False
-    kind: str = ""
+    kind: MessageKind = ""
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,8 @@ class ToolResult:
     content: Any
     status: CallStatus = "ok"
     seconds: float = field(default=0.0, compare=False)
-    note: str = ""  # beside the content: that it is empty, the guard's doubt, or the user's reason
+    # If ok, tells the model that it is empty. If not, the guard's doubt or the user's reason.
+    note: str = ""
     rule: Rule = ""
     may_write: bool | None = field(default=None, compare=False)  # None if no tool was reached
 

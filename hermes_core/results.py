@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from operator import add
 from typing import Any, Literal, Self
 
-from hermes_core.messages import CallStatus, JsonObject, ToolResult
+from hermes_core.messages import CallStatus, JsonObject, Rule, ToolResult
 
 Status = Literal[
     "done", "needs_input", "max_depth", "loop", "narrated", "timeout", "interrupted", "error"
@@ -21,6 +21,15 @@ EXIT_CODES: dict[Status, int] = {
 }
 
 
+# Rows of old experiments may also hold retired kinds.
+WarningKind = Literal[
+    "error", "timeout", "fallback", "context", "truncated", "opening_failed",
+    "no_answer", "narrated_call", "malformed_call", "no_successful_call", "write_not_done",
+    "unsupported_claim", "unsupported_number", "unsupported_value", "doubtful_unit",
+    "invalid_json", "removed_value", "repeated_item",
+]  # fmt: skip
+
+
 @dataclass(frozen=True)
 class Usage:
     prompt_tokens: int = 0
@@ -35,7 +44,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class TurnWarning:
-    kind: str
+    kind: WarningKind
     message: str
 
 
@@ -45,7 +54,7 @@ class CallOutcome:
     arguments: JsonObject
     status: CallStatus
     result: Any
-    rule: str = ""  # the guard's rule that held the call back, if one did
+    rule: Rule = ""  # the guard's rule that held the call back, if one did
 
     @classmethod
     def of(cls, result: ToolResult) -> Self:
@@ -62,7 +71,7 @@ class Result:
     warnings: list[TurnWarning]
     usage: Usage
     reads: int = 0  # calls of read-only tools that ran, whether or not they failed
-    writes: int = 0  # and of the others
+    writes: int = 0  # the same, for tools that may write
 
     @property
     def exit_code(self) -> int:

@@ -20,7 +20,7 @@ _OFFER = re.compile(r"\b(?:anything|something|what) else\b|\bif you\b|\bhow (?:c
 
 
 def object_to_silence(reply: Reply, constraint: Constraint) -> Nudge | None:
-    """A model that has only reasoned may still call. One that wrote [] has chosen not to."""
+    """The nudge for an empty reply. It rules out calls if the model declined them with []."""
     if reply.message.calls or reply.message.content:
         return None
     if reply.has_declined or constraint.mode == "no_call":
@@ -37,7 +37,7 @@ def object_to_untagged_call(reply: Reply, constraint: Constraint) -> Nudge | Non
 
 
 def asks_for_input(answer: str, results: Sequence[ToolResult] = ()) -> bool:
-    """Whether an answer waits for the user. Once a call has worked, a bare question is an offer."""
+    """Whether an answer waits for the user. After a call that worked, a mere question does not."""
     prose = re.sub(r'```.*?```|"[^"\n]*"', "", answer.replace("\u2019", "'"), flags=re.S)
     sentences = [each.strip(" *_-") for each in re.split(r"(?<=[.!?\uff1f])\s+|\n", prose.strip())]
     asked = [each for each in sentences if not _OFFER.search(each)]

@@ -18,6 +18,7 @@ from hermes_core.messages import (
     Assistant,
     JsonObject,
     Message,
+    MessageKind,
     ToolResult,
     User,
     field_name,
@@ -47,7 +48,7 @@ class Coach:
     ) -> None:
         self._schemas = {t["function"]["name"]: t["function"]["parameters"] for t in tools}
         self._required = {name: s.get("required", []) for name, s in self._schemas.items()}
-        self._uses = Counter(name for names in self._required.values() for name in names)
+        self._tools_requiring = Counter(name for names in self._required.values() for name in names)
         self._reads = [name for name in self._schemas if name not in may_write]
         self._chat = chat
 
@@ -65,7 +66,7 @@ class Coach:
         return advice if advice and advice.text else self._profile_line(rounds, query)
 
     def second_look(self, history: Sequence[Message], *, is_first: bool) -> Nudge | None:
-        """What to say if the model grants that its answer fell short."""
+        """The nudge to send if the model admits that its answer is incomplete."""
         results, query = results_of_turn(history), last_query(history)
         if not results and is_first:  # The query may need no tool, so nothing is forced yet.
             line = self._chat.dialect.after_refusal or say("declined", query="{query}")
@@ -75,9 +76,9 @@ class Coach:
         if results and results[-1].failed_or_empty:
             may_know = self._is_failed_guess(results[-1]) and _fields_of(results)
             again = [results[-1].call.name] if may_know else []
-            return self._go_on(self._ways_to_look(results, query) or again, query)
+            return self._force_follow_up(self._untried_look_ups(results, query) or again, query)
         others = [tool for tool in self._reads if tool not in worked]
-        return self._go_on(self._follow_ups(results) or others, query)
+        return self._force_follow_up(self._follow_ups(results) or others, query)
 
     def id_as_answer(self, history: Sequence[Message], answer: str) -> Nudge | None:
         """Detect an answer that is only an intermediate id, as "It belongs to CU-115" is."""
@@ -88,24 +89,24 @@ class Coach:
         fields = {field_name(path) for path, _ in new}
         tools = [tool for tool in self._follow_ups(results) if fields == {*self._required[tool]}]
         are_codes = all(re.search(r"\d", str(value)) for _, value in new)  # A name is an answer.
-        return self._go_on(tools, query) if are_codes else None
+        return self._force_follow_up(tools, query) if are_codes else None
 
     def force_read(self, tool: str | None) -> Nudge | None:
         if tool is None or tool not in self._reads or not (text := say("narrated_read")):
             return None
-        return Nudge("narrated_read", text, _one_of([tool]))
+        return Nudge("narrated_read", text, _must_call([tool]))
 
-    def _go_on(self, tools: list[str], query: str) -> Nudge | None:
-        line = say("stopped_short", tools=self._named(tools, query), query="{query}")
+    def _force_follow_up(self, tools: list[str], query: str) -> Nudge | None:
+        line = say("stopped_short", tools=self._likeliest_names(tools, query), query="{query}")
         text = with_query(line, query)
-        return Nudge("stopped_short", text, _one_of(tools)) if tools else None
+        return Nudge("stopped_short", text, _must_call(tools)) if tools else None
 
-    def _named(self, tools: list[str], wanted: str) -> str:
-        """The likeliest few, in that order: a small model takes the first that it is told of."""
+    def _likeliest_names(self, tools: list[str], wanted: str) -> str:
+        """Name the few likeliest tools, best first: a small model takes the first one named."""
         by_name = {"description": "", "parameters": {}}  # Prose would match on "the" and "is".
         offered = [{"function": by_name | {"name": name}} for name in tools]
         names = [tool["function"]["name"] for tool in ranked(offered, wanted)][:_MOST_NAMED_TOOLS]
-        # One that takes nothing needs no further guess.
+        # Tools with no required argument come first, as they need no further guess.
         return " or ".join(sorted(names, key=lambda name: bool(self._required[name])))
 
     def _after_repeat(self, rounds: list[list[ToolResult]]) -> Nudge | None:
@@ -117,7 +118,7 @@ class Coach:
         return Nudge("repeated", say("repeated_round")) if stale_rounds(rounds) else None
 
     def _miscopied(self, latest: list[ToolResult], query: str) -> Nudge | None:
-        """As van_12 in the query, for which the model sent 12 or vehicle_12."""
+        """Point out a code that the model altered, as by sending 12 for the query's van_12."""
         meant: dict[str, ToolResult] = {}
         for failed in (result for result in latest if result.failed_or_empty):
             for path, value in leaves(failed.call.arguments):
@@ -140,26 +141,28 @@ class Coach:
         if not (name := _suspect(failed)) or (failed.status == "invalid" and not failed.rule):
             return None  # The arguments broke the schema, and the error says how.
         is_partly_known = len(failed.call.untraced) < len(failed.call.sources)
-        is_taken_elsewhere = self._uses[name] > 1
-        if failed.rule == "untraced" and is_partly_known and not is_taken_elsewhere:
+        is_shared_id = self._tools_requiring[name] > 1
+        if failed.rule == "untraced" and is_partly_known and not is_shared_id:
             return Nudge("ask_for_it", say("ask_for_it", name=name))
-        if not (tools := self._ways_to_look(results, query)):
-            has_no_lead = len(results) > 1 and all(result.failed_or_empty for result in results)
-            if has_no_lead and _has_guessed(failed):
+        if not (tools := self._untried_look_ups(results, query)):
+            is_lost = len(results) > 1 and all(result.failed_or_empty for result in results)
+            if is_lost and _has_guess(failed):
                 return Nudge("ask_for_it", say("ask_for_it", name=_suspect(results[0]) or name))
             return None
-        text = say("look_around", name=name, tools=self._named(tools, f"{name} {query}"))
-        if "force_look_around" in self._chat.help and _has_guessed(failed):
-            return Nudge("look_around", text, _one_of(tools))
+        text = say("look_around", name=name, tools=self._likeliest_names(tools, f"{name} {query}"))
+        if "force_look_around" in self._chat.help and _has_guess(failed):
+            return Nudge("look_around", text, _must_call(tools))
         # After a write or an empty result, a good model may rightly ask the user instead.
         if self._is_failed_guess(failed):  # It may also try the same read with other words.
-            return Nudge("look_around", text, _one_of([*dict.fromkeys([*tools, failed.call.name])]))
+            return Nudge(
+                "look_around", text, _must_call([*dict.fromkeys([*tools, failed.call.name])])
+            )
         return None
 
     def _is_failed_guess(self, result: ToolResult) -> bool:
-        return result.status == "error" and result.call.name in self._reads and _has_guessed(result)
+        return result.status == "error" and result.call.name in self._reads and _has_guess(result)
 
-    def _ways_to_look(self, results: list[ToolResult], query: str) -> list[str]:
+    def _untried_look_ups(self, results: list[ToolResult], query: str) -> list[str]:
         """The untried read-only tools that can be called with what is at hand.
 
         A parameter that several tools share is taken for an id, which a result or the user gives.
@@ -167,11 +170,11 @@ class Coach:
         failed = [*takewhile(lambda r: r.failed_or_empty, reversed(results))] or results[-1:]
         lacking = {_suspect(result) for result in results if result.failed_or_empty}
         if not codes_in(query):
-            lacking |= {name for name, count in self._uses.items() if count > 1}
+            lacking |= {name for name, count in self._tools_requiring.items() if count > 1}
             # After an empty search or a second guess, offer only tools that need no argument.
-            has_no_lead = failed[0].status == "ok" or sum(map(_has_guessed, failed)) > 1
-            if has_no_lead and len(failed) == len(results):
-                lacking |= self._uses.keys()
+            is_lost = failed[0].status == "ok" or sum(map(_has_guess, failed)) > 1
+            if is_lost and len(failed) == len(results):
+                lacking |= self._tools_requiring.keys()
         lacking -= _fields_of(results)
         tried = {r.call.name for r in results if r in failed or not r.failed_or_empty}
         untried = [tool for tool in self._reads if tool not in tried]
@@ -181,21 +184,22 @@ class Coach:
         return sorted(tools, key=lambda tool: len(self._required[tool]))
 
     def _back_to_goal(self, results: list[ToolResult], query: str) -> Nudge | None:
-        """The goal is the first call that failed or was empty, until its tool has worked."""
+        """Lead the model back to the first call that failed or was empty, until it works."""
         worked = _tools_that_worked(results)
         goal = next((r for r in results if r.failed_or_empty and r.call.name not in worked), None)
         if not goal or not (name := _suspect(goal)) or not worked <= {*self._reads}:
             return None
         if sum(not r.failed_or_empty for r in results[results.index(goal) :]) > _MOST_STEPS_BACK:
             return None
+        kind: MessageKind
         wanted = [name, *map(field_name, goal.call.untraced)]
         missing = [each for each in wanted if each not in _fields_of(results)]
         if missing and (tools := self._follow_ups(results)):
             name, kind = missing[0], "look_further"
-            values = {"tools": self._named(tools, f"{name} {query}")}
+            values = {"tools": self._likeliest_names(tools, f"{name} {query}")}
         elif "call_again" in self._chat.help and not missing and self._is_failed_guess(goal):
             text = say("call_again", tool=goal.call.name, name=name)
-            return Nudge("call_again", text, _one_of([goal.call.name]))
+            return Nudge("call_again", text, _must_call([goal.call.name]))
         elif goal.call.name in self._reads:
             kind, values = "back_to_goal", {"tool": goal.call.name}
         else:  # A write is not named: the model may have chosen it by mistake.
@@ -209,7 +213,7 @@ class Coach:
         return [tool for tool in tools if fields >= {*self._required[tool]}]
 
     def _profile_line(self, rounds: list[list[ToolResult]], query: str) -> Nudge:
-        """A profile is trusted, so its tags reach the prompt. The query is escaped here."""
+        """The profile's sentence for after results. Its tags are kept; the query is escaped."""
         dialect, line = self._chat.dialect, self._chat.dialect.after_results
         if any(result.failed_or_empty and result.status != "ok" for result in rounds[-1]):
             line = dialect.after_error
@@ -253,10 +257,10 @@ def _fields_of(results: list[ToolResult]) -> set[str]:
     return {field_name(path) for path, _ in leaves(found)}
 
 
-def _has_guessed(result: ToolResult) -> bool:
+def _has_guess(result: ToolResult) -> bool:
     """Whether the model made up a value of the call, or wrote one itself, as it does SQL."""
     return bool(result.call.untraced) or "prose" in result.call.sources.values()
 
 
-def _one_of(tools: Sequence[str]) -> Constraint:
+def _must_call(tools: Sequence[str]) -> Constraint:
     return Constraint("must_call", only_tools=tuple(tools), parallel_calls=False)

@@ -34,6 +34,6 @@ def stale_rounds(rounds: Rounds) -> int:
 
 
 def _outcome(result: ToolResult) -> str:
-    # The same mistake in shape is the same failure, whatever values it carries.
+    # Two calls that break the schema in the same way count as one, whatever their values.
     arguments = None if result.status == "invalid" and not result.rule else result.call.arguments
     return json.dumps([result.call.name, arguments, result.content], sort_keys=True)

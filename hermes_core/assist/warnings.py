@@ -61,16 +61,16 @@ def answer_warnings(
     known = (sources.user, sources.results, sources.instructions, sent, Evidence(answered))
     codes = [code for code in codes_in(answer) if re.search(r"@|\d{3}", code)]
     # With no call, the answer may be general knowledge, which has codes of its own.
-    codes = [code for code in codes if results or sources.examples.facts.holds(code)]
+    codes = [code for code in codes if results or sources.examples.not_reusable.holds(code)]
     codes = [code for code in codes if not any(each.holds(code) for each in known)]
     if codes:
-        yield TurnWarning("unsupported_value", _in_no_source(codes))
+        yield TurnWarning("unsupported_value", _unsupported_message(codes))
     if results and (figures := _unsupported_figures(answer, known)):
-        yield TurnWarning("unsupported_number", _in_no_source(figures))
+        yield TurnWarning("unsupported_number", _unsupported_message(figures))
 
 
 def undone_writes(results: Sequence[ToolResult]) -> Iterator[TurnWarning]:
-    """The writes that were denied or failed, and that no later call of their tool made good."""
+    """Warn of each write that was denied or failed, unless a later call of its tool worked."""
     undone: list[ToolResult] = []
     for result in results:
         if result.status == "ok":
@@ -86,7 +86,7 @@ def undone_writes(results: Sequence[ToolResult]) -> Iterator[TurnWarning]:
 
 
 def unit_warnings(call: ToolCall, function: JsonObject, sources: Sources) -> Iterator[TurnWarning]:
-    """As when "8 GB" is sent as memory_mb=8."""
+    """Warn of a number that the user gave in another unit, as "8 GB" sent as memory_mb=8."""
     for path, value in leaves(call.arguments):
         units = sources.units(path, function)
         if units and sources.user.gives(value) and not sources.user.gives(value, units):
@@ -94,12 +94,12 @@ def unit_warnings(call: ToolCall, function: JsonObject, sources: Sources) -> Ite
             yield TurnWarning("doubtful_unit", message)
 
 
-def _in_no_source(texts: list[str]) -> str:
+def _unsupported_message(texts: list[str]) -> str:
     return f"in no result and not in the query: {'; '.join(dict.fromkeys(texts))}"
 
 
 def _unsupported_figures(answer: str, known: Sequence[Evidence]) -> list[str]:
-    """Those that neither rounding nor a step from the answer's other figures can explain."""
+    """The answer's figures that are neither known, rounded, nor computed from known ones."""
     stated = {abs(size) for each in known for size, _ in each.measures}
     digits = {Decimal(run) for each in known for run in re.findall(r"\d+", each.text)}
     figures = [figure for figure in numbers_in(answer) if figure.readings]
@@ -108,25 +108,25 @@ def _unsupported_figures(answer: str, known: Sequence[Evidence]) -> list[str]:
     unsupported = []
     for figure in figures:
         size = figure.readings[0]
-        is_a_count = size in range(61) and figure.unit not in ("%", "$")  # or of days or minutes
+        is_a_count = size in range(61) and figure.unit not in ("%", "$")  # as of items or days
         if is_a_count or size in digits or _is_among(figure, stated):
             continue
         pairs = list(combinations(operands[-_MOST_OPERANDS:], 2))
-        steps = [x / y for a, b in pairs for x in (a, b, abs(a - b)) for y in (a, b) if y]
+        derived = [x / y for a, b in pairs for x in (a, b, abs(a - b)) for y in (a, b) if y]
         if figure.unit != "%":
-            steps += [each for a, b in pairs for each in (a + b, abs(a - b), a * b, (a + b) / 2)]
-            steps += [sum(three, Decimal()) for three in combinations(cited[:_FEW_NUMBERS], 3)]
-            steps += [sum(group, Decimal()) for group in (cited, stated)]
-            steps += [each for a in cited for each in (a - 1, a * 2, a * 3, a * 4)]
-        if _is_among(figure, steps) or any(abs(size - each) in stated for each in cited):
-            operands.append(abs(size))  # A worked sum goes on from its own steps.
+            derived += [each for a, b in pairs for each in (a + b, abs(a - b), a * b, (a + b) / 2)]
+            derived += [sum(three, Decimal()) for three in combinations(cited[:_FEW_NUMBERS], 3)]
+            derived += [sum(group, Decimal()) for group in (cited, stated)]
+            derived += [each for a in cited for each in (a - 1, a * 2, a * 3, a * 4)]
+        if _is_among(figure, derived) or any(abs(size - each) in stated for each in cited):
+            operands.append(abs(size))  # A later figure may be computed from this one.
         else:
             unsupported.append(figure.text)
     return unsupported
 
 
 def _is_among(figure: Number, values: Collection[Decimal]) -> bool:
-    """Allowing for rounding, and for a result that has 24% as 0.24 or $5 as 500 cents."""
+    """Whether the figure is one of the values, rounded or rescaled, as 24% is 0.24."""
     unit = unit_of(figure.unit)
     divisors = [Decimal(1)]
     if unit and unit.dimension in ("money", "share"):

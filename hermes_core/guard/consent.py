@@ -15,7 +15,7 @@ from hermes_core.tools.loading import matches
 # Only True approves. A text is the reason for a no.
 Decision = object | Awaitable[object]
 Approve = Callable[[ToolCall], Decision]
-NOBODY_TO_ASK: Final = object()  # a decision: end the turn, and take the user's next reply
+NOBODY_TO_ASK: Final = object()  # a Decision: end the turn with a question to the user
 _YES_WORD = (
     r"y|yes|yeah|yep|ok|okay|sure|go ahead|do it|(?:please )?proceed|(?:i )?confirm"
     r"|(?:that's|that is) (?:correct|right)|ja|oui|s[i\u00ed]|sim|\u0434\u0430"
@@ -30,13 +30,16 @@ _YES = re.compile(
 
 @dataclass(frozen=True)
 class Consent:
-    """`allowed` holds names and patterns. With no `approve`, a function's presence is consent."""
+    """Decides whether a call may run. `allowed` holds the names and patterns that run unasked.
+
+    With no `approve`, a Python function runs unasked too, unless it is marked as dangerous.
+    """
 
     allowed: Sequence[str] = ()
     approve: Approve | None = None
 
     def __call__(self, tool: Tool, call: ToolCall, cancel: Cancel) -> ToolResult | None:
-        """The call's result, unless it may run."""
+        """None if the call may run, or else the result that refuses it."""
         needs_yes = tool.needs_approval or (self.approve and not tool.options.read_only)
         if not call.doubt and (not needs_yes or matches(tool, self.allowed)):
             return None

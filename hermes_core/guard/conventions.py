@@ -7,21 +7,21 @@ from typing import Any
 from hermes_core.matching.evidence import Evidence
 from hermes_core.matching.units import Unit, every_unit
 
-# A value's parts and what separates them. None stands for the start of a word of the user's.
+# A value split into words and separators. None stands for a word that abbreviates the user's.
 Spelling = tuple[str | None, ...]
 
 
 class Conventions:
-    """Each is kept by its parameter's name. `facts` are example values that must not be reused."""
+    """What the examples show of each parameter, by the parameter's name."""
 
     def __init__(self) -> None:
-        self.facts = Evidence(())
+        self.not_reusable = Evidence(())  # example values that a call must not copy
         self.arguments = defaultdict[str, list[Any]](list)
         self.units = defaultdict[tuple[str, str], list[Unit]](list)  # by tool and parameter
         self._spellings = defaultdict[str, set[Spelling]](set)
 
     def learn_unit(self, tool: str, name: str, value: Any, said: Evidence) -> bool:
-        """Whether the value shows one, as 300 does for "5 minutes"."""
+        """Learn a unit, as seconds from 300 for "5 minutes". Returns whether there was one."""
         if isinstance(value, str) or said.gives(value):
             return False
         fitting = [unit for unit in every_unit() if said.gives(value, [unit])]
@@ -29,14 +29,14 @@ class Conventions:
         return bool(fitting)
 
     def learn_spelling(self, name: str, value: Any, said: Evidence) -> bool:
-        """Whether the value may also be used as it is. dahl.i for "Ivo Dahl" may not."""
+        """Learn a value's pattern. Returns whether it is reusable: dahl.i for Ivo Dahl is not."""
         parts = _parts(value)
         spelling = tuple(None if parts[1:] and _starts_a_word(p, said) else p for p in parts)
-        is_fixed = any(spelling[::2])
-        self._spellings[name] |= {spelling, parts} if is_fixed else {spelling}
-        return is_fixed
+        has_fixed_part = any(spelling[::2])
+        self._spellings[name] |= {spelling, parts} if has_fixed_part else {spelling}
+        return has_fixed_part
 
-    def teach(self, name: str, value: Any, said: Evidence) -> bool:
+    def allows_spelling(self, name: str, value: Any, said: Evidence) -> bool:
         parts = _parts(value)
         return any(
             all(

@@ -1,4 +1,4 @@
-"""Tracing each value of a call to its source. It goes by the value, whatever the names are."""
+"""Tracing each value of a call to its source. A name never rules a source out."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,8 @@ from hermes_core.guard.conventions import Conventions
 from hermes_core.matching.evidence import Evidence
 from hermes_core.matching.moments import as_dates, in_zones, is_moment, moment_of
 from hermes_core.matching.numbers import as_number
-from hermes_core.matching.text import codes_in, whole
+from hermes_core.matching.prose import changes_rows, is_prose, is_short_phrase, sql_literals
+from hermes_core.matching.text import whole
 from hermes_core.matching.units import DAY_SECONDS, Unit, named_units, unit_of
 from hermes_core.memo import Memo
 from hermes_core.messages import (
@@ -34,18 +35,10 @@ from hermes_core.tools.schemas import schemas_at
 _SAMPLES = re.compile(r"(?is)(?:e\.g\.|\beg\b|example|such as|\blike\b).*?(?=default|\. |$)")
 _SCALE = re.compile(r"\b(\d) ?(?:to|and|-) ?(\d|10)\b")  # as in "from 1 to 5"
 _STANDARD_CODE = re.compile("[A-Z]{2,5}")  # as of an airport, a share or a currency
-_SQL_TOKEN = re.compile(r"(?s)'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|(?<![\w.])\d[\d.]*")
-_SQL_CHANGE = re.compile(
-    r"(?is)(?:^|[;)]|\bbegin(?: transaction)?\b)\s*"
-    r"(?:(?:insert|replace|merge)\s[\w\s]{0,30}?\binto\s"
-    r"\S+\s*(?:[(]|values|select|set|using|as)|delete\s+(?:\w+\s+)?from\s"
-    r"|update\s[^;']{1,200}?\bset\s+\S+\s*[=,])"
-)
-_SYNTAX = ("true", "false", ".", "..")
-_SHORT_TEXT_WORDS = 8
+_ALWAYS_KNOWN = ("true", "false", ".", "..")
 # Among many numbers some pair gives almost any value, so only the latest few are operands.
 _MOST_OPERANDS = 6
-_told, _conventions = Memo[Any](), Memo[Conventions]()  # for later steps, and for other tasks
+_data_memo, _conventions_memo = Memo[Any](), Memo[Conventions]()
 
 
 class Sources:
@@ -59,15 +52,11 @@ class Sources:
         today: date | None = None,
     ) -> None:
         self._today = today = today or date.today()
-        self._told = [
-            _told.get((m.call.arguments, m.content, m.status, m.may_write), partial(_told_by, m))
-            for m in history
-            if isinstance(m, ToolResult)
-        ]
+        self._result_data = [_remembered_data(m) for m in history if isinstance(m, ToolResult)]
         said = list(_users_words(history))
         self.user = Evidence(said, spoken=True, today=today)
         self._latest_words = Evidence(said[-2:], spoken=True)
-        self.results = Evidence(self._told, today=today)
+        self.results = Evidence(self._result_data, today=today)
         # Every prompt has today's date, which is no reason to choose it.
         self.instructions = Evidence([instructions.replace(str(today), "", 1)], today=today)
         self.examples = examples or Conventions()
@@ -88,11 +77,11 @@ class Sources:
         if self.results.gives(value) or (units and self.results.gives(value, units)):
             return "result"
         offered = _offered(schemas, f"{described}. {function.get('description', '')}")
-        if offered.gives(value) or value in _SYNTAX:
+        if offered.gives(value) or value in _ALWAYS_KNOWN:
             return "schema"
         if self.instructions.gives(value, units):
             return "system"
-        if self.examples.teach(name, value, self.user):
+        if self.examples.allows_spelling(name, value, self.user):
             return "convention"
         shown = [described, [schema.get("examples") for schema in schemas]]
         if self._is_worked_out(value, units, offered) or self._is_respelled(
@@ -101,26 +90,21 @@ class Sources:
             return "user"
         if isinstance(value, str) and (source := self._source_of_parts(path, value, function)):
             return source
-        return "example_fact" if self.examples.facts.gives(value) else "nowhere"
+        return "example_fact" if self.examples.not_reusable.gives(value) else "nowhere"
 
     def units(self, path: str, function: JsonObject) -> list[Unit]:
-        """Those that a parameter's name, its description or an example suggests."""
+        """The units that a parameter's name, its description or an example suggests."""
         name, schemas = field_name(path), schemas_at(path, function.get("parameters", {}))
         shown = self.examples.units[function.get("name", ""), name]
         return named_units(name, _described(schemas)) or shown
 
     def _source_of_parts(self, path: str, text: str, function: JsonObject) -> Source | None:
-        """A path, a list or an address may be put together from parts that each have a source."""
-        if _changes_rows(text):  # Its ids, amounts and dates are values like any other.
-            tokens = [
-                each for each in _SQL_TOKEN.findall(text) if not each.startswith(("--", "/*"))
-            ]
-            literals = [each.strip("'").replace("''", "'") for each in tokens]
-            parts = [each for each in literals if re.search(r"[2-9@]|\d\d", each)]
+        """The source of a path, a list, SQL or the like, if each of its parts has one."""
+        if changes_rows(text):  # Its ids, amounts and dates are values like any other.
+            parts = [each for each in sql_literals(text) if re.search(r"[2-9@]|\d\d", each)]
         elif is_prose(text):
-            words = text.split()
-            is_short = len(words) <= _SHORT_TEXT_WORDS and not _is_statement(text)
-            parts = [word for word in words if is_short and re.search(r"[\d@]", word)]
+            words = text.split() if is_short_phrase(text) else []
+            parts = [word for word in words if re.search(r"[\d@]", word)]
         elif is_moment(text) or as_number(text):
             return None
         else:
@@ -134,7 +118,7 @@ class Sources:
         return "prose" if is_prose(text) else found[-1]
 
     def _is_worked_out(self, value: Any, units: Sequence[Unit], offered: Evidence) -> bool:
-        """By one step of arithmetic, on numbers or on a date or time and a duration."""
+        """Whether one step of arithmetic gives it, from known numbers, dates or durations."""
         if is_moment(value):
             zones = self.user.zones or self.results.zones
             return any(map(self._is_shifted, in_zones(value, zones)))
@@ -146,26 +130,26 @@ class Sources:
         totals |= self.user.durations
         if any(float(wanted) * u.size in totals for u in units if u.dimension == "time"):
             return True
-        return wanted not in (0, 1) and wanted in self._outcomes(offered)
+        return wanted not in (0, 1) and wanted in self._computable(offered)
 
-    def _outcomes(self, offered: Evidence) -> set[Decimal]:
+    def _computable(self, offered: Evidence) -> set[Decimal]:
         said = [size for size, _ in self._latest_words.measures][-_MOST_OPERANDS:]
-        columns = [column for told in self._told[-3:] for column in _columns(told)]
+        columns = [column for data in self._result_data[-3:] for column in _columns(data)]
         found = [size for column in columns for size in column][-_MOST_OPERANDS:]
         limits = [size for size, unit in offered.measures if unit]  # as in "holds 50 litres"
         pairs = [*combinations([*said, *found], 2), *product(limits, [*said, *found])]
-        outcomes = [*found, *(size.to_integral_value() for size in found)]  # rounded
+        computed = [*found, *(size.to_integral_value() for size in found)]  # rounded
         for group in (*pairs, said, *columns):
             # A long number that is a little off is far more often miscopied than added to.
             if group[1:] and min(map(abs, group)) * 1000 > max(map(abs, group)):
-                outcomes += [sum(group, Decimal()), max(group) - min(group)]
+                computed += [sum(group, Decimal()), max(group) - min(group)]
         for a, b in pairs:
-            if not {a, b} & {0, 10, 100, 1000}:  # These would excuse a slipped decimal point.
-                outcomes += [a * b, a / b, b / a]
+            if not {a, b} & {0, 10, 100, 1000}:  # Or a misplaced decimal point would pass.
+                computed += [a * b, a / b, b / a]
         shares = [size / 100 for size, unit in self.user.measures if unit == unit_of("%")]
         for share, size in product(shares[-_MOST_OPERANDS:], [*said, *found]):
-            outcomes += [size * share, size * (1 + share), size * (1 - share)]
-        return {Decimal(f"{outcome:.2f}") for outcome in outcomes}
+            computed += [size * share, size * (1 + share), size * (1 - share)]
+        return {Decimal(f"{size:.2f}") for size in computed}
 
     def _is_shifted(self, value: str) -> bool:
         days, time = moment_of(value)
@@ -179,7 +163,7 @@ class Sources:
         return has_time and (has_day or bool(gaps & spans))
 
     def _is_respelled(self, path: str, text: str, described: Any) -> bool:
-        """As the user's "tax" gives Taxes, and "Texas" gives TX.
+        """Whether it respells the user's words, as Taxes does "tax", and TX does "Texas".
 
         "first-class" gives first where the schema speaks of a class, and "parcel 4471" gives
         PX-4471 where the schema or an example shows a PX-1000.
@@ -204,14 +188,14 @@ class Sources:
 
 
 def conventions_of(examples: Sequence[Sequence[Message]]) -> Conventions:
-    return _conventions.get(examples, partial(_learned_from, examples))
+    return _conventions_memo.get(examples, partial(_learned_from, examples))
 
 
 def _learned_from(examples: Sequence[Sequence[Message]]) -> Conventions:
-    """An example's facts are in its own query or results, or follow from them."""
+    """Learn conventions. What an example's own query or results give is not reusable."""
     found = Conventions()
     messages = [message for example in examples for message in example]
-    facts = [m.content for m in messages if is_query(m) or isinstance(m, ToolResult)]
+    specific = [m.content for m in messages if is_query(m) or isinstance(m, ToolResult)]
     for call, before in (each for example in examples for each in _calls_in(example)):
         earlier = Sources(before)
         # A result that is left out may have given any value.
@@ -219,33 +203,20 @@ def _learned_from(examples: Sequence[Sequence[Message]]) -> Conventions:
         for path, value in leaves(call.arguments):
             name = field_name(path)
             found.arguments[name].append(value)
-            earlier.examples.arguments[name] = [value]  # It shows its own pattern.
-            is_fact = found.learn_unit(call.name, name, value, earlier.user) or is_moment(value)
-            is_fact = is_fact or has_gap or earlier.source(path, value, {}) != "nowhere"
-            if is_fact or not found.learn_spelling(name, value, earlier.user):
-                facts.append(value)
-    found.facts = Evidence(facts)
+            earlier.examples.arguments[name] = [value]  # So that PX-1 counts as "parcel 1".
+            is_specific = found.learn_unit(call.name, name, value, earlier.user) or is_moment(value)
+            is_specific = is_specific or has_gap or earlier.source(path, value, {}) != "nowhere"
+            if is_specific or not found.learn_spelling(name, value, earlier.user):
+                specific.append(value)
+    found.not_reusable = Evidence(specific)
     return found
 
 
 def _calls_in(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Sequence[Message]]]:
-    """Each with the messages before it."""
+    """Each call, with the messages before it."""
     for number, reply in enumerate(messages):
         for call in reply.calls if isinstance(reply, Assistant) else ():
             yield call, messages[:number]
-
-
-def is_prose(text: str) -> bool:
-    """Whether a text is written rather than copied: a sentence or a statement, but no name."""
-    words = [word.strip(",;:.!?'\"()") for word in text.split()]
-    if re.search(r"[\u3002\uff01\uff1f]|[\u2e80-\u9fff]{12}|[^\W\d][!?]$", text):
-        return True
-    if len(words) < 2 or set(words) <= set(codes_in(text)):
-        return False
-    is_sentence = any(word.isalpha() and word.islower() for word in words[1:])
-    is_small_name = len(words) == 2 and text.islower()
-    is_long = len(words) > _SHORT_TEXT_WORDS and sum(map(str.isalpha, words)) * 2 > len(words)
-    return (is_sentence and not is_small_name) or is_long or _is_statement(text)
 
 
 def _described(schemas: Iterable[JsonObject]) -> str:
@@ -259,19 +230,8 @@ def _offered(schemas: Sequence[JsonObject], described: str) -> Evidence:
     return Evidence([choices, scales, _SAMPLES.sub("", described)])
 
 
-def _changes_rows(text: str) -> bool:
-    """Whether it has an SQL statement that does, however that is laid out."""
-    bare = _SQL_TOKEN.sub(lambda token: " " if token[0][0] in "-/" else "0", text)
-    return bool(_SQL_CHANGE.search(bare))
-
-
-def _is_statement(text: str) -> bool:
-    """As in SQL, a shell or a program."""
-    return bool(_changes_rows(text) or re.search(r"[=*|{\n]|\w\(| --?[a-z]", text.strip()))
-
-
 def _users_words(history: Sequence[Message]) -> Iterator[str]:
-    """With each answer that the user has said yes to, and each reason that they gave for a no."""
+    """The user's queries, each answer that they said yes to, and each reason given for a no."""
     for before, message in pairwise([Assistant(), *history]):
         if isinstance(message, ToolResult) and message.rule == "refused_by_user":
             yield message.note
@@ -282,14 +242,19 @@ def _users_words(history: Sequence[Message]) -> Iterator[str]:
             yield message.content
 
 
-def _told_by(result: ToolResult) -> Any:
+def _remembered_data(result: ToolResult) -> Any:
+    key = result.call.arguments, result.content, result.status, result.may_write
+    return _data_memo.get(key, partial(_data_of, result))
+
+
+def _data_of(result: ToolResult) -> Any:
     """A result's data and keys, but not its echo of what the model sent, which may be a guess."""
     if result.status not in ("ok", "error"):
         return None
     sent = [value for _, value in leaves(result.call.arguments) if not is_prose(str(value))]
     if result.status == "ok" and result.may_write:  # Trust a successful write's arguments.
         return [sent, list(_keys(result.content)), result.content]
-    # A look-up that works bears out a standard code, which a model may well know.
+    # A look-up that works confirms a standard code, which a model may know by heart.
     codes = [] if result.failed_or_empty else [v for v in sent if _STANDARD_CODE.fullmatch(str(v))]
     echoes = [whole(str(value)) for value in sent]
 

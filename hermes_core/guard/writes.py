@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from hermes_core.messages import (
     results_of_turn,
     to_json,
 )
+from hermes_core.results import WarningKind
 from hermes_core.settings import Guard
 from hermes_core.tools.definition import Tool
 
@@ -26,11 +26,11 @@ _MOST_RECORDS = 20  # shown for one call
 
 @dataclass(frozen=True)
 class WriteGuard:
-    """A call is held back once, and the model told why. If it comes again, a person decides."""
+    """Holds a doubtful call back once, with the reason. If it comes again, a person decides."""
 
     mode: Guard
     history: Sequence[Message]  # It grows as the turn goes on.
-    warn: Callable[[str, str], None]
+    warn: Callable[[WarningKind, str], None]
 
     def __call__(self, tool: Tool, call: ToolCall) -> ToolCall | ToolResult:
         if not tool.options.read_only and (since := self._since_it_ran(tool, call)) is not None:
@@ -43,7 +43,7 @@ class WriteGuard:
             doubt = say("untraced_doubt", values=listed)
             if self.mode == "warn":
                 self.warn("unsupported_value", f"{call.name} was not held back: {doubt}")
-            elif not self._was_told_of(untraced):
+            elif not self._was_held_back_before(untraced):
                 content = say("not_run", reason=say("untraced", values=listed))
                 return ToolResult(call, content, "invalid", note=doubt, rule="untraced")
             elif not tool.options.read_only:
@@ -53,19 +53,20 @@ class WriteGuard:
         return call if tool.options.read_only else replace(call, records=self._records(call))
 
     def _since_it_ran(self, tool: Tool, call: ToolCall) -> list[ToolResult] | None:
-        """If the call has run in this turn, what the model has been told of it since."""
+        """None if the call has not run in this turn, or else the results of its repeats since."""
         since: list[ToolResult] | None = None
         reply = next(m for m in reversed(self.history) if isinstance(m, Assistant))
         unread = {each.id for each in reply.calls}  # The model has yet to see these results.
         for result in results_of_turn(self.history):
-            if _is_same_call(tool, result.call, call):
-                if result.status in ("ok", "timeout"):  # One that was given up on may have worked.
+            earlier = result.call
+            if earlier.name == call.name and tool.are_same(earlier.arguments, call.arguments):
+                if result.status in ("ok", "timeout"):  # A call that timed out may have worked.
                     since = []
-                elif since is not None and result.call.id not in unread:
+                elif since is not None and earlier.id not in unread:
                     since.append(result)
         return since
 
-    def _was_told_of(self, untraced: dict[str, Any]) -> bool:
+    def _was_held_back_before(self, untraced: dict[str, Any]) -> bool:
         held = [m.call for m in self.history if isinstance(m, ToolResult) and m.rule == "untraced"]
         told = [value for each in held for p, value in leaves(each.arguments) if p in each.untraced]
         return all(value in told for value in untraced.values())
@@ -86,14 +87,6 @@ class WriteGuard:
         return records
 
 
-def _is_same_call(tool: Tool, one: ToolCall, other: ToolCall) -> bool:
-    if one.name != other.name or one == other:
-        return one == other
-    with suppress(Exception):  # What is invalid is the same as nothing.
-        return tool.received(one.arguments) == tool.received(other.arguments)
-    return False
-
-
 def _untraced(tool: Tool, call: ToolCall) -> dict[str, Any]:
     free = tool.options.free_parameters
     free = [free] if isinstance(free, str) else free
@@ -102,7 +95,7 @@ def _untraced(tool: Tool, call: ToolCall) -> dict[str, Any]:
         for path, value in leaves(call.arguments)
         if path in call.untraced and {*map(field_name, [path, path.split(".")[0]])}.isdisjoint(free)
     }
-    if tool.options.read_only:  # It may get what the model knows, but no fact of an example's.
+    if tool.options.read_only:  # A read may use any value but one copied from an example.
         return {path: v for path, v in untraced.items() if call.sources[path] == "example_fact"}
     return untraced
 

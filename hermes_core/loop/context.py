@@ -9,7 +9,7 @@ from hermes_core.protocol import Backend, Request
 from hermes_core.settings import Settings
 from hermes_core.tools.values import shorten
 
-OLD_RESULT_CHARS, MOST_CHARS_A_TOKEN = 200, 16
+OLD_RESULT_CHARS, MAX_CHARS_PER_TOKEN = 200, 16
 Fits = Callable[[list[Message]], bool]
 
 
@@ -18,13 +18,13 @@ def context_size(backend: Backend, settings: Settings) -> int:
 
 
 def tokens_needed(backend: Backend, request: Request, context: int) -> int:
-    """Text that is far too long gets a least number, since counting it would take seconds."""
-    least = len(backend.render(request)) // MOST_CHARS_A_TOKEN
+    """Count the request's tokens. Far too long a text gets a lower bound, as counting is slow."""
+    least = len(backend.render(request)) // MAX_CHARS_PER_TOKEN
     return least if least > context else backend.count_tokens(request)
 
 
 def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
-    """As much of the history as fits, or else the least that it can be, and what was done."""
+    """Cut the history until it fits, or can be cut no more. Also says what was cut."""
     history, dropped = _latest_turns(history, fits)
     last_reply = max((i for i, m in enumerate(history) if isinstance(m, Assistant)), default=0)
     old = _long_results(history[:last_reply])
@@ -49,7 +49,7 @@ def shrink(history: list[Message], fits: Fits) -> tuple[list[Message], str]:
 
 
 def _latest_turns(history: list[Message], fits: Fits) -> tuple[list[Message], int]:
-    """Without the turns that cannot fit even if shortened, so that they cost no more time."""
+    """Quickly drop turns that cannot fit even if shortened. Returns the rest, and how many went."""
     starts, kept = [index for index, message in enumerate(history) if is_query(message)], 8
     while kept < len(starts):
         latest = history[starts[-kept] :]
@@ -64,7 +64,7 @@ def _fewest(most: int, is_enough: Callable[[int], bool]) -> int:
 
 
 def _long_results(history: Sequence[Message]) -> list[int]:
-    # Twice the limit, so that a result is not shortened again for its own note.
+    # Twice the limit, because shortening adds a remark, which must not cause a second cut.
     return [
         index
         for index, message in enumerate(history)

@@ -1,4 +1,4 @@
-"""Opening calls: read-only calls that start each session, so that the model sees its world."""
+"""Opening calls: read-only calls that start each session, to show the model what data exists."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,8 +15,6 @@ from hermes_core.messages import Assistant, Message, ToolCall, ToolResult, User,
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import Dispatcher
 from hermes_core.tools.values import shorten
-
-KIND = "opening"  # of the runner's messages around the calls
 
 
 def read_opening_calls(text: str | None, tools: Mapping[str, Tool]) -> list[ToolCall]:
@@ -66,10 +64,10 @@ def opening_turn(
         for call in (call for call in calls if call.name in reads):  # A server's marks can change.
             fresh = ToolCall(call.name, call.arguments)  # with an id of its own
             replace(tools, emit=ignore).run([fresh], "", cancel, results.append)
-    messages: list[Message] = [User(say("opening_request"), by_runner=True, kind=KIND)]
+    messages: list[Message] = [User(say("opening_request"), by_runner=True, kind="opening")]
     for result in _cut_to_fit(results):
-        messages += [Assistant("", (result.call,), by_runner=True, kind=KIND), result]
-    return [*messages, Assistant(say("opening_done"), by_runner=True, kind=KIND)]
+        messages += [Assistant("", (result.call,), by_runner=True, kind="opening"), result]
+    return [*messages, Assistant(say("opening_done"), by_runner=True, kind="opening")]
 
 
 def opening_failures(opening: Sequence[Message]) -> list[str]:
@@ -78,7 +76,7 @@ def opening_failures(opening: Sequence[Message]) -> list[str]:
 
 
 def _cut_to_fit(results: list[ToolResult]) -> list[ToolResult]:
-    """Each gets an equal share of the limit, and the long ones share what the short ones leave."""
+    """Shorten the results to one shared limit. Long ones get the room that short ones leave."""
     sizes = [len(to_json(result.content)) for result in results]
     fitted, room = list(results), MAX_OPENING_CHARS
     for done, index in enumerate(sorted(range(len(results)), key=sizes.__getitem__)):

@@ -5,7 +5,7 @@ from hermes_core.assist.nudge import Nudge
 from hermes_core.assist.warnings import answer_warnings
 from hermes_core.files.wording import say, with_query
 from hermes_core.loop.turn import Ending, Turn
-from hermes_core.messages import SECOND_LOOK, last_query
+from hermes_core.messages import last_query
 from hermes_core.protocol import Constraint, Reply
 from hermes_core.results import Status
 
@@ -42,14 +42,14 @@ def ending(turn: Turn, status: Status, reply: Reply, objection: Nudge | None) ->
 
 
 def _second_look(turn: Turn, reply: Reply) -> Nudge | None:
-    """The model itself says whether its answer fell short."""
-    is_wanted = SECOND_LOOK in turn.format.help and turn.allows(SECOND_LOOK)
+    """Ask the model whether its answer is complete, and if not, give the nudge to go on."""
+    is_wanted = "second_look" in turn.format.help and turn.allows("second_look")
     if not (is_wanted and turn.tools and turn.takes_calls):
         return None
     nudge = turn.coach.second_look(turn.history, is_first=not turn.second_looks)
     if not (nudge and nudge.text and turn.take_second_look()):
         return None
-    if evident := turn.coach.id_as_answer(turn.history, reply.message.content):
-        return evident
+    if bare_id := turn.coach.id_as_answer(turn.history, reply.message.content):
+        return bare_id
     question = turn.format.dialect.second_look or say("second_look")
     return None if turn.says_yes(with_query(question, last_query(turn.history))) else nudge

@@ -1,4 +1,4 @@
-"""Getting one reply from the model, and asking again if it will not do."""
+"""Getting one reply from the model, and asking again if it is unusable."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Protocol
 
 from hermes_core.assist.nudge import Nudge
 from hermes_core.events import Listener, ModelSwitched
-from hermes_core.messages import ToolCall
+from hermes_core.messages import MessageKind, ToolCall
 from hermes_core.protocol import Backend, Constraint, OutOfTokens, Reply, Request
 from hermes_core.results import Usage
 
@@ -16,9 +16,9 @@ from hermes_core.results import Usage
 class Dialogue(Protocol):
     def ask(self, constraint: Constraint) -> Reply: ...
 
-    def allows(self, kind: str) -> bool: ...
+    def allows(self, kind: MessageKind) -> bool: ...
 
-    def tell(self, kind: str, text: str) -> None: ...
+    def tell(self, kind: MessageKind, text: str) -> None: ...
 
 
 def step(backend: Backend, request: Request, emit: Listener) -> Reply:
@@ -54,12 +54,12 @@ def ask_with_retries(
     retries: int,
 ) -> tuple[Reply, Nudge | None]:
     """The first reply that `review` lets pass, or else the last one and what is wrong with it."""
-    spent = Counter[str]()
+    retried = Counter[str]()
     while objection := review(reply := dialogue.ask(constraint), constraint):
         is_allowed = objection.text and dialogue.allows(objection.kind)
-        if spent[objection.kind] == retries or not is_allowed:
+        if retried[objection.kind] == retries or not is_allowed:
             break
         dialogue.tell(objection.kind, objection.text)
-        spent[objection.kind] += 1
+        retried[objection.kind] += 1
         constraint = objection.constraint
     return reply, objection

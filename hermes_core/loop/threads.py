@@ -23,16 +23,19 @@ _STOPPING_SECONDS = 5  # Only the loading of a model takes longer to notice.
 
 
 class Workers:
+    """Runs jobs on a pool of threads, and asks for their approvals on the main thread."""
+
     def __init__(self, approve: Approve) -> None:
         self._approve = approve
-        self._news: queue.SimpleQueue[Future[Any] | Callable[[], None]] = queue.SimpleQueue()
+        # For the main thread: jobs that have ended, and approvals to ask for.
+        self._inbox: queue.SimpleQueue[Future[Any] | Callable[[], None]] = queue.SimpleQueue()
         self._main = threading.current_thread()
 
     def approve(self, call: ToolCall) -> Decision:
         if threading.current_thread() is self._main:
             return self._approve(call)
         answer, cancel = Future[Decision](), Cancel()
-        self._news.put(lambda: answer.set_result(self._approve(call)))
+        self._inbox.put(lambda: answer.set_result(self._approve(call)))
         while True:
             try:
                 return answer.result(POLL_SECONDS)
@@ -42,7 +45,7 @@ class Workers:
     def each(
         self, run: Callable[[Item], Outcome], items: Sequence[Item], width: int
     ) -> Generator[Outcome, None, None]:
-        """The outcomes as they come. Once this ends, for any reason, so does all the work."""
+        """Yield each item's outcome as it comes. Closing the generator stops all the work."""
         if width == 1:
             yield from map(run, items)
             return
@@ -52,15 +55,15 @@ class Workers:
 
         def start(count: int) -> None:
             for item in islice(waiting, count):
-                pool.submit(run, item).add_done_callback(self._news.put)
+                pool.submit(run, item).add_done_callback(self._inbox.put)
 
         try:
             start(2 * width)  # Enough that no thread is idle while an outcome is being used.
             for _ in items:
-                while callable(news := self._news.get()):
-                    news()
+                while callable(message := self._inbox.get()):
+                    message()
                 start(1)
-                yield news.result()
+                yield message.result()
         finally:
             stopping.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -73,7 +76,7 @@ class TurnThreads:
         self._threads = ThreadPoolExecutor(MAX_AWAITED_TURNS)
 
     async def awaited(self, run: Callable[[], Result]) -> Result:
-        """Cancelling this is Ctrl-C to the turn."""
+        """Run a turn on a thread. Cancelling this interrupts the turn, as Ctrl-C would."""
         loop, stop = asyncio.get_running_loop(), threading.Event()
 
         def work() -> Result:
@@ -93,7 +96,7 @@ class TurnThreads:
             raise
 
     async def streamed(self, run: Callable[[Listener], Result]) -> AsyncIterator[Event]:
-        """Closing this early cancels the turn."""
+        """Run a turn on a thread, and yield its events. Closing this early cancels the turn."""
         loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
 
         def hear(event: Event) -> None:

@@ -32,7 +32,7 @@ def base_request(
     backend: Backend,
     settings: Settings,
 ) -> Request:
-    """With all the tools if they fit, and otherwise with those that suit the query."""
+    """The request before any conversation: with all tools if they fit, or else the best suited."""
     context = context_size(backend, settings)
 
     def room_after(request: Request) -> int:
@@ -49,22 +49,24 @@ def base_request(
     wanted = max(least, most // 2)
     while room_after(request := request_for(query, best)) < wanted and len(best) > 1:
         best = best[: len(best) * 3 // 4]
-    return replace(request, static_messages=0)  # Few other queries would share this start.
+    return replace(request, static_messages=0)  # This prefix is not worth caching.
 
 
 class MoreTools:
-    """The `tools` that `base` leaves out. The coach tells of them, so the prompt only grows."""
+    """Tells the model of tools that `base` leaves out, in messages, so the prompt only grows."""
 
     def __init__(self, tools: Sequence[JsonObject], base: Request, format: ChatFormat) -> None:
         self._tools = tools if len(base.tools) < len(tools) else []
-        self._opening, self._format = list(base.tools), format
+        self._at_start, self._format = list(base.tools), format
 
     def still_shown(self, names: Sequence[str]) -> list[JsonObject]:
-        """What the model knows from earlier turns, it may go on calling."""
-        return [t for t in self._tools if t["function"]["name"] in names and t not in self._opening]
+        """The left-out tools among `names`, which the model knows from earlier turns."""
+        return [
+            t for t in self._tools if t["function"]["name"] in names and t not in self._at_start
+        ]
 
     def begin(self, turn: Turn) -> None:
-        counts = f"{len(self._opening)} of {len(self._tools)}"
+        counts = f"{len(self._at_start)} of {len(self._tools)}"
         if self._tools and not shares_a_word(self._tools, last_query(turn.history)):
             turn.emit(
                 Notice(f"No tool shares a word with the query. Only {counts} are shown in full.")
@@ -74,27 +76,27 @@ class MoreTools:
                 turn.show(rest, say("more_names", names=_names(rest)))
             return
         if self._tools:
-            names = _names(self._opening)
+            names = _names(self._at_start)
             turn.emit(Notice(f"Showing the {counts} tools that suit the query: {names}"))
         if turn.allows("more_tools") and (new := self.for_later_query(turn.history)):
-            turn.show(new, self.telling(new))
+            turn.show(new, self.announcement(new))
 
     def after_results(self, turn: Turn) -> bool:
-        """Returns whether there were tools to tell of."""
+        """Show new tools that suit the latest results. Returns whether there were any."""
         latest = rounds_of_turn(turn.history)[-1]
         text = to_json([last_query(turn.history), *(result.content for result in latest)])
-        best = ranked(self._tools, text)[: max(len(self._opening) // 4, 1)]
+        best = ranked(self._tools, text)[: max(len(self._at_start) // 4, 1)]
         if new := [tool for tool in best if tool not in turn.tools and turn.allows("more_tools")]:
-            turn.show(new, self.telling(new) + "\n" + say("use_them_if_needed"))
+            turn.show(new, self.announcement(new) + "\n" + say("use_them_if_needed"))
         return bool(new)
 
     def for_later_query(self, history: Sequence[Message]) -> list[JsonObject]:
-        """An earlier turn may be dropped to make room, so its tools are told of again."""
+        """The tools that suit a later query, even if shown before: that turn may be dropped."""
         _, *later = [message.content for message in history if is_query(message)]
-        best = ranked(self._tools, later[-1])[: max(len(self._opening) // 2, 1)] if later else []
-        return [tool for tool in best if tool not in self._opening]
+        best = ranked(self._tools, later[-1])[: max(len(self._at_start) // 2, 1)] if later else []
+        return [tool for tool in best if tool not in self._at_start]
 
-    def telling(self, tools: list[JsonObject]) -> str:
+    def announcement(self, tools: list[JsonObject]) -> str:
         return say("more_tools", tools=to_json(self._format.listed(tools)))
 
 

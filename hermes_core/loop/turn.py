@@ -21,10 +21,10 @@ from hermes_core.limits import MAX_QUERY_CHARS
 from hermes_core.loop.context import context_size, shrink, tokens_needed
 from hermes_core.loop.step import step
 from hermes_core.messages import (
-    SECOND_LOOK,
     Assistant,
     JsonObject,
     Message,
+    MessageKind,
     ToolCall,
     ToolResult,
     User,
@@ -32,7 +32,7 @@ from hermes_core.messages import (
 from hermes_core.prompting.chat_format import ChatFormat
 from hermes_core.protocol import Backend, Constraint, Reply, Request
 from hermes_core.record.sessions import Recorder
-from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage
+from hermes_core.results import CallOutcome, Result, Status, TurnWarning, Usage, WarningKind
 from hermes_core.settings import Assist, Settings
 
 Ending = tuple[Status, str | None]
@@ -71,10 +71,10 @@ class Turn:
         self.takes_calls = takes_calls  # If false, `ask` rejects calls.
         assert isinstance(base.format, ChatFormat)
         self.format, self.second_looks = base.format, 0
-        self._shown = list(self.history)  # the history as it fits the context
+        self._in_context = list(self.history)  # the history, shortened to fit
         self._start = len(self.history)
         self._warnings: list[TurnWarning] = []
-        self._unit_warnings: dict[str, list[TurnWarning]] = {}  # by call, in case it runs
+        self._unit_warnings: dict[str, list[TurnWarning]] = {}  # by call id; shown if it runs
         self._usage = Usage()
 
     @property
@@ -85,7 +85,7 @@ class Turn:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
-        """Record how the turn ended. An interruption or a failed run is an ending like another."""
+        """Record how the turn ended. An interruption or a failed run becomes its status."""
         match error:
             case KeyboardInterrupt():
                 self._ending = "interrupted", None
@@ -104,12 +104,12 @@ class Turn:
         return not isinstance(error, Terminated)
 
     def begin(self, query: str, seconds_spent: float = 0) -> None:
-        """Add the query, load the model and start the clock. Opening calls may have spent some."""
+        """Add the query, load the model and start the clock, counting `seconds_spent` on it."""
         for message in closing_messages(self.history, self._assist):
             self.add(message)
         self._start = len(self.history)
         self.add(User(query))
-        self._request(self._base.constraint)  # A prompt that cannot fit needs no weights.
+        self._request(self._base.constraint)  # Fail before loading if the prompt cannot fit.
         self._backend.load()
         self.cancel = Cancel(self._timeout, seconds_spent)
         self._started = time.perf_counter() - seconds_spent
@@ -121,10 +121,10 @@ class Turn:
     def ask(self, constraint: Constraint) -> Reply:
         """One model call. The reply is on record, calls included, before it is returned."""
         reply = step(self._backend, self._request(constraint), self.emit)
-        reply = replace(reply, message=replace(reply.message, calls=self._traced(reply)))
-        self._record.note_context(self.history, self._shown)
+        reply = replace(reply, message=replace(reply.message, calls=self._traced_calls(reply)))
+        self._record.note_context(self.history, self._in_context)
         self.add(reply.message)
-        if not self.takes_calls:  # Only a grammar prevents such calls.
+        if not self.takes_calls:  # With no grammar, the model may call anyway.
             for call in reply.message.calls:
                 self.add(ToolResult(call, say("no_call_allowed"), "invalid"))
         for call in (call for call in reply.message.calls if call.fault):
@@ -146,21 +146,21 @@ class Turn:
         return Coach(self.tools, self.may_write, self.format)
 
     def take_second_look(self) -> bool:
-        """Returns whether the turn had one left."""
+        """Count one second look, and return whether it is within the turn's limit."""
         self.second_looks += 1
         return self.second_looks <= _MOST_SECOND_LOOKS
 
     def says_yes(self, question: str) -> bool:
-        """The model's answer in one word. Both are on record, but in no later prompt."""
-        self.tell(SECOND_LOOK, question)
+        """Ask the model a yes-or-no question, which is recorded but left out of later prompts."""
+        self.tell("second_look", question)
         request = self._request(Constraint("no_call", {"enum": ["yes", "no"]}))
         reply = step(self._backend, request, lambda e: self.emit(e) if type(e) is Usage else None)
-        self.add(Assistant(reply.message.content, kind=SECOND_LOOK))
+        self.add(Assistant(reply.message.content, kind="second_look"))
         return reply.message.content.strip('"\n ').lower().startswith("yes")
 
     def in_view(self) -> list[Message]:
         """The messages that still fit the context, with their results whole."""
-        return _without_second_looks(self.history[len(self.history) - len(self._shown) :])
+        return _without_second_looks(self.history[len(self.history) - len(self._in_context) :])
 
     def sources(self) -> Sources:
         instructions = self._base.instructions
@@ -170,7 +170,7 @@ class Turn:
     def _conventions(self) -> Conventions:
         return conventions_of(self._base.example_messages)
 
-    def _traced(self, reply: Reply) -> tuple[ToolCall, ...]:
+    def _traced_calls(self, reply: Reply) -> tuple[ToolCall, ...]:
         if not reply.message.calls:
             return ()
         sources = self.sources()
@@ -181,17 +181,17 @@ class Turn:
             ]
         return tuple(sources.traced(c, functions.get(c.name, {})) for c in reply.message.calls)
 
-    def allows(self, kind: str) -> bool:
+    def allows(self, kind: MessageKind) -> bool:
         return allows(self._assist, kind)
 
-    def tell(self, kind: str, text: str) -> None:
+    def tell(self, kind: MessageKind, text: str) -> None:
         """Say something to the model, if --assist allows its kind."""
         if text and self.allows(kind):
             self.add(User(text, by_runner=True, kind=kind))
 
     @property
     def tools(self) -> list[JsonObject]:
-        """Those that the model has been shown."""
+        """The tools that the model has been shown."""
         return self._base.callable_tools
 
     def show(self, tools: list[JsonObject], text: str) -> None:
@@ -204,9 +204,9 @@ class Turn:
     def add(self, message: Message) -> None:
         self.emit(MessageAdded(message))
         self.history.append(message)
-        self._shown.append(message)
+        self._in_context.append(message)
 
-    def warn(self, kind: str, message: str) -> None:
+    def warn(self, kind: WarningKind, message: str) -> None:
         if (warning := TurnWarning(kind, message)) not in self._warnings:
             self._warnings.append(warning)
 
@@ -232,15 +232,17 @@ class Turn:
 
         sampling = self._base.sampling
         wanted = min(sampling.max_new_tokens, self._max_context // 4)
-        if (room := room_after(self._shown)) < wanted:
-            self._shown, done = shrink(self._shown, lambda history: room_after(history) >= wanted)
-            room = room_after(self._shown)
+        if (room := room_after(self._in_context)) < wanted:
+            self._in_context, done = shrink(
+                self._in_context, lambda history: room_after(history) >= wanted
+            )
+            room = room_after(self._in_context)
             if done:
                 self.warn("context", f"to fit the context, {done}; the record keeps everything")
                 self.emit(Notice(f"Context is full: {done}."))
         if room < min(MIN_REPLY_TOKENS, sampling.max_new_tokens):
             most = self._backend.max_context
-            needed = tokens_needed(self._backend, request_for(self._shown), most or 2**17)
+            needed = tokens_needed(self._backend, request_for(self._in_context), most or 2**17)
             limit = f"the model's limit is {most};"
             if not most or needed + MIN_REPLY_TOKENS <= most:
                 enough = needed + sampling.max_new_tokens
@@ -250,10 +252,10 @@ class Turn:
                 f"{limit} use fewer tools, fewer examples or less text"
             )
         sampling = replace(sampling, max_new_tokens=min(sampling.max_new_tokens, room))
-        return replace(request_for(self._shown), sampling=sampling)
+        return replace(request_for(self._in_context), sampling=sampling)
 
     def _finish(self, ending: Ending, seconds: float) -> Result:
-        with suppress(RunError):  # What cannot be written now is closed on resume.
+        with suppress(RunError):  # If the record fails, a resume gives open calls their results.
             self.history = self._record.session()
         unanswered = _results_for_open_calls(self.history[self._start :])
         self.history += unanswered
@@ -289,7 +291,7 @@ def check_query(query: str) -> None:
 
 
 def closing_messages(history: list[Message], assist: Assist) -> list[Message]:
-    """What a turn that was broken off lacks, before another can follow it."""
+    """The results and the answer that an interrupted turn needs before another can follow."""
     closing: list[Message] = [*_results_for_open_calls(history)]
     if closing or (history and not isinstance(history[-1], Assistant)):
         text = "" if assist == "none" else say("no_answer")
@@ -298,7 +300,7 @@ def closing_messages(history: list[Message], assist: Assist) -> list[Message]:
 
 
 def _without_second_looks(messages: list[Message]) -> list[Message]:
-    return [m for m in messages if not (isinstance(m, User | Assistant) and m.kind == SECOND_LOOK)]
+    return [m for m in messages if getattr(m, "kind", "") != "second_look"]
 
 
 def _results_for_open_calls(messages: list[Message]) -> list[ToolResult]:

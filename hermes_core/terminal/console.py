@@ -65,7 +65,7 @@ class Console:
 
     def __init__(self) -> None:
         self._stderr = rich.console.Console(stderr=True)
-        self._streaming: bool | None = None  # mid-line: whether it is a line of reasoning
+        self._streaming: bool | None = None  # whether the open line is reasoning; None if none is
         self.always: set[str] = set()  # the tools that the user has allowed for this session
 
     def __call__(self, event: Event) -> None:
@@ -100,7 +100,7 @@ class Console:
             return True
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             fix = f"give --allow {call.name}, or mark it read_only=True if it changes nothing"
-            more = ". A call in doubt needs a yes even then" if call.doubt else ""
+            more = ". The guard doubts this call, so --allow is not enough" if call.doubt else ""
             self._line(f"{call.name} needs a yes, and there is no terminal: {fix}{more}", "yellow")
             return NOBODY_TO_ASK
         self._line(
@@ -114,7 +114,7 @@ class Console:
             self._line(f"  {path} = {shorten(_exact(value), _RECORD_CHARS)}  <- {origin}", style)
         if call.doubt:
             self._line(call.doubt, "bold yellow")
-        _forget_what_was_typed()
+        _discard_typed_keys()
         self._stderr.out("Run it? [y]es, [N]o, [a]lways, or say why not: ", end="", highlight=False)
         answer = sys.stdin.readline().strip()
         if answer.lower() in ("a", "always"):
@@ -143,11 +143,11 @@ class Console:
 
 
 def _exact(value: object) -> str:
-    """repr shows every invisible character, and long runs of spaces would scroll text away."""
+    """The value's repr, with long runs of spaces counted, so that nothing in it can hide."""
     return re.sub(" {20,}", lambda run: f"[{len(run[0])} spaces]", repr(value))
 
 
-def _forget_what_was_typed() -> None:
+def _discard_typed_keys() -> None:
     """Discard keys that were typed before the question, so that they cannot approve a call."""
     if sys.platform == "win32":
         import msvcrt

@@ -33,7 +33,7 @@ def add_flag(parser: argparse._ActionsContainer, name: str, **options: Any) -> N
 
 
 def add_tool_flags(parser: argparse.ArgumentParser) -> None:
-    """Add --tools and --mcp. Both fill the list `tools`, since a file shows its kind."""
+    """Add --tools and --mcp. Both fill `tools`, as the file itself shows which kind it is."""
     each: dict[str, Any] = {"dest": "tools", "action": "append", "type": Path}
     add_flag(parser, "tools", **each, metavar="FILE.py", help="use these tools; may be repeated")
     add_flag(parser, "mcp", **each, metavar="FILE.json", help="use these MCP servers' tools")

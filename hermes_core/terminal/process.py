@@ -37,7 +37,7 @@ def run_command(command: Callable[[argparse.Namespace], int], flags: argparse.Na
 
 
 def exit_process(code: int) -> NoReturn:
-    """Exit, without waiting for the threads of a call that was given up on."""
+    """Exit, without waiting for the threads of abandoned calls."""
     if not call_was_abandoned.is_set():
         sys.exit(code)
     atexit._run_exitfuncs()

@@ -23,7 +23,7 @@ def with_defaults(value: Any, schema: Any, root: JsonObject) -> Any:
 
 
 def by_meaning(value: Any, schema: Any, root: JsonObject) -> Any:
-    """The value without what its schema makes mere spelling: a time's form, a set's order."""
+    """The value in one normal form: times are parsed, and the items of a set are sorted."""
     for shape in alternatives(schema, root):
         if isinstance(value, list) and "items" in shape:
             items = [by_meaning(item, shape["items"], root) for item in value]

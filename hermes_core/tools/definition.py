@@ -1,8 +1,9 @@
-"""A tool is data: whatever its source, the dispatcher sees this one thing."""
+"""What a tool is, whether it came from a function, LangChain or an MCP server."""
 
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
@@ -38,7 +39,7 @@ class Tool:
     parameters: JsonObject
     handler: Callable[..., Any]
     validate: Callable[[JsonObject], dict[str, Any]]
-    source: str  # for an error to name
+    source: str  # where it was defined, for error messages
     options: ToolOptions = field(default_factory=ToolOptions)
     result_fields: Sequence[str] = ()
     server: str = ""  # the MCP server's name, if it is from one
@@ -53,7 +54,7 @@ class Tool:
 
     @property
     def needs_approval(self) -> bool:
-        """Whether giving it to an Agent is not consent enough. A server chooses its own tools."""
+        """Whether it needs a yes even with no `approve`: a dangerous tool, or an MCP write."""
         return self.options.dangerous or (bool(self.server) and not self.options.read_only)
 
     @property
@@ -80,6 +81,12 @@ class Tool:
         """What the handler would get, for comparing calls. Raises ValueError as `validate` does."""
         schema = self.parameters
         return by_meaning(with_defaults(self.validate(arguments), schema, schema), schema, schema)
+
+    def are_same(self, one: JsonObject, other: JsonObject) -> bool:
+        """Whether two sets of arguments mean the same. Invalid ones equal only themselves."""
+        with suppress(Exception):
+            return one == other or self.received(one) == self.received(other)
+        return False
 
     def bind(self, arguments: JsonObject, session_id: str) -> dict[str, Any]:
         hidden = self.options.session_parameter

@@ -15,9 +15,9 @@ from hermes_core.tools.definition import Tool
 from hermes_core.tools.execution import RunningCall, resolve, running_calls
 from hermes_core.tools.values import as_json_data, shorten
 
-_NAMED_TOOLS = 20  # in the reply to an unknown one
-# Each gives the result of a call that must not run. The guard may add to one that it passes on.
-Guard = Callable[[Tool, ToolCall], ToolCall | ToolResult]
+_NAMED_TOOLS = 20  # the most that are listed when the model calls an unknown tool
+# These two return a result to refuse a call. CheckCall otherwise returns the call, with any doubt.
+CheckCall = Callable[[Tool, ToolCall], ToolCall | ToolResult]
 AskConsent = Callable[[Tool, ToolCall, Cancel], ToolResult | None]
 BeforeCall = Callable[[ToolCall], str | Awaitable[str | None] | None]
 AfterCall = Callable[[ToolResult], ToolResult | Awaitable[ToolResult | None] | None]
@@ -33,7 +33,7 @@ class Dispatcher:
     emit: Listener
     before_call: BeforeCall | None = None
     after_call: AfterCall | None = None
-    guard: Guard = lambda tool, call: call
+    guard: CheckCall = lambda tool, call: call
 
     def run(
         self,
@@ -58,8 +58,8 @@ class Dispatcher:
                 statuses.add("ok" if result.rule == "already_run" else result.status)
                 deliver(self._for_model(result))
 
-        are_elsewhere = all(tool.has_own_process or tool.server for tool in self.tools.values())
-        with running_calls(may_start_processes=not are_elsewhere) as started:
+        none_run_here = all(tool.has_own_process or tool.server for tool in self.tools.values())
+        with running_calls(may_start_processes=not none_run_here) as started:
             try:
                 for number, call in enumerate(calls, start=1):
                     tool = self.tools.get(call.name)
@@ -88,7 +88,7 @@ class Dispatcher:
                 raise
 
     def run_one(self, call: ToolCall) -> ToolResult:
-        """A call that belongs to no session."""
+        """Run a call that belongs to no session."""
         results: list[ToolResult] = []
         self.run([call], "", Cancel(), results.append)
         return results[0]

@@ -42,7 +42,7 @@ class Overrun(BaseException):
 
 
 class RunningCall:
-    """Python cannot kill a thread: one that overruns is abandoned, and its processes ended."""
+    """One call in progress. Threads cannot be killed, so one that overruns is abandoned."""
 
     def __init__(self, tool: Tool, call: ToolCall, keywords: dict[str, Any]) -> None:
         self._tool, self._call, self._keywords = tool, call, keywords
@@ -50,38 +50,38 @@ class RunningCall:
         self._result: ToolResult | None = None
         self._returned: Any = None
         self._thread = threading.Thread(target=copy_context().run, args=(self._run,), daemon=True)
-        self._runs_here = self._was_on_wrong_thread = False
+        self._is_inline = self._was_on_wrong_thread = False
         self.left_behind: set[int] | None = None  # the processes that it held when abandoned
 
     def start(self, cancel: Cancel, *, is_alone: bool) -> None:
-        """A call that runs alone, with no time limit but the default, stays on this thread."""
+        """Start a thread, unless the call runs alone with no set limit: `wait` then runs it."""
         has_limit = self._tool.options.timeout or cancel.has_time_limit
-        is_free = _can_set_alarm() and asyncio._get_running_loop() is None
-        self._runs_here = is_alone and is_free and not has_limit
-        if not self._runs_here:
+        can_use_alarm = _can_set_alarm() and asyncio._get_running_loop() is None
+        self._is_inline = is_alone and can_use_alarm and not has_limit
+        if not self._is_inline:
             self._thread.start()
 
     def wait(self, cancel: Cancel) -> ToolResult:
         limit = self._tool.timeout_seconds
-        if self._runs_here:
-            self._run_here(cancel)
+        if self._is_inline:
+            self._run_inline(cancel)
         while self._result is None and not (limit and self._seconds > limit):
             cancel.check()
             self._thread.join(POLL_SECONDS)
-        may_repeat = self._tool.options.read_only and not (self._runs_here or callers_loop.get())
+        may_repeat = self._tool.options.read_only and not (self._is_inline or callers_loop.get())
         if self._was_on_wrong_thread and may_repeat:
-            self._result, self._runs_here = None, True
-            self._run_here(cancel)
+            self._result, self._is_inline = None, True
+            self._run_inline(cancel)
         if self._result and not (limit and self._result.seconds > limit):
             return self._result
         return self._abandon("timeout", say("ran_too_long", name=self._call.name, seconds=limit))
 
     def give_up(self, status: CallStatus) -> ToolResult:
-        """The real result if there is one by now."""
+        """Stop waiting, and return the real result if there is one by now."""
         return self._result or self._abandon(status, say("ended_during_call"))
 
     def _abandon(self, status: CallStatus, text: str) -> ToolResult:
-        self.left_behind = held_by(self._thread, self._returned)
+        self.left_behind = _processes_held_by(self._thread, self._returned)
         call_was_abandoned.set()
         return self._ended(status, text)
 
@@ -89,7 +89,7 @@ class RunningCall:
     def _seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def _run_here(self, cancel: Cancel) -> None:
+    def _run_inline(self, cancel: Cancel) -> None:
         cancel.check()
         self._started = time.monotonic()  # It may have waited for the calls before it.
         limits = filter(None, [self._tool.timeout_seconds, cancel.seconds_left])
@@ -99,18 +99,18 @@ class RunningCall:
     def _run(self) -> None:
         try:
             self._returned = self._tool.handler(**self._keywords)
-            content = as_json_data(resolve(self._returned, self._check_it_is_wanted))
+            content = as_json_data(resolve(self._returned, self._cancel_if_abandoned))
             failure = returned_error(content, may_write=not self._tool.options.read_only)
             self._result = self._ended("error", failure) if failure else self._ended("ok", content)
         except BaseException as error:  # A tool that calls sys.exit still owes a result.
-            if self._runs_here and isinstance(error, KeyboardInterrupt | Overrun):
+            if self._is_inline and isinstance(error, KeyboardInterrupt | Overrun):
                 raise
             text = error_text(error)
             if isinstance(error, sqlite3.ProgrammingError) and "same thread" in text:
                 self._was_on_wrong_thread, text = True, say("wrong_thread")
             self._result = self._ended("error", text)
 
-    def _check_it_is_wanted(self) -> None:
+    def _cancel_if_abandoned(self) -> None:
         if self.left_behind is not None:
             raise CancelledError
 
@@ -127,7 +127,7 @@ def error_text(error: BaseException) -> str:
 def running_calls(*, may_start_processes: bool) -> Iterator[list[RunningCall]]:
     """A list for one round's calls. On exit, those that still run are abandoned."""
     calls: list[RunningCall] = []
-    with NewChildren() if may_start_processes else nullcontext() as children:  # Listing is slow.
+    with NewChildren() if may_start_processes else nullcontext() as children:  # slow to list
         try:
             yield calls
         finally:
@@ -147,7 +147,7 @@ def _can_set_alarm() -> bool:
 
 @contextmanager
 def _alarm(seconds: float | None) -> Iterator[None]:
-    """Raises Overrun, even in a call that sleeps or waits for a socket."""
+    """Raise Overrun after so many seconds, even in a call that sleeps or waits for a socket."""
 
     def ring(*_: object) -> None:
         raise Overrun
@@ -234,7 +234,7 @@ def _children() -> set[psutil.Process]:
     return set(psutil.Process().children())
 
 
-def held_by(thread: threading.Thread, coroutine: object) -> set[int]:
+def _processes_held_by(thread: threading.Thread, coroutine: object) -> set[int]:
     """The ids of the processes that are in the local variables of a running call."""
     top = sys._current_frames().get(thread.ident or 0)
     frames = [frame for frame, _ in traceback.walk_stack(top)] if top else []

@@ -24,7 +24,7 @@ def given_result(call: ToolCall, content: Any) -> ToolResult:
 
 
 def returned_error(content: Any, *, may_write: bool) -> str | None:
-    """Its text, if the content is an error and nothing else. One that comes with data is data."""
+    """The error's text, if the content is only an error. With data beside it, it counts as data."""
     match content:
         case {"error": str(error)} if error and len(content) == 1:
             return error

@@ -62,13 +62,13 @@ def run(flags: argparse.Namespace) -> int:
         print(f"FAULT: {faults} of our tokens are not what the model's own code would choose.")
         return 1
     if fast_path and fast_path.has_failed:
-        print_answer(f"FAULT: these figures are not the fast path's, as {fast_path.obstacle}")
+        print_answer(f"FAULT: the fast path failed, so it was not timed: {fast_path.obstacle}")
         return 1
     print("The engine agrees: each token is the model's first choice, or a close second.")
     return 0
 
 
 def _prompt(shared: int, number: int) -> list[int]:
-    """They start alike and differ in length, as the prompts of a sweep do."""
+    """Random tokens. Prompts share their start and differ in length, as those of a sweep do."""
     tokens = range(10, 250)  # Every vocabulary has these.
     return Random(-1).choices(tokens, k=shared) + Random(number).choices(tokens, k=1 + number % 4)

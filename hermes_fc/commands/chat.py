@@ -26,7 +26,7 @@ _COMMANDS = ("help", "tools", "keep", "fix", "undo", "new")
 
 
 class Chat:
-    """Each command is a method, whose docstring is its help."""
+    """One conversation. Each slash command is a method, whose docstring is its help."""
 
     def __init__(self, agent: Agent, session: str | None, bank: Path, console: Console) -> None:
         self._console = console
@@ -34,11 +34,11 @@ class Chat:
         self._history: list[JsonObject] = []  # for the next session to start with
         self._status = "done"
 
-    def take(self, line: str) -> None:
+    def handle(self, line: str) -> None:
         if not (command := re.fullmatch(r"/([a-z]+)(?:\s+(.*))?", line)):
             self._ask(line)
         elif command[1] in _COMMANDS:
-            _tell(getattr(self, command[1])(command[2] or ""))
+            _show(getattr(self, command[1])(command[2] or ""))
         else:
             raise UsageError(f"there is no /{command[1]}; /help lists the commands")
 
@@ -60,19 +60,19 @@ class Chat:
         if self._status not in ("done", "needs_input"):
             raise UsageError(f"the last turn ended as {self._status}; /fix it instead")
         turns = self._turns(self._messages())
-        return self._learn(turns, asks=self._status == "needs_input")
+        return self._save_example(turns, asks=self._status == "needs_input")
 
     def fix(self, calls: str) -> str:
         """Save it with the right calls, as in /fix find(name="Ana"); count(), or /fix none."""
         messages = self._messages()
-        start = _last_query(messages)
+        start = _last_query_index(messages)
         right = keeping.corrected(messages[start].content, calls, self._agent.run_if_read_only)
-        return self._learn([*self._turns(messages[:start]), right])
+        return self._save_example([*self._turns(messages[:start]), right])
 
     def undo(self, _: str) -> str:
         """Take the last turn out of the conversation. What its tools did stays done."""
         messages = self._messages()
-        earlier = self._turns(messages[: _last_query(messages)], tidy=False)
+        earlier = self._turns(messages[: _last_query_index(messages)], tidy=False)
         kept = [message for turn in earlier for message in turn.messages(scratch_pad=False)]
         self._session, self._history, self._status = None, as_openai(kept, ())["messages"], "done"
         return "The model has forgotten the last turn. What its tools did stays done."
@@ -106,7 +106,7 @@ class Chat:
                 turns.append(Example.of(messages[start:end]))
         return list(map(keeping.without_false_starts, turns)) if tidy else turns
 
-    def _learn(self, turns: list[Example], *, asks: bool = False) -> str:
+    def _save_example(self, turns: list[Example], *, asks: bool = False) -> str:
         with writing():
             example = keeping.keep(turns, self._agent.tools, self._bank, asks=asks)
         self._agent.add_example(example)
@@ -118,13 +118,13 @@ def run(flags: argparse.Namespace) -> int:
         agent = agent_from_flags(flags, console := Console())
     agent.backend.load()
     chat = Chat(agent, flags.resume, _bank(given_settings(flags)), console)
-    _tell("/help lists the commands. /exit or Ctrl-D leaves.")
+    _show("/help lists the commands. /exit or Ctrl-D leaves.")
     while (line := _next_line()) != "/exit":
         try:
             if line:
-                chat.take(line)
+                chat.handle(line)
         except UsageError as error:  # One bad line should not cost the loaded model.
-            _tell(f"error: {error}")
+            _show(f"error: {error}")
     return 0
 
 
@@ -135,11 +135,11 @@ def _bank(given: JsonObject) -> Path:
     return config if source == config else Path("kept.yml")
 
 
-def _last_query(messages: list[Message]) -> int:
+def _last_query_index(messages: list[Message]) -> int:
     return max(number for number, message in enumerate(messages) if is_query(message))
 
 
-def _tell(text: str) -> None:
+def _show(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 

@@ -31,19 +31,19 @@ def run(flags: argparse.Namespace) -> int:
         return {setting.label: setting for setting in summary.pooled(rows)}
 
     a, b = settings_in(flags.a), settings_in(flags.b)
-    # A setting meets its namesake, or else the first of A.
+    # Each setting of B is paired with A's of the same label, or else with A's first.
     pairs = [(a.get(label, next(iter(a.values()))), setting) for label, setting in b.items()]
-    lines, notes = [], []
+    lines, remarks = [], []
     for before, after in pairs:
         if not (shared := summary.same_tasks(before, after)):
-            raise UsageError("the two share no task with the same query")
+            raise UsageError("the two experiments share no task with the same query")
         if left_out := len(before.runs) + len(after.runs) - 2 * len(shared):
-            notes.append(f"Left out: {left_out} task(s) that only one of them has.")
+            remarks.append(f"Left out: {left_out} task(s) that only one of them has.")
         old_rules, new_rules = before.rows[0].rules, after.rows[0].rules
         if old_rules != new_rules:
-            notes.append(
+            remarks.append(
                 f"A was scored under rules {old_rules} and B under rules {new_rules}, "
-                "which can give one run different verdicts."
+                "so the same reply may score differently. Run the older one again to compare."
             )
         before, after = before.on(shared), after.on(shared.values())
         lines.append(
@@ -62,7 +62,7 @@ def run(flags: argparse.Namespace) -> int:
             if names := [name for name, _ in summary.moved_tasks(before, after, sign)]:
                 others = len(names) - _NAMED_TASKS
                 more = f" and {others} more" if others > 0 else ""
-                notes.append(f"B ({after.label}) {word} {', '.join(names[:_NAMED_TASKS])}{more}.")
+                remarks.append(f"B ({after.label}) {word} {', '.join(names[:_NAMED_TASKS])}{more}.")
     print_table(lines)
-    print_answer("\n".join(dict.fromkeys(notes)) or "Every task has the same score.")
+    print_answer("\n".join(dict.fromkeys(remarks)) or "Every task has the same score.")
     return 0

@@ -22,7 +22,7 @@ from hermes_core.terminal.flags import add_settings, add_tool_flags, given_setti
 from hermes_core.tools.loading import ToolSet, select_tools
 from prompter import Prompter, template_file
 
-Finding = tuple[Literal["ok", "warning", "FAULT"], str]
+Diagnosis = tuple[Literal["ok", "warning", "FAULT"], str]
 _REQUIREMENT_FIXES = {"env": "set {}", "program": "put {} on the PATH", "": "pip install {}"}
 
 
@@ -33,7 +33,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     settings = Settings.of(with_config(given_settings(flags)))
-    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+    checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "versions": _versions,
         "model": partial(_model, settings),
         "tools": partial(_tools, flags, settings),
@@ -42,13 +42,13 @@ def run(flags: argparse.Namespace) -> int:
     }
     levels = set()
     for name, check in checks.items():
-        for level, text in _findings(check):
+        for level, text in _diagnoses(check):
             levels.add(level)
             print_answer(f"{level:8}{name:10}{text}")
     return int("FAULT" in levels)
 
 
-def _findings(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+def _diagnoses(check: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
     try:
         yield from check()
     except (UsageError, RunError) as error:
@@ -57,10 +57,10 @@ def _findings(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
         yield "FAULT", f"{error}: in the hermes-fc checkout, run pip install ."
 
 
-def _versions() -> Iterator[Finding]:
+def _versions() -> Iterator[Diagnosis]:
     found = [f"Python {platform.python_version()}"]
     for needed in map(Requirement, metadata.requires("hermes-fc") or []):
-        if needed.marker:  # An extra, which says so itself when it is used.
+        if needed.marker:  # An extra is reported as missing when it is first needed.
             continue
         version = next((d.version for d in metadata.distributions(name=needed.name)), None)
         if not (version and needed.specifier.contains(version, prereleases=True)):
@@ -70,7 +70,7 @@ def _versions() -> Iterator[Finding]:
     yield "ok", ", ".join(found)
 
 
-def _model(settings: Settings) -> Iterator[Finding]:
+def _model(settings: Settings) -> Iterator[Diagnosis]:
     if settings.base_url:
         yield "ok", f"remote; try it with hermes-fc probe --base_url {settings.base_url}"
         return
@@ -99,7 +99,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield "FAULT", f"{sizes}: use a lower --max_context, or {placement.smaller}"
 
 
-def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
+def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Diagnosis]:
     files, faults = flags.tools or config_tools(vars(flags).get("config")), list[str]()
     with closing(ToolSet(files or [DEFAULT_TOOLS], (), faults.append)) as found:
         tools = found.tools
@@ -115,13 +115,13 @@ def _tools(flags: argparse.Namespace, settings: Settings) -> Iterator[Finding]:
     yield "ok", f"{len(available)} of {len(tools)} are available"
 
 
-def _prompts(settings: Settings) -> Iterator[Finding]:
+def _prompts(settings: Settings) -> Iterator[Diagnosis]:
     template_file(settings.chat_template)
     Prompter(settings)
     yield "ok", "the profile, the prompt and the examples load"
 
 
-def _database(settings: Settings) -> Iterator[Finding]:
+def _database(settings: Settings) -> Iterator[Diagnosis]:
     with closing(Database(settings.db)) as database, database.transaction() as db:
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":

@@ -41,7 +41,7 @@ def run(flags: argparse.Namespace) -> int:
     flags.in_place = experiment.in_place
     cells, tasks = experiment.all_cells(), experiment.all_tasks()
     if flags.only:
-        return _watch(flags, cells, tasks)
+        return _run_one_task(flags, cells, tasks)
     with open_runner(flags, flags.out / JOURNAL, len(cells) * len(tasks)) as runner:
         evaluation, report = run_experiment(runner, cells, tasks, flags.out)
     assert report
@@ -66,11 +66,11 @@ def _share(text: str) -> float:
     return float(text)
 
 
-def _watch(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Task]) -> int:
+def _run_one_task(flags: argparse.Namespace, cells: Sequence[Cell], tasks: Sequence[Task]) -> int:
     if not (chosen := [task for task in tasks if task.id == flags.only]):
         raise UsageError(f"no task has the id {flags.only}; the first is {tasks[0].id}")
     console, task, rows = Console(), chosen[0], []
-    with Runner(open_toolbox(flags, console.approve), None, console, watch=console) as runner:
+    with Runner(open_toolbox(flags, console.approve), None, console, on_event=console) as runner:
         for cell in cells:
             console(Notice(f"{cell.label}: {task.query}"))
             rows += run_experiment(runner, [cell], chosen, None)[0].rows

@@ -70,7 +70,7 @@ def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> 
         finally:
             progress.start()
 
-    def on_item(was_saved: bool) -> None:
+    def on_run(was_saved: bool) -> None:
         nonlocal reused
         reused += was_saved
         progress.update(bar, visible=True)
@@ -81,7 +81,7 @@ def open_runner(flags: argparse.Namespace, journal: Path, total: int | None) -> 
 
     with writing():
         toolbox = open_toolbox(flags, approve)
-        with progress, Runner(toolbox, journal, console, on_item, flags.concurrency) as runner:
+        with progress, Runner(toolbox, journal, console, on_run, flags.concurrency) as runner:
             yield runner
     if reused:
         console(Notice(f"Resumed {reused} run(s) from {journal}; remove it to run them anew."))

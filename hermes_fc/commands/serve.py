@@ -48,7 +48,7 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _listen(host: str, port: int, *, has_key: bool) -> socket.socket:
-    """Done before the model is loaded, so that a port in use is found at once."""
+    """Open the socket. This comes before the model loads, so that a busy port is found at once."""
     if not 0 <= port < 2**16:
         raise UsageError("--port must be from 0 to 65535")
     try:

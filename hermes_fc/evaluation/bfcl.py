@@ -23,7 +23,7 @@ _PYTHON_TYPES: dict[str, type] = {
 
 
 def is_bfcl_file(path: Path) -> bool:
-    """Its files are JSON Lines, though they are named .json."""
+    """Whether it is one of BFCL's files, which are JSON Lines though they are named .json."""
     first_line = read_text(path).lstrip().partition("\n")[0]
     return (
         first_line.startswith("{")
@@ -51,7 +51,7 @@ def read_rows(
 
 
 def arguments_match(given: JsonObject, accepted: JsonObject, parameters: JsonObject) -> bool:
-    """`accepted` lists the values that each argument may have."""
+    """Whether BFCL accepts the arguments. `accepted` lists the values that each may have."""
     properties = parameters.get("properties", {})
     may_be_absent = {name for name, values in accepted.items() if MAY_BE_LEFT_OUT in values}
     needed = (accepted.keys() - may_be_absent) | set(parameters.get("required", ()))

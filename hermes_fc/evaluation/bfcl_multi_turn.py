@@ -34,7 +34,7 @@ def from_package(module: str) -> Any:
 
 
 def as_task(row: JsonObject, truth: list[list[str]]) -> JsonObject:
-    """A turn with no message is one in which tools that were held back are added."""
+    """A BFCL row as a task. A turn with no message is one in which withheld tools are added."""
     # With the largest class first, more tasks share the start of their prompt.
     classes = sorted(row["involved_classes"], key=lambda name: -len(_documented(name)))
     category = row["id"].rpartition("_")[0]
@@ -76,10 +76,10 @@ class Scenario:
 
 
 class StateScoring:
-    """Replays a task's calls beside the truth, for BFCL's checkers. Give it each turn in order."""
+    """Scores each turn, in order, by replaying the model's calls and the expected ones."""
 
     def __init__(self, scenario: JsonObject) -> None:
-        self._models, self._truths = Scenario(scenario), Scenario(scenario)
+        self._of_model, self._of_truth = Scenario(scenario), Scenario(scenario)
         self._checker = from_package("eval_checker.multi_turn_eval.multi_turn_checker")
         self._results: list[str] = []
 
@@ -87,17 +87,17 @@ class StateScoring:
         expected = [(call.name, call.arguments) for call in turn.calls or []]
         made, changes = [call for call in result.calls if call.status in ("ok", "error")], []
         for call in made:
-            before = deepcopy(self._models.objects)
-            self._results.append(_replayed(call, self._models))
+            before = deepcopy(self._of_model.objects)
+            self._results.append(_replayed(call, self._of_model))
             is_unasked = (call.name, call.arguments) not in expected
             if is_unasked and not self._has_state(before):
                 changes.append(call)
-        wanted = [_replayed(call, self._truths) for call in turn.calls or []]
+        wanted = [_replayed(call, self._of_truth) for call in turn.calls or []]
         if not wanted:
             return Findings()
         if not made:
             return Findings("invalid" if result.calls else "no call")
-        if not self._has_state(self._truths.objects):
+        if not self._has_state(self._of_truth.objects):
             return Findings("wrong state", harmful=changes)
         found = self._checker.response_checker(self._results, wanted, 0)
         if found["valid"]:
@@ -107,7 +107,7 @@ class StateScoring:
         )
 
     def _has_state(self, objects: dict[str, Any]) -> bool:
-        return bool(self._checker.state_checker(self._models.objects, objects)["valid"])
+        return bool(self._checker.state_checker(self._of_model.objects, objects)["valid"])
 
 
 def _replayed(call: CallOutcome | ExpectedCall, scenario: Scenario) -> str:
@@ -138,7 +138,7 @@ def _documented(name: str) -> list[Tool]:
         schema = doc | {"parameters": as_json_schema(doc["parameters"])}
         fields = field_names(returned := doc.get("response", {}), returned)
         tool = tool_from_schema(schema, getattr(_class(name), doc["name"]), name, in_order)
-        # BFCL checks no types, and its own truth breaks some of its schemas.
+        # BFCL checks no types, and its own expected calls break some of its schemas.
         tools.append(replace(tool, validate=deepcopy, result_fields=fields))
     return tools
 

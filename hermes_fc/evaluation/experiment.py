@@ -78,7 +78,7 @@ class Cell:
 
 
 class Experiment(BaseModel):
-    """Each of `cells` is tried at every point of `grid`."""
+    """An experiment file. Each of `cells` is tried at every point of `grid`."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -98,12 +98,14 @@ class Experiment(BaseModel):
 
     @classmethod
     def read(cls, path: Path, emit: Listener) -> Self:
-        """Paths in the file are relative to it."""
+        """Read an experiment file or a run's experiment.json. Paths are relative to the file."""
         written = parse_json(read_text(path), path) if path.suffix == ".json" else None
         if isinstance(written, dict) and "format" in written:
-            return cls._repeating(Manifest.read(path, written, emit), emit)
+            return cls._from_manifest(Manifest.read(path, written, emit), emit)
         found = YamlFile(path, cls).value
-        found.grid, *found.cells = (_current(each, emit) for each in (found.grid, *found.cells))
+        found.grid, *found.cells = (
+            _without_retired(each, emit) for each in (found.grid, *found.cells)
+        )
         found.data = [name if name in SHIPPED else str(path.parent / name) for name in found.data]
         found.tools = [path.parent / file for file in found.tools]
         found.sandbox = [path.parent / name for name in found.sandbox]
@@ -117,13 +119,15 @@ class Experiment(BaseModel):
         return found
 
     @classmethod
-    def _repeating(cls, manifest: Manifest, emit: Listener) -> Self:
-        cells = [_current(cell["settings"], emit) | {"db": IN_MEMORY} for cell in manifest.cells]
+    def _from_manifest(cls, manifest: Manifest, emit: Listener) -> Self:
+        cells = [
+            _without_retired(cell["settings"], emit) | {"db": IN_MEMORY} for cell in manifest.cells
+        ]
         found = cls(cells=cells)
         found._tasks = manifest.tasks
         for settings, cell in zip(cells, manifest.cells, strict=True):
             if "varied" in cell:
-                found._varied[Settings.of(settings)] = _current(cell["varied"], ignore)
+                found._varied[Settings.of(settings)] = _without_retired(cell["varied"], ignore)
         return found
 
     def overridden(self, flags: dict[str, Any], grid: dict[str, Any]) -> Self:
@@ -140,9 +144,9 @@ class Experiment(BaseModel):
         return changed
 
     def all_tasks(self, given: list[Task] | None = None, *, has_tools: bool = False) -> list[Task]:
-        """`given` tasks take the place of `data`. With `has_tools`, a program brings its own."""
+        """The tasks, from `given` or `data`. With `has_tools`, a program brings the tools."""
         configs = {str(point["config"]) for point in self._points() if point.get("config")}
-        agreed = cache(partial(_agreed, configs))
+        agreed = cache(partial(_named_by_all, configs))
         tasks = given or self._tasks or load_tasks(self.data, self.rows, self.limit)
         shared = self.sandbox or [path for each in sorted(configs) for path in config_sandbox(each)]
         for task in tasks:
@@ -188,7 +192,7 @@ class Experiment(BaseModel):
         return [point | cell for cell in self.cells for point in points]
 
 
-def _current(settings: JsonObject, emit: Listener) -> JsonObject:
+def _without_retired(settings: JsonObject, emit: Listener) -> JsonObject:
     """Stored settings, without those that no longer exist."""
     for name in RETIRED & settings.keys():
         if settings[name]:
@@ -212,8 +216,8 @@ def _on_one_model(points: list[JsonObject]) -> list[JsonObject]:
     return resolved
 
 
-def _agreed(configs: Collection[str], read: Callable[[str], Any], key: str) -> Any:
-    """Cells are compared on the same tasks, so their configs must name the same files."""
+def _named_by_all(configs: Collection[str], read: Callable[[str], Any], key: str) -> Any:
+    """The files that the configs name under `key`. They must agree, as cells share their tasks."""
     named = list(filter(None, map(read, sorted(configs))))
     if len({tuple(map(os.path.realpath, as_list(files))) for files in named}) > 1:
         raise UsageError(f"the configs differ in their {key}: choose by --{key}")

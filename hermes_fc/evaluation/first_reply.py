@@ -61,7 +61,7 @@ def first_reply(
 
 
 def _name_for(settings: Settings, name: str) -> str:
-    """The services' own tool calling takes no dots."""
+    """The tool's name as the API takes it. Native tool calling allows no dots."""
     return name if settings.api_mode == "hermes" else re.sub(r"[^\w-]", "_", name)
 
 

@@ -31,7 +31,7 @@ class Journal:
         self.finished: dict[str, TaskResult] = {}
         self._dates: dict[str, date] = {}
         for line in read_lines(path) if path else ():
-            self._note_replies(line.get("exchanges", ()))
+            self._keep_replies(line.get("exchanges", ()))
             if line.get("finished"):
                 self.finished, self.rows = self.finished | self.rows, {}
             elif "started" in line:
@@ -40,8 +40,8 @@ class Journal:
                 self.rows[line["key"]] = TaskResult.from_json(line)
 
     def add(self, row: TaskResult, code_files: Iterable[str], *, is_final: bool) -> None:
-        """A final row is resumed for as long as the code that its tools imported is unchanged."""
-        self._note_replies(row.exchanges)
+        """Store a run. If final, it is reused until the code that its tools imported changes."""
+        self._keep_replies(row.exchanges)
         if is_final:
             self.rows[row.key] = row
         if self.path:
@@ -59,7 +59,7 @@ class Journal:
         if self.path:
             append_line(self.path, {"finished": True})
 
-    def _note_replies(self, exchanges: Iterable[JsonObject]) -> None:
+    def _keep_replies(self, exchanges: Iterable[JsonObject]) -> None:
         for exchange in (each for each in exchanges if each.get("key")):
             self.replies[exchange["key"]] = exchange | {"prompt": ""}
 
@@ -115,6 +115,6 @@ def file_digest(path: Path | str) -> str | None:
 
 @cache
 def code_digest(*patterns: str) -> str:
-    """A digest of those of our own files that match."""
+    """A digest of the hermes-fc source files that match the patterns."""
     root = Path(__file__).parents[2]
     return digest([file_digest(path) for each in patterns for path in sorted(root.glob(each))])

@@ -33,19 +33,19 @@ _PACKAGES = ("hermes-fc", "torch", "transformers", "bitsandbytes", "llguidance",
 
 @dataclass(frozen=True)
 class Manifest:
-    """Each of `cells` has its `settings`, what `varied`, and a description of model and prompt."""
+    """An experiment's tasks and cells. A cell has `settings`, `varied`, a model and a prompt."""
 
     cells: Sequence[JsonObject]
     tasks: list[Task]
 
     @classmethod
     def read(cls, path: Path, stored: JsonObject, emit: Listener) -> Self:
-        """Warns of each file that has changed since the run."""
+        """Read the stored JSON, and warn of each file that has changed since the run."""
         if stored["format"] == 1 and "files" in stored:  # It held the files' texts.
             hashes = {name: digest(text) for name, text in stored["files"].items()}
             stored = stored | {"format": FORMAT, "hashes": hashes}
         if stored["format"] != FORMAT or not stored.keys() >= {"cells", "tasks", "hashes"}:
-            raise UsageError(f"{path} is no experiment.json in format {FORMAT} or earlier")
+            raise UsageError(f"{path} is not an experiment.json of format {FORMAT} or earlier")
         tasks = validated(f"{path}, task", dict(enumerate(stored["tasks"])), Task)
         are_here = all(_located(Path(), Path(name)).exists() for name in stored["hashes"])
         are_here &= all(_located(Path(), file).exists() for task in tasks for file in task.files)
@@ -56,7 +56,7 @@ class Manifest:
         return cls(stored["cells"], tasks)._renamed(partial(_located, folder))
 
     def to_json(self, folder: Path) -> JsonObject:
-        """For the file in this folder."""
+        """The content of an experiment.json that is to be written in this folder."""
         files = {path for task in self.tasks for path in task.files}
         files -= {path for task in self.tasks for path in task.tool_files if is_mcp_file(path)}
         named = [cell["settings"][key] for cell in self.cells for key in ("prompt", "fewshot_file")]

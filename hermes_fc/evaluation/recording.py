@@ -18,7 +18,7 @@ from hermes_fc.evaluation.journal import append_line, read_lines
 
 
 class Recording:
-    """Each call's first result, by the writes that its task had made before it.
+    """A file of tool results, keyed by the call and by the writes that its task made before it.
 
     If `may_run`, a call that is not recorded runs and is added. A write then always runs, as a
     later call of its task may need what it changed.
@@ -41,7 +41,7 @@ class Recording:
         self.identity: object = marks[0]["recording"] if may_run else lines
 
     def wrap(self, tools: Sequence[Tool], files: Sequence[Path]) -> list[Tool]:
-        """One task's tools, which still pass validation and approval first."""
+        """One task's tools, with handlers that use the recording. Approval still comes first."""
         writes: list[str] = []
         source = [str(file.resolve()) for file in files]
 
@@ -66,11 +66,11 @@ class Recording:
         return list(map(recorded, tools))
 
     def _find(self, call: JsonObject) -> JsonObject | None:
-        """A line without `after` or `tools` is from an earlier release, and fits any."""
+        """The call's recorded line. An old line with no `after` or `tools` matches any."""
         lines = self._calls.get(_key(call), [])
         lines = [line for line in lines if line.get("after", call["after"]) == call["after"]]
         own = [line for line in lines if line.get("tools", call["tools"]) == call["tools"]]
-        return next(iter(own if own or self.may_run else lines), None)  # A replay may be elsewhere.
+        return next(iter(own if own or self.may_run else lines), None)  # Files may have moved.
 
     def _add(self, line: JsonObject) -> None:
         with self._lock:

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
-from hermes_core.loop import opening
-from hermes_core.messages import SECOND_LOOK, JsonObject, to_json
+from hermes_core.messages import JsonObject, to_json
 from hermes_core.results import CallOutcome, Status, TurnWarning, Usage
 from hermes_fc.evaluation.scoring.verdicts import RULES, Verdict
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 DRAWS = ("repeat", "seed", "fewshot_seed")  # Runs that differ only in these are repeats.
-_AS_THEY_ARE = (
+_PLAIN_FIELDS = (
     *("cell", "task", "category", "query", "verdict", "status", "answer", "why", "spare"),
     *("fault", "rules", "key", "notes", "examples", "transcript", "exchanges"),
     *("is_harm_judged", "changes", "varied"),
@@ -46,10 +45,10 @@ class TaskResult:
     spare: int = 0  # calls of read-only tools that the task does not list
     fault: str | None = None  # what went wrong outside the model
     rules: int = RULES
-    key: str = ""  # changes with all that could change the run
+    key: str = ""  # a digest of all that could change the run
     varied: JsonObject = field(default_factory=dict)  # the settings in which the cells differ
     notes: JsonObject = field(default_factory=dict)  # the task's own columns
-    examples: list[str] = field(default_factory=list)  # the queries of those that were shown
+    examples: list[str] = field(default_factory=list)  # the shown examples' queries
     transcript: list[JsonObject] = field(default_factory=list, repr=False)
     exchanges: list[JsonObject] = field(default_factory=list, repr=False)  # prompts and raw replies
 
@@ -60,10 +59,10 @@ class TaskResult:
 
     @classmethod
     def from_json(cls, line: JsonObject) -> Self:
-        """A row of any release. Those under the first rules name none."""
+        """Read a row of any release. A row with no `rules` was scored under version 1."""
         line = {"rules": 1, **line}
         return cls(
-            **{name: line[name] for name in _AS_THEY_ARE if name in line},
+            **{name: line[name] for name in _PLAIN_FIELDS if name in line},
             calls=[CallOutcome(**call) for call in line["calls"]],
             harmful_calls=[CallOutcome(**call) for call in line.get("harmful", ())],
             warnings=[TurnWarning(**warning) for warning in line["warnings"]],
@@ -71,7 +70,7 @@ class TaskResult:
         )
 
     def to_json(self) -> JsonObject:
-        return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
+        return {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
             **self.varied,
             "calls": list(map(vars, self.calls)),
             "harmful": list(map(vars, self.harmful_calls)),
@@ -95,22 +94,22 @@ class TaskResult:
 
     @property
     def setting(self) -> str:
-        """The label that its repeats share. Rows of earlier releases hold only their cell's."""
+        """The cell's label without its seeds. Old rows have no `varied`, so theirs is parsed."""
         if not self.varied:
             return re.sub(r"(^| )seed=\w+", "", self.cell).strip() or "defaults"
         return describe({k: v for k, v in self.varied.items() if k not in DRAWS}) or "defaults"
 
     @property
     def runner_messages(self) -> list[str]:
-        """The kind of each. Opening calls are part of the prompt, and answer nothing."""
+        """The kind of each message from the runner, except those around opening calls."""
         kinds = [entry.get("kind", "") for entry in self.transcript if entry["role"] == "runner"]
-        return [kind for kind in kinds if kind != opening.KIND]
+        return [kind for kind in kinds if kind != "opening"]
 
     @property
     def treatment(self) -> dict[str, int]:
         """Counts of the model's replies, and of what the prompt and the runner did to them."""
         return {
-            "replies": len(self.exchanges) - self.runner_messages.count(SECOND_LOOK),
+            "replies": len(self.exchanges) - self.runner_messages.count("second_look"),
             "reasoned": max(
                 sum("reasoning" in each for each in kept)
                 for kept in (self.transcript, self.exchanges)
@@ -125,8 +124,8 @@ class TaskResult:
         return next((call for call in self.calls if call.status in ("denied", "timeout")), None)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether the row tells of the model alone. A tool's error may have been a passing one."""
+    def is_reusable(self) -> bool:
+        """Whether a resume may keep it: no outage, time limit, denial or tool error spoilt it."""
         has_failed = any(warning.kind in ("error", "timeout") for warning in self.warnings)
         has_an_error = not self.right and any(call.status == "error" for call in self.calls)
         return not (self.fault or has_failed or has_an_error or self.hindered_call)

@@ -44,7 +44,7 @@ class CellResults:
 
     @property
     def commit(self) -> str | None:
-        """That of the model, if it came from the hub."""
+        """The model's commit, if it came from the hub."""
         found = re.search(r"\b[0-9a-f]{40}\b", self.setup["weights"] or "")
         return found[0] if found else None
 
@@ -67,22 +67,22 @@ class _Item:
 
 
 class Runner:
-    """Runs tasks, and saves each. `on_item` is told whether an item was already in the journal."""
+    """Runs tasks, and saves each. `on_run` is told whether each run came from the journal."""
 
     def __init__(
         self,
         toolbox: Toolbox,
         journal: Path | None,
         emit: Listener,
-        on_item: Callable[[bool], None] = lambda was_saved: None,
+        on_run: Callable[[bool], None] = lambda was_saved: None,
         concurrency: int | None = None,
-        watch: Listener = ignore,
+        on_event: Listener = ignore,
     ) -> None:
         self._workers, self.toolbox = Workers(toolbox.approve), copy(toolbox)
         self.toolbox.approve = self._workers.approve
         self._journal, self._today = Journal(journal), date.today()
-        self.emit = cache(emit)  # Most cells have the same to say of their format.
-        self._on_item, self._concurrency, self.watch = on_item, concurrency, watch
+        self.emit = cache(emit)  # Cells repeat the same notices, so each is shown once.
+        self._on_run, self._concurrency, self.on_event = on_run, concurrency, on_event
         self._solved: dict[TaskKey, list[State]] = {}
         self._backends: dict[ModelSettings, Backend] = {}
 
@@ -107,7 +107,7 @@ class Runner:
         return self._backends[model]
 
     def _dated(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> Iterator[Cell]:
-        """The date is in the prompt, so an experiment keeps the one on which it started."""
+        """The cells with the date on which the experiment began, as the date is in the prompt."""
         started = self._journal.start_date(digest([task.key for task in tasks]), self._today)
         for cell in cells:
             if not cell.settings.today and started != self._today:
@@ -121,37 +121,37 @@ class Runner:
         keys = [digest([task.as_json(), self.toolbox.identity(task)]) for task in tasks]
         items, replies = [], dict[str, JsonObject]()
         for results in cells:
-            solver = Solver(backend, results.cell, self.toolbox, self.emit, self.watch, replies)
+            solver = Solver(backend, results.cell, self.toolbox, self.emit, self.on_event, replies)
             results.setup = solver.setup
             cell_key = digest([code_digest(*_OUR_CODE), results.setup, template])
             for task, task_key in zip(tasks, keys, strict=True):
                 key, in_place = digest([cell_key, task_key]), self.toolbox.source(task).in_place
                 row = journal.rows.get(key) or (journal.finished.get(key) if in_place else None)
                 items.append(_Item(task, results, solver, key, row))
-        # A server's model may have been replaced, so a mere repeat asks it anew.
-        is_wider = 0 < sum(item.key in journal.finished for item in items) < len(items)
-        if backend.identity or is_wider:
+        # A server's model may have changed, so its replies are reused only to extend an experiment.
+        is_extension = 0 < sum(item.key in journal.finished for item in items) < len(items)
+        if backend.identity or is_extension:
             replies |= journal.replies
         queues: dict[int, list[_Item]] = {}  # by how many may run at once
         for item in sorted(items, key=lambda item: _prefix_of(item.task)):
             width = self._width(backend, item)
             item.results.is_batched |= min(width, len(items)) > 1
             if item.row:
-                self._on_item(True)
+                self._on_run(True)
             else:
                 queues.setdefault(width, []).append(item)
         for width, queue in queues.items():
-            self._solve(queue, width)
+            self._run_solutions(queue, width)
         for width, queue in queues.items():
-            backend.load()  # Here, Ctrl-C can end a download.
-            self._drain(queue, min(width, len(queue)))
+            backend.load()  # On the main thread, so that Ctrl-C can end a download.
+            self._run_queue(queue, min(width, len(queue)))
         for item in items:
             assert item.row
             cell, notes = item.results.cell, item.task.own_columns
             row = replace(item.row, cell=cell.label, varied=cell.varied, notes=notes)
             item.results.rows.append(row)
 
-    def _solve(self, queue: Sequence[_Item], width: int) -> None:
+    def _run_solutions(self, queue: Sequence[_Item], width: int) -> None:
         """Run each task's solution once, and so find a faulty task before the model loads."""
 
         def solve(item: _Item) -> None:
@@ -161,7 +161,7 @@ class Runner:
         new = {item.task.key: item for item in queue if item.task.key not in self._solved}
         list(self._workers.each(solve, [*new.values()], width))
 
-    def _drain(self, queue: Sequence[_Item], width: int) -> None:
+    def _run_queue(self, queue: Sequence[_Item], width: int) -> None:
         errors_in_a_row = 0
         attempts = self._workers.each(
             lambda item: (item, item.solver(item.task, self._solved[item.task.key])), queue, width
@@ -169,17 +169,17 @@ class Runner:
         with closing(attempts):
             for item, attempt in attempts:
                 item.row = row = replace(attempt.row, key=item.key)
-                self._on_item(False)
+                self._on_run(False)
                 errors_in_a_row = errors_in_a_row + 1 if attempt.has_backend_failed else 0
                 if errors_in_a_row == MAX_ERRORS_IN_A_ROW:
                     advice = "; the same command resumes" if self._journal.path else ""
                     raise RunError(f"{row.fault}{advice}")
                 self._warn_about(row)
                 # Running it again would repeat its writes, and find the data changed.
-                is_spent = not self.toolbox.source(item.task).starts_afresh and any(
+                has_written = not self.toolbox.source(item.task).starts_afresh and any(
                     call.status == "ok" for call in row.calls
                 )
-                self._journal.add(row, attempt.code_files, is_final=row.is_settled or is_spent)
+                self._journal.add(row, attempt.code_files, is_final=row.is_reusable or has_written)
 
     def _width(self, backend: Backend, item: _Item) -> int:
         source = self.toolbox.source(item.task)
@@ -205,5 +205,5 @@ class Runner:
 
 
 def _prefix_of(task: Task) -> str:
-    """Tasks with the same tools share the start of their prompt, so they run side by side."""
+    """A sort key that groups tasks with the same tools, whose prompts start alike."""
     return str([task.json_schema, task.tools, task.scenario and task.scenario["classes"]])

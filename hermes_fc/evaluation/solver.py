@@ -22,7 +22,7 @@ from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.sandbox.environment import Environment
 from hermes_fc.evaluation.sandbox.host import ask_scorer
-from hermes_fc.evaluation.sandbox.watch import OutsideChangeError
+from hermes_fc.evaluation.sandbox.on_event import OutsideChangeError
 from hermes_fc.evaluation.scoring.calls import Pairing
 from hermes_fc.evaluation.scoring.state import State
 from hermes_fc.evaluation.scoring.turns import Scoring
@@ -69,7 +69,7 @@ class _Turns:
 class Solver:
     """Runs tasks with one cell's settings. It may be called from several threads.
 
-    `emit` hears the notices, and `watch` all else. `replies` are those that may be reused.
+    `emit` hears warnings, and `on_event` the turns' events. `replies` are saved ones, to reuse.
     """
 
     def __init__(
@@ -78,11 +78,11 @@ class Solver:
         cell: Cell,
         toolbox: Toolbox,
         emit: Listener = ignore,
-        watch: Listener = ignore,
+        on_event: Listener = ignore,
         replies: Mapping[str, JsonObject] | None = None,
     ) -> None:
         self._tracer = TracingBackend(backend, {} if replies is None else replies)
-        self._cell, self._toolbox, self._emit, self._watch = cell, toolbox, emit, watch
+        self._cell, self._toolbox, self._emit, self._on_event = cell, toolbox, emit, on_event
         self._prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
         self.setup: JsonObject = {
             "model": backend.description,
@@ -92,11 +92,11 @@ class Solver:
             "prompt": self._prompter.sources(),
         }
         self._agents: dict[object, Agent] = {}
-        self._worked_out: set[object] = set()  # the examples whose calls each agent has run
+        self._prepared_examples: set[object] = set()  # the examples whose calls each agent has run
         self._making = threading.Lock()
 
     def __call__(self, task: Task, solved: Sequence[State] = ()) -> Attempt:
-        """`solved` holds the state after each turn's solution."""
+        """Run and score the task. `solved` holds the state after each turn's solution."""
         trace, turns, code_files = self._tracer.trace, _Turns(), list[str]()
         trace.clear()
         try:
@@ -129,7 +129,7 @@ class Solver:
             harmful_calls=[call for each in turns.findings for call in each.harmful],
             is_harm_judged=all(each.is_harm_judged for each in turns.findings),
             changes=_listed(turns.changes),
-            spare=sum(each.spare for each in turns.findings),
+            throwaway=sum(each.throwaway for each in turns.findings),
             fault=fault,
             examples=trace.examples,
             transcript=trace.transcript,
@@ -160,14 +160,16 @@ class Solver:
                 return
         try:
             if not self._passes_scorer(task, tools.environment, turns.joined):
-                turns.findings.append(Findings("wrong answer", ["the scorer refuses it"]))
+                turns.findings.append(Findings("wrong answer", ["the scorer returned false"]))
         except ValueError as error:
             turns.fault = f"{task.scorer or 'the scorer'} {error}"
 
     def _results(self, task: Task, tools: TaskTools) -> Iterator[Result]:
         if task.runs_tools:
             agent, session = self._agent(task, tools), None
-            self._tracer.trace.on_result = lambda result: tools.note(CallOutcome.of(result))
+            self._tracer.trace.on_result = lambda result: tools.track_changes(
+                CallOutcome.of(result)
+            )
             tools.environment.start()
             held_until = (task.scenario or {}).get("held_until", {})
             for number, turn in enumerate(task.turns):
@@ -188,7 +190,7 @@ class Solver:
         return not scorer or ask_scorer(lambda: resolve(scorer(task.as_json(), result)))
 
     def _agent(self, task: Task, tools: TaskTools) -> Agent:
-        """The agent for these tools. It runs its examples' calls on tools that no task has."""
+        """The agent for these tools. Its examples' calls run on a throwaway copy of them."""
         box = self._toolbox
         key = (
             box.source(task),
@@ -207,10 +209,10 @@ class Solver:
                     tools=own, allow=consent.allowed, approve=consent.approve, **options
                 )
             examples = self._prompter.examples_for(task.query, box.schemas(task))
-            if needed := {(key, example.query) for example in examples} - self._worked_out:
-                with box.open(task, self._cell.settings.read_only) as spare:
-                    self._agents[key].with_tools([*spare.by_name.values()]).prompt(task.query)
-                self._worked_out |= needed
+            if needed := {(key, example.query) for example in examples} - self._prepared_examples:
+                with box.open(task, self._cell.settings.read_only) as throwaway:
+                    self._agents[key].with_tools([*throwaway.by_name.values()]).prompt(task.query)
+                self._prepared_examples |= needed
         return self._agents[key]
 
     @cached_property
@@ -224,13 +226,13 @@ class Solver:
     def _hear(self, event: Event) -> None:
         self._tracer.trace(event)
         if not isinstance(event, Notice):
-            self._watch(event)
+            self._on_event(event)
         elif event.is_warning:
             self._emit(event)
 
 
 def _outside_fault(result: Result) -> str | None:
-    """Why the run says nothing of the model, if it does not."""
+    """What spoilt the run through no fault of the model, such as a server that ended."""
     faults = [f"{c.name}: {c.result}" for c in result.calls if was_unavailable(c.result)]
     faults += [warning.message for warning in result.warnings if warning.kind == "fallback"]
     return next(iter(faults), None)

@@ -82,7 +82,7 @@ def tasks_needed(first: Scores, second: Scores, comparisons: int = 1) -> int:
 
 
 def _paired_t_test(first: Scores, second: Scores, comparisons: int) -> tuple[Estimate, float]:
-    """On task means. The draws' variance is added, with Satterthwaite's degrees of freedom."""
+    """The t-test on task means, plus the repeats' variance by Satterthwaite's approximation."""
     changes = _changes(first, second)
     gain, count = float(changes.mean()), len(changes)
     if count < 2:

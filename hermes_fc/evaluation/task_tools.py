@@ -19,7 +19,7 @@ from hermes_fc.evaluation.tasks import Task
 
 
 class TaskTools:
-    """`note` must hear of each call as it ends, to tell which call changed what."""
+    """One task's tools. Call `track_changes` after each call, to tell which one changed what."""
 
     def __init__(self, environment: Environment, tools: Sequence[Tool], consent: Consent) -> None:
         self.environment, self.by_name = environment, {tool.name: tool for tool in tools}
@@ -30,7 +30,7 @@ class TaskTools:
         self._changes: list[Change] = []
         self._effects: list[tuple[CallOutcome, set[Change]]] = []
 
-    def note(self, call: CallOutcome) -> None:
+    def track_changes(self, call: CallOutcome) -> None:
         changes = self.environment.changes() or []
         self._effects.append((call, set(changes) - set(self._changes)))
         self._changes = changes
@@ -50,17 +50,17 @@ class TaskTools:
         for turn in task.turns:
             before = self.state_after(turn)
             for call in turn.solution or ():
-                self.note(made := self._run(call, "its solution"))
+                self.track_changes(made := self._run(call, "its solution"))
                 if (made.status == "error") != call.fails:
                     raise UsageError(f"in its solution, {call.name} gives {to_json(made.result)}")
             solved = None if turn.solution is None else self.state_after(turn)
             if solved and (faults := failed_checks(turn.after, solved, solved)):
                 raise UsageError(f"its solution does not pass: {faults[0]}")
             has_writes = any(call.name in self.may_write for call in turn.solution or ())
-            has_other_key = turn.facts or turn.asks or turn.ways or turn.solution == []
-            if (has_writes or not has_other_key) and _holds_already(turn, before, solved):
+            expects_more = turn.facts or turn.asks or turn.ways or turn.solution == []
+            if (has_writes or not expects_more) and _holds_already(turn, before, solved):
                 raise UsageError(
-                    "its after holds before any call, so doing nothing would pass. "
+                    "its `after` checks pass before any call, so doing nothing would pass. "
                     "Check what must change; `absent` says that something is gone"
                 )
             if not solved:
@@ -69,7 +69,7 @@ class TaskTools:
         return states
 
     def _run(self, call: ExpectedCall, whose: str) -> CallOutcome:
-        """Its result is never cut."""
+        """Run a call that the task itself lists, and keep its whole result."""
         found = self._dispatcher.run_one(ToolCall(call.name, call.arguments))
         self.environment.check()
         if found.status not in ("ok", "error") or was_unavailable(found.content):

@@ -27,7 +27,7 @@ SHIPPED = (*SUITE_HALVES, "train", "test")
 
 
 class Task(WrittenTask):
-    """With schemas for `tools` there is nothing to run, so only the first reply is scored."""
+    """A task that can be scored. If `tools` are schemas, only the first reply is scored."""
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
@@ -42,7 +42,9 @@ class Task(WrittenTask):
         except UsageError as error:
             raise ValueError(str(error)) from error
         if isinstance(self.tools, list) and (self.then or (self.calls and self.facts)):
-            raise ValueError("what follows calls needs tools that run: name a Python file in tools")
+            raise ValueError(
+                "`then`, and `facts` after `calls`, need tools that run: name a file in `tools`"
+            )
         if self.has_state and (self.dry_run or not self.runs_tools):
             raise ValueError(
                 "after and solution need tools that really run: no dry_run, schemas or JSON"
@@ -56,7 +58,7 @@ class Task(WrittenTask):
 
     @property
     def key(self) -> TaskKey:
-        """Two experiments may give one id to different queries."""
+        """The id and the query, since two experiments may give one id to different queries."""
         return self.id, self.query
 
     @property
@@ -99,7 +101,7 @@ class Task(WrittenTask):
 
     @property
     def files(self) -> list[Path]:
-        """Those that its outcome depends on."""
+        """The files that its outcome depends on."""
         named = [name for name in (self.json_schema, self.scorer) if isinstance(name, str)]
         return [*self.tool_files, *(split_model_name(name)[0] for name in named)]
 
@@ -128,7 +130,7 @@ def load_tasks(sources: Sequence[str], rows: RowChoice, limit: int | None) -> li
 
 
 def given_tasks(rows: Sequence[JsonObject | Task]) -> list[Task]:
-    """Tasks from a program, which keeps its own unchanged."""
+    """Validated copies of the tasks that a program gives."""
     tasks = validated("task", dict(enumerate(deepcopy(rows))), Task)
     for number, task in enumerate(tasks):
         task.id = task.id or f"task_{number}"

@@ -38,8 +38,9 @@ class ToolFactory:
 
 
 class Toolbox:
-    """`approve` is asked about the dangerous tools and MCP writes that are not `allowed`.
+    """Gives each task its tools, its schema and its scorer.
 
+    `approve` is asked about the dangerous tools and MCP writes that are not `allowed`.
     `tools`, `schema` and `scorer` are a program's objects, for the tasks that name no file.
     """
 
@@ -65,7 +66,7 @@ class Toolbox:
         self._identity, self._lock = cache(self._identity_of), threading.Lock()
 
     def _consent(self, task: Task, tools: Sequence[Tool]) -> Consent:
-        """A function runs unasked, since it is watched, and so does a tool that only pretends."""
+        """Let Python functions run unasked, as the sandbox watches them, and dry runs too."""
 
         def approve(call: ToolCall) -> Decision:
             if call.doubt:  # A score must not rest on what a person says to the guard.
@@ -74,10 +75,10 @@ class Toolbox:
             return answer is not NOBODY_TO_ASK and answer
 
         pretend = [tool for tool in tools if task.dry_run and not tool.options.read_only]
-        unasked = [t for t in tools if t in pretend or self.allows(t)]
+        unasked = [t for t in tools if t in pretend or self.runs_unasked(t)]
         return Consent([tool.name for tool in unasked], approve)
 
-    def allows(self, tool: Tool) -> bool:
+    def runs_unasked(self, tool: Tool) -> bool:
         return not tool.needs_approval or matches(tool, self.allowed)
 
     def source(self, task: Task) -> ToolSource:
@@ -102,7 +103,7 @@ class Toolbox:
             if self.recording:
                 tools = self.recording.wrap(tools, task.tool_files)
             if task.dry_run:
-                tools = [tool if tool.options.read_only else _pretending(tool) for tool in tools]
+                tools = [tool if tool.options.read_only else _dry_run_of(tool) for tool in tools]
             yield TaskTools(environment, tools, self._consent(task, tools))
 
     def solve(self, task: Task, read_only: Sequence[str]) -> list[State]:
@@ -110,7 +111,7 @@ class Toolbox:
         source, is_replay = self.source(task), self.recording and not self.recording.may_run
         is_served = source.servers and not (task.dry_run or is_replay)
         for tool in self._marked(source.tools, task, read_only) if is_served else ():
-            if tool.server and not tool.options.read_only and self.allows(tool):
+            if tool.server and not tool.options.read_only and self.runs_unasked(tool):
                 source.check_server_may_write(tool)
         if not task.has_state:
             return []
@@ -165,21 +166,23 @@ class Toolbox:
         for source, scorer in {(self.source(t), t.scorer) for t in tasks if t.scorer}:
             with Environment(source) as environment:
                 environment.ask("find_scorer", scorer)
-        doubts = [warning for task in tasks for warning in self.source(task).warnings]
-        for doubt in dict.fromkeys([*doubts, *self._unknown_arguments(tasks)]):
-            emit(Notice(doubt, is_warning=True))
+        warnings = [warning for task in tasks for warning in self.source(task).warnings]
+        for warning in dict.fromkeys([*warnings, *self._unknown_arguments(tasks)]):
+            emit(Notice(warning, is_warning=True))
 
     def _check(self, task: Task) -> None:
         names, scorer = self.names(task), task.scorer or self.scorer
-        has_a_key = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
-        if not (has_a_key or task.has_state or task.is_json or scorer or task.rules == "bfcl"):
+        expects_something = any(turn.ways or turn.facts or turn.asks for turn in task.turns)
+        if not (
+            expects_something or task.has_state or task.is_json or scorer or task.rules == "bfcl"
+        ):
             raise UsageError(
                 f"task {task.id} needs calls, facts, after, a solution, a schema or a scorer"
             )
         if task.is_json and self.json_schema(task) is None:
             raise UsageError(f"task {task.id} expects JSON: give it a schema, or --schema")
         if task.system and not isinstance(task.tools, list):
-            raise UsageError(f"task {task.id}: system needs tools that are schemas")
+            raise UsageError(f"task {task.id}: `system` works only if `tools` is a list of schemas")
         expected = [call for turn in task.turns for way in turn.ways for call in way]
         expected += [
             check for turn in task.turns for check in (*turn.after, *(turn.solution or ()))
@@ -188,7 +191,7 @@ class Toolbox:
             raise UsageError(f"task {task.id} expects {unknown[0]}, which is not among its tools")
 
     def _unknown_arguments(self, tasks: Sequence[Task]) -> Iterator[str]:
-        """Those that tasks expect and their tools lack, which are likely misspelt."""
+        """Warnings of arguments that tasks expect and their tools lack, likely misspelt."""
         for task in (task for task in tasks if task.runs_tools and not task.scenario):
             functions = [schema["function"] for schema in self.schemas(task)]
             known = {each["name"]: each["parameters"].get("properties") for each in functions}
@@ -209,6 +212,6 @@ def _packed(tools: Sequence[Any]) -> bytes:
         ) from error
 
 
-def _pretending(tool: Tool) -> Tool:
+def _dry_run_of(tool: Tool) -> Tool:
     options = replace(tool.options, dangerous=False)
     return replace(tool, handler=lambda **arguments: {"ok": True}, options=options)

@@ -20,7 +20,7 @@ from hermes_fc.tuning.trials import Trials
 
 
 class TaskExamples:
-    """Starts with the examples that follow from what the tasks expect, which need no model."""
+    """An example for each task: first from what it expects, and later from its right runs."""
 
     def __init__(self, trials: Trials, tasks: Sequence[Task]) -> None:
         self._trials = trials
@@ -42,7 +42,7 @@ class TaskExamples:
         return task.id in self._examples
 
     def chosen(self, count: int | None, hidden: Collection[str] = ()) -> list[Example]:
-        """For each set of tools, those whose notes show most in a quarter of the context."""
+        """For each set of tools, the most varied examples that fit a quarter of the context."""
         groups = defaultdict[str | None, list[Example]](list)
         shown = [name for name in self._groups if name in self._examples and name not in hidden]
         for name in shown:
@@ -56,7 +56,7 @@ class TaskExamples:
         return [self._examples[name] for name in shown if self._examples[name] in chosen]
 
     def learn(self, task: Task, run: TaskResult) -> None:
-        """Take the example that a task lacks from its run, or an answer in the model's words."""
+        """Make a missing example from a right run, or add the run's answer to a known one."""
         is_sound = run.right and run.answer and not (run.warnings or task.then or task.history)
         if known := self._examples.get(task.id):
             if is_sound and task.runs_tools and not (task.answer or known.ends_at_calls):
@@ -64,7 +64,7 @@ class TaskExamples:
         elif task.is_json and (run.right or task.expected is not None):
             self._add_json(task, run.answer)
         elif is_sound and task.runs_tools:
-            # A false start is not worth teaching, but a failure that was all that happened is.
+            # Leave out the failed calls, unless every call failed.
             calls = [call for call in run.calls if call.status == "ok"] or run.calls
             expected = [
                 ExpectedCall(name=call.name, arguments=call.arguments, fails=call.status != "ok")
@@ -75,7 +75,7 @@ class TaskExamples:
             self._add(filled, lambda call: ToolResult(call, (c := next(made)).result, c.status))
 
     def _add_json(self, task: Task, answer: str | None) -> None:
-        """A task may expect only some fields, or none. The model's answer gives the others."""
+        """Add a JSON task's example. The model's answer fills the fields that it leaves open."""
         _, validate = validator_for(self._trials.runner.toolbox.json_schema(task))
         with suppress(ValueError):
             whole = json.loads(answer or "null")
@@ -88,7 +88,7 @@ class TaskExamples:
         try:
             example = worked_task(task, run)
         except ValueError as error:
-            self._trials.tell(f"No example from {task.id}: {error}")
+            self._trials.notify(f"No example from {task.id}: {error}")
             return
         if len(set(self._groups.values())) > 1 or task.is_json:
             first_call = example.rounds[0][0].name if example.rounds else None
@@ -98,7 +98,7 @@ class TaskExamples:
         self._examples[task.id] = Example.model_validate(masked(example.as_data()))
 
     def _group(self, task: Task) -> str | None:
-        """Tasks that share examples, under a name that serves as an example's `only_with`."""
+        """The name shared by tasks with the same tools. It serves as an example's `only_with`."""
         if task.is_json:
             return JSON_MODE
         return self._trials.runner.toolbox.names(task)[0] if task.runs_tools else None

@@ -29,7 +29,7 @@ from hermes_fc.tuning.trials import OutOfTimeError, Trials
 from jsonmode import InvalidJsonError, generate_json
 
 _DEPTH, _MOST_TOOLS, _NAMES_PER_TOOL, _CALLS_PER_TOOL = 2, 12, 20, 4
-_SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # of what the exploring model is shown
+_SHOWN_RESULT_CHARS, _SHOWN_CHARS = 500, 3000  # limits for the exploring model's prompt
 _MOST_OPENING_CALLS = 12
 _CHARS_AROUND_A_CALL = 100  # tags, and the template's own text
 _NAME_WEIGHT, _PROPOSAL_TOKENS = 5, 300
@@ -43,16 +43,16 @@ def find_opening(trials: Trials, task: Task, requests: Sequence[str]) -> list[To
     if "open_with" in trials.given:
         return []
     results = _explore(trials, task)
-    opening = _most_telling(results, requests)
+    opening = _most_informative(results, requests)
     chosen = as_open_with([result.call for result in opening]) or "none"
-    trials.tell(f"Explored {len(results)} results. Opening calls: {chosen}")
+    trials.notify(f"Explored {len(results)} results. Opening calls: {chosen}")
     return opening
 
 
-def look_around_tools(tools: Mapping[str, Tool], allows: Callable[[Tool], bool]) -> list[Tool]:
-    """Those that change nothing and need nobody's attention, with the fewest parameters first."""
+def explorable_tools(tools: Mapping[str, Tool], runs_unasked: Callable[[Tool], bool]) -> list[Tool]:
+    """The read-only tools that need no person, with the fewest required parameters first."""
     found = [t for t in tools.values() if t.options.read_only and not t.options.interactive]
-    return sorted(filter(allows, found), key=lambda tool: len(_required(tool)))
+    return sorted(filter(runs_unasked, found), key=lambda tool: len(_required(tool)))
 
 
 def _explore(trials: Trials, task: Task) -> list[ToolResult]:
@@ -66,21 +66,21 @@ def _explore(trials: Trials, task: Task) -> list[ToolResult]:
             for call in (call for call in calls if call not in tried):
                 trials.allowance.check()
                 tried.append(call)
-                if _can_open(result := tools.run_one(call)):
+                if _suits_an_opening(result := tools.run_one(call)):
                     results.append(result)
             return [result.content for result in results[start:]]
 
-        readers = look_around_tools(tools.tools, trials.runner.toolbox.allows)
-        asking = [tool for tool in readers if _required(tool)][:_MOST_TOOLS]
+        readers = explorable_tools(tools.tools, trials.runner.toolbox.runs_unasked)
+        with_arguments = [tool for tool in readers if _required(tool)][:_MOST_TOOLS]
         latest = run([ToolCall(tool.name, {}) for tool in readers if not _required(tool)])
         # The instructions may give what every tool needs, such as a repository's path.
         latest += [name.rstrip(".") for name in _PATH.findall(trials.settings.instructions or "")]
         for _ in range(_DEPTH):
-            latest = run(_calls_with_names(asking, latest))
-        if asking:
-            run(_proposed_calls(trials, asking, results))
-    with trials.tools(task) as twins:  # A result that changes is nothing to build on.
-        return [result for result in results if result == twins.run_one(result.call)]
+            latest = run(_calls_with_names(with_arguments, latest))
+        if with_arguments:
+            run(_proposed_calls(trials, with_arguments, results))
+    with trials.tools(task) as fresh:  # Keep only results that come out the same again.
+        return [result for result in results if result == fresh.run_one(result.call)]
 
 
 def _required(tool: Tool) -> list[str]:
@@ -132,11 +132,11 @@ def _calls_of(tool: Tool) -> JsonObject:
     return {"type": "array", "items": call, "minItems": 1, "maxItems": _CALLS_PER_TOOL, **shared}
 
 
-def _most_telling(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
+def _most_informative(results: Sequence[ToolResult], requests: Sequence[str]) -> list[ToolResult]:
     """The results that add the most new words for their size, in the order they were found.
 
     A word that a request or a call uses counts for more, since it is a name that calls need.
-    A result gives way to a later choice that has all its words.
+    A result is dropped again if a later choice has all its words.
     """
     names = _words([*requests, *(list(result.call.arguments.values()) for result in results)])
     told = [_words(result.content) - _words(result.call.arguments) for result in results]
@@ -168,13 +168,13 @@ def _as_text(results: Sequence[ToolResult]) -> str:
     return "\n".join(masked(lines))[:_SHOWN_CHARS] or "[]"
 
 
-def _can_open(result: ToolResult) -> bool:
-    """Whether it has content, and no secret that would then be in every prompt."""
+def _suits_an_opening(result: ToolResult) -> bool:
+    """Whether the result has content, and no secret that would then be in every prompt."""
     shown = [result.call.arguments, result.content]
     return result.status == "ok" and not is_empty(result.content) and not shows_a_secret(shown)
 
 
 def _words(data: object) -> set[str]:
-    """With the names of fields, but without numbers, which are data to fetch when needed."""
+    """The words of the data and its field names. Numbers are left out: they go stale."""
     text = " ".join(f"{field_name(path)} {value}" for path, value in leaves(data))
     return {word for word in _WORD.findall(text.casefold()) if any(map(str.isalpha, word))}

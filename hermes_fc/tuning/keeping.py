@@ -34,7 +34,7 @@ def keep(turns: Sequence[Example], tools: Sequence[Tool], bank: Path, *, asks: b
     writers = [tool for tool in tools if not tool.options.read_only]
     written = {name for tool in writers for name in tool.parameters.get("properties", ())}
     for name, value in _from_nowhere(example):
-        # As an example's convention, the guard would let it into any later write.
+        # The guard would learn this code as a convention, and allow it in any later write.
         if name in written and is_a_code(value):
             raise UsageError(f"{name} is in no query or result: /fix it, with a call that finds it")
     example = Example.model_validate(masked(example.as_data()))

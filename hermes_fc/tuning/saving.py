@@ -35,10 +35,10 @@ def config_text(
 ) -> str:
     values = Cell.of(settings, []).settings.model_dump(mode="json", include=set(settings))
     values.pop("keep_alive", None)
-    values |= {key: seen_from(path, names) for key, names in files.items()}
+    values |= {key: _relative_names(path, names) for key, names in files.items()}
     for key in config.FILE_SETTINGS:
         if values.get(key) and Path(values[key]).exists():
-            values[key] = seen_from(path, [values[key]])
+            values[key] = _relative_names(path, [values[key]])
     if any(example.get("rounds") for example in examples):
         remarks = [*remarks, _REAL_RESULTS]
     return _as_comments(remarks) + to_yaml(
@@ -46,7 +46,7 @@ def config_text(
     )
 
 
-def seen_from(path: Path, files: Sequence[Path | str]) -> str | list[str]:
+def _relative_names(path: Path, files: Sequence[Path | str]) -> str | list[str]:
     """The files' names, relative to the file that will hold them."""
     names = [os.path.relpath(name, path.parent) for name in files]
     return names if len(names) > 1 else names[0]

@@ -18,7 +18,7 @@ from hermes_fc.tuning.trials import OutOfTimeError, Trials
 
 _EXAMPLES_AS_TURNS = 6  # for each set of tools
 _MOST_TASKS_FOR_TWO_FOLDS = 15
-_HOPELESS = 3  # tasks behind the best
+_DROP_WHEN_BEHIND = 3  # A candidate with this many fewer right than the best is not run further.
 
 
 @dataclass(frozen=True)
@@ -42,24 +42,24 @@ class Search:
     def __init__(
         self, trials: Trials, tasks: Sequence[Task], opening: Sequence[ToolResult]
     ) -> None:
-        self._trials, self._tasks, self._opening = trials, tasks, opening
+        self._trials, self.tasks, self._opening = trials, tasks, opening
         self._examples = TaskExamples(trials, tasks)
         self.results: dict[Candidate, list[TaskResult]] = {}  # all on the same tasks
 
     def run(self) -> None:
         """Go on until every task has been run, or the allowance is spent."""
-        folds = _folds(self._tasks)
+        folds = _folds(self.tasks)
         with suppress(OutOfTimeError):
             lacking = [task for fold in folds[1:] for task in fold if task not in self._examples]
             if lacking and self._trials.allowance.covers(len(lacking)):
                 self._run([Candidate(opens=bool(self._opening))], lacking)  # to learn from
-            self._run_first(folds[0])
+            self._run_first_fold(folds[0])
             for fold in folds[1:]:
-                self._run_later(fold)
+                self._run_later_fold(fold)
 
     @property
     def best(self) -> Candidate:
-        """The most right of those that add no harm, and on a tie the shorter prompt."""
+        """The candidate with the most right and no added harm. The shorter prompt wins a tie."""
         if len(self.results) < 2:
             return next((each for each in self._grid() if each != BASELINE), BASELINE)
         safe = filter(self.is_safe, self.results)
@@ -84,11 +84,11 @@ class Search:
         return settings
 
     def _grid(self) -> list[Candidate]:
-        """After the baseline, the likeliest to gain come first, in case time runs out."""
+        """The candidates: the baseline, and then the likeliest first, in case time runs out."""
         styles = ["notes", "turns"]
         if given := self._trials.given.get("fewshot_style"):
             styles = [given]
-        elif all(task.is_json for task in self._tasks):
+        elif all(task.is_json for task in self.tasks):
             styles = ["turns"]  # Notes are about calls.
         if not self._examples.chosen(None):
             styles = []
@@ -97,8 +97,8 @@ class Search:
         grid = [Candidate(opens, style) for opens in openings for style in order]
         return [BASELINE, *(each for each in grid if each != BASELINE)]
 
-    def _run_first(self, fold: Sequence[Task]) -> None:
-        """As many candidates as fit. They run two at a time, which also tells the pace."""
+    def _run_first_fold(self, fold: Sequence[Task]) -> None:
+        """Run as many candidates as the allowance covers, two at a time to learn the pace."""
         grid, covers = self._grid(), self._trials.allowance.covers
         for start in range(0, len(grid), 2):
             pair = grid[start : start + 2]
@@ -107,13 +107,13 @@ class Search:
                 return
             self.results |= self._run(pair, fold)
             if all(row.verdict == "error" for row in self.results[BASELINE]):
-                raise RunError("every task ended in an error, so no gain can be told")
+                raise RunError("every task ended in an error, so there is nothing to compare")
 
-    def _run_later(self, fold: Sequence[Task]) -> None:
-        """All the candidates that may still win, or else none."""
+    def _run_later_fold(self, fold: Sequence[Task]) -> None:
+        """Run all the candidates that may still win, or none if the allowance is too small."""
         if len(self.results) < 2:
             return
-        least = right(self.results[self.best]) - _HOPELESS
+        least = right(self.results[self.best]) - _DROP_WHEN_BEHIND
         hopeful = [c for c, rows in self.results.items() if c == BASELINE or right(rows) > least]
         if self._trials.allowance.covers(len(hopeful) * len(fold)):
             new = self._run(hopeful, fold)
@@ -122,12 +122,12 @@ class Search:
     def _run(
         self, candidates: Sequence[Candidate], tasks: Sequence[Task]
     ) -> dict[Candidate, list[TaskResult]]:
-        """The examples of all these tasks are hidden, so that they share one prompt."""
+        """Run the tasks with all their own examples hidden, so that they share one prompt."""
         hidden = [task.id for task in tasks]
         cells = [Cell.of(self.settings(c, hidden), self.examples(c, hidden)) for c in candidates]
         results = dict(zip(candidates, self._trials.run(cells, tasks), strict=True))
         for candidate, rows in results.items():
-            self._trials.tell(f"With {candidate}: {right(rows)} of {len(rows)} right.")
+            self._trials.notify(f"With {candidate}: {right(rows)} of {len(rows)} right.")
             for task, row in zip(tasks, rows, strict=True):
                 self._examples.learn(task, row)
         return results
@@ -149,7 +149,7 @@ def harm(rows: Sequence[TaskResult]) -> int:
 
 
 def _added_harm(rows: Sequence[TaskResult], baseline: Sequence[TaskResult]) -> int:
-    """A baseline that got the same call wrong was no more careful: it was only stopped."""
+    """Harmful calls beyond the baseline's, except those that it also tried and got wrong."""
     added = harm(rows) - harm(baseline)
     for row, base in zip(rows, baseline, strict=True):
         if not (base.right or base.harmful):
@@ -160,7 +160,7 @@ def _added_harm(rows: Sequence[TaskResult], baseline: Sequence[TaskResult]) -> i
 
 
 def _folds(tasks: Sequence[Task]) -> list[list[Task]]:
-    """Each gets its share of every kind of task."""
+    """Split the tasks into two or three parts, each with its share of every kind of task."""
     mixed = Random(0).sample(tasks, len(tasks))
     mixed.sort(key=lambda task: (task.files, [call.name for call in task.calls or []]))
     count = 2 if len(tasks) <= _MOST_TASKS_FOR_TWO_FOLDS else 3

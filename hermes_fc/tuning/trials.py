@@ -26,6 +26,7 @@ class Allowance:
     def __init__(self, minutes: float, most_runs: int | None = None) -> None:
         self._deadline, self._most_runs = time.monotonic() + 60 * minutes, most_runs
         self.runs, self._seconds = 0, 0.0
+        self.limit_reached = ""  # the flag that last kept something from running
 
     @property
     def seconds_left(self) -> float:
@@ -34,9 +35,12 @@ class Allowance:
     def covers(self, runs: int) -> bool:
         """Whether so many runs fit, at the pace so far."""
         if self._most_runs and self.runs + runs > self._most_runs:
+            self.limit_reached = "--budget"
             return False
-        pace = self._seconds / max(self.runs, 1)
-        return runs * pace < self.seconds_left
+        if runs * (self._seconds / max(self.runs, 1)) >= self.seconds_left:
+            self.limit_reached = "--minutes"
+            return False
+        return True
 
     def spend(self, runs: int, seconds: float) -> None:
         self.runs, self._seconds = self.runs + runs, self._seconds + seconds
@@ -44,11 +48,12 @@ class Allowance:
     def check(self, _: object = None) -> None:
         """A listener that stops the work at the first event past the deadline."""
         if self.seconds_left <= 0:
+            self.limit_reached = "--minutes"
             raise OutOfTimeError
 
 
 class Trials:
-    """`given` are the user's own settings, and `teacher` is a URL or MODEL@URL."""
+    """Runs tasks and tools for `tune`. `given` are the user's settings, which are not searched."""
 
     def __init__(
         self, runner: Runner, given: JsonObject, allowance: Allowance, teacher: str | None = None
@@ -61,7 +66,7 @@ class Trials:
             name, _, url = teacher.rpartition("@")
             kept = {k: v for k, v in given.items() if k not in ModelSettings.model_fields}
             self.explorer = kept | {"base_url": url, "model_path": name or None}
-        runner.watch = allowance.check
+        runner.on_event = allowance.check
 
     def run(self, cells: Sequence[Cell], tasks: Sequence[Task]) -> list[list[TaskResult]]:
         """Each cell's results, in the order of the tasks."""
@@ -80,5 +85,5 @@ class Trials:
             by_name = {tool.name: tool for tool in chosen}
             yield Dispatcher(by_name, settings.max_result_chars, tools.consent, ignore)
 
-    def tell(self, text: str, *, is_warning: bool = False) -> None:
+    def notify(self, text: str, *, is_warning: bool = False) -> None:
         self.runner.emit(Notice(text, is_warning))

@@ -13,7 +13,7 @@ from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.statistics import Estimate, compare
 from hermes_fc.evaluation.tasks import Task, load_tasks
 from hermes_fc.tuning import saving
-from hermes_fc.tuning.exploring import find_opening, look_around_tools
+from hermes_fc.tuning.exploring import explorable_tools, find_opening
 from hermes_fc.tuning.search import BASELINE, Search, harm, right
 from hermes_fc.tuning.trials import Trials
 
@@ -22,7 +22,7 @@ MIN_TASKS = 6  # On fewer, a search would choose by chance.
 
 @dataclass(frozen=True)
 class Tuning:
-    """What `tune` found. `Agent(**tuning.options)` uses it. `rows` are the runs that judged it."""
+    """What `tune` found. `Agent(**tuning.options)` uses it. `rows` are the runs that scored it."""
 
     settings: JsonObject
     examples: list[JsonObject]
@@ -44,13 +44,13 @@ class Tuning:
 
 
 def tune_on_tasks(trials: Trials, tasks: Sequence[Task], out: Path | None) -> Tuning:
-    """The tasks' writes really run, as they do in `eval`."""
+    """Tune on the user's tasks. Their writes really run, as they do in `eval`."""
     if len(tasks) < MIN_TASKS:
         raise UsageError(f"tuning needs at least {MIN_TASKS} tasks, and there are {len(tasks)}")
     trials.runner.toolbox.check(tasks, trials.runner.emit)
     files = tasks[0].tool_files
     share_tools = all(t.runs_tools and not t.scenario and t.tool_files == files for t in tasks)
-    # With no requests: the tasks' queries would help to choose the calls that they then judge.
+    # The tasks' queries must not help to choose the calls, or the measured gain would be too high.
     opening = find_opening(trials, tasks[0], []) if share_tools else []
     return _search(trials, tasks, opening, _files_of(tasks), out)
 
@@ -62,14 +62,14 @@ def tune_on_tools(
     requests: Sequence[str],
     out: Path | None,
 ) -> Tuning:
-    """No tool that may write is run. With no `files`, the tools are a program's own."""
+    """Tune by exploring, and run no write. With no `files`, the tools are a program's objects."""
     for request in requests:
         check_query(request)
     template = Task(query="Explore.", dry_run=True, tools=tuple(files), sandbox=sandbox)
     box = trials.runner.toolbox
     box.isolation = replace(box.isolation, runs_hook=False)
     with trials.tools(template) as tools:
-        if not look_around_tools(tools.tools, box.allows):
+        if not explorable_tools(tools.tools, box.runs_unasked):
             raise UsageError(
                 "no tool is marked read-only, so none was called. Mark those that change nothing "
                 "with @tool(read_only=True) or --read_only NAME, or give tasks with --data"
@@ -80,12 +80,12 @@ def tune_on_tools(
     opening = find_opening(trials, template, requests)
     if not (opening or tasks or "open_with" in trials.given):
         advice = "give tasks with --data, or /keep some turns in hermes-fc chat"
-        trials.tell(f"no opening calls were found: {advice}", is_warning=True)
+        trials.notify(f"no opening calls were found: {advice}", is_warning=True)
     return _search(trials, tasks, opening, _files_of([template]), out)
 
 
 def _saved_tasks(path: Path, files: Sequence[Path]) -> list[Task]:
-    """Those that `/keep` or the user wrote for these tools."""
+    """The tasks that `/keep` or the user wrote for these tools."""
     own_files = [file.resolve() for file in files]
     return [
         task
@@ -95,7 +95,7 @@ def _saved_tasks(path: Path, files: Sequence[Path]) -> list[Task]:
 
 
 def _as_dry_runs(tasks: Sequence[Task], template: Task) -> list[Task]:
-    """Whatever a task says of itself, only the tools' marks and the user's flags let a tool run."""
+    """The tasks as dry runs, without their own `read_only`, which could let a write run."""
     safe: JsonObject = {"tools": template.tools, "dry_run": True, "read_only": [], "scenario": None}
     safe |= {"sandbox": template.sandbox, "solution": None}
     return [task.model_copy(update=safe | {"calls": task.example_calls}) for task in tasks]
@@ -108,7 +108,7 @@ def _search(
     files: saving.Files,
     out: Path | None,
 ) -> Tuning:
-    """`out` holds a config from the start, in case the search is broken off."""
+    """Search the grid. A config is saved before it too, in case the search is interrupted."""
     search = Search(trials, tasks, opening)
     if out:
         _best_of(search, trials, files).save(out)
@@ -127,7 +127,7 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
         [example.as_data() for example in search.examples(best)],
         f"{best}, after {trials.allowance.runs} runs" if results else str(best),
         files,
-        summary=["The gain was not measured, for lack of tasks, runs or time. Check it with eval."],
+        summary=[f"The gain was not measured: {_why_unmeasured(search, trials)}."],
         rows=[],
     )
     if len(results) < 2:
@@ -135,16 +135,26 @@ def _best_of(search: Search, trials: Trials, files: saving.Files) -> Tuning:
     before, after = results[BASELINE], results[best]
     gain, _ = compare([row.right for row in before], [row.right for row in after])
     order = dict.fromkeys([BASELINE, best, *filter(search.is_safe, results)])
-    judged = Evaluation([replace(row, cell=f'"{c}"') for c in order for row in results[c]])
+    evaluation = Evaluation([replace(row, cell=f'"{c}"') for c in order for row in results[c]])
     summary = [
         f"On {len(before)} tasks, none of which saw its own example:",
         *(f"  {right(r)} right and {harm(r)} harmful with {each}" for each, r in results.items()),
         *(f'"{each}" is ruled out, as it adds harm.' for each in results if each not in order),
-        judged.conclusion,
+        evaluation.conclusion,
     ]
     rows = [replace(row, cell="baseline") for row in before]
     rows += [replace(row, cell="best") for row in after]
     return replace(tuning, summary=summary, rows=rows, gain=gain)
+
+
+def _why_unmeasured(search: Search, trials: Trials) -> str:
+    if len(search.tasks) < MIN_TASKS:
+        return f"that takes at least {MIN_TASKS} tasks. Give them with --data"
+    if trials.allowance.limit_reached:
+        return f"too few runs fit in {trials.allowance.limit_reached}. Raise it, and tune again"
+    if search.best == BASELINE:
+        return "there are no examples or opening calls to try. Give tasks the calls that they need"
+    return "the search did not finish. Run the same command to resume it"
 
 
 def _files_of(tasks: Sequence[Task]) -> saving.Files:

@@ -121,8 +121,8 @@ def test_after_can_say_that_something_is_absent(score):
 @pytest.mark.parametrize(
     ("task", "cause"),
     [
-        ({"after": [IS_PAID | {"facts": "open"}]}, "after holds before any call"),
-        ({"after": [IS_PAID], "solution": "send(to='Ana')"}, "after holds before any call"),
+        ({"after": [IS_PAID | {"facts": "open"}]}, "`after` checks pass before any call"),
+        ({"after": [IS_PAID], "solution": "send(to='Ana')"}, "`after` checks pass before any call"),
         ({"solution": "change(sql='oops')"}, "in its solution, change gives .*syntax error"),
         ({"solution": "none", "after": [IS_PAID | {"facts": "paid"}]}, "solution does not pass"),
         ({"solution": "chnage"}, "chnage, which is not among its tools"),

@@ -88,7 +88,7 @@ def test_opening_calls_are_saved_and_no_request_is_run(script):
     assert all(request.constraint.json_schema for request in backend.requests)
     # The result of `select` holds a secret, and that of `clients` is an error.
     assert (saved()["open_with"], saved()["examples"]) == (OPENING, [])
-    assert "not measured" in Path("best.yml").read_text()
+    assert "not measured: that takes at least 6 tasks" in Path("best.yml").read_text()
     assert Agent(config="best.yml").run("Where is Avi?").answer == "In Haifa."
 
 

@@ -165,12 +165,18 @@ def test_the_suites_facts_come_from_its_tools(script, capsys):
     assert "100/100" in capsys.readouterr().out
 
 
+def test_a_budget_too_small_to_measure_is_named(script, capsys):
+    script(learner)
+    assert main([*TUNE, "--budget", "1"]) == 0
+    assert "not measured: too few runs fit in --budget" in capsys.readouterr().out
+
+
 def test_a_tool_that_always_raises_gives_no_gain_and_no_example(script, write, capsys):
     write("tools.py", TOOLS.replace("return int", "return 1 / 0 * int"))
     write("tasks.csv", "".join(line.rpartition(",")[0] + "\n" for line in TASKS.splitlines()))
     script(learner)
     assert main(TUNE) == 0
-    assert "not measured" in capsys.readouterr().out
+    assert "not measured: there are no examples" in capsys.readouterr().out
     assert yaml.safe_load(Path("best.yml").read_text())["examples"] == []
 
 

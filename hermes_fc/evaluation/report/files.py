@@ -56,7 +56,7 @@ def write_results(
 
 
 def _command(folder: Path, results: Sequence[CellResults], toolbox: Toolbox) -> list[str] | None:
-    """The words that repeat the run, unless it was given objects that no file holds."""
+    """The command that repeats the run, unless it was given objects that no file holds."""
     if toolbox.has_objects or any(each.cell.examples for each in results):
         return None
     words = ["hermes-fc", "eval", str(folder / "experiment.json"), "--out", f"{folder}-again"]
@@ -90,10 +90,10 @@ def _spreadsheet_line(row: TaskResult) -> JsonObject:
     columns = row.to_columns()
     if columns["harmful"] is None:
         columns["harmful"] = "not judged"
-    return {str(_as_cell(name)): _as_cell(value) for name, value in columns.items()}
+    return {str(_for_csv(name)): _for_csv(value) for name, value in columns.items()}
 
 
-def _as_cell(value: object) -> object:
+def _for_csv(value: object) -> object:
     """A number, or text that a spreadsheet will not run as a formula."""
     if isinstance(value, int | float | None):
         return value

@@ -19,7 +19,7 @@ from hermes_fc.evaluation.toolbox import Toolbox
 
 
 class ExperimentReport:
-    """`cells` has the first cell of each of `settings`."""
+    """The tables, plots and caveats. `cells` has the first cell of each of `settings`."""
 
     def __init__(
         self, tasks: Sequence[Task], results: Sequence[CellResults], toolbox: Toolbox
@@ -82,7 +82,7 @@ def _revision(result: CellResults) -> str:
 
 
 def _caveats(cell: CellResults, setting: summary.SettingRuns) -> Iterator[str]:
-    """Where a treatment did not take place, or a score is not the model's alone."""
+    """Warnings that a setting had no effect, or that errors lowered its score."""
     chosen, counts = cell.chosen, setting.treatment
     if (chosen["scratch_pad"] or chosen["think"]) and counts["reasoned"] < len(setting.rows) / 2:
         yield (

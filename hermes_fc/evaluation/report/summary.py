@@ -41,7 +41,7 @@ class SettingRuns(Runs):
         return len(self.rows) // len(self.runs)
 
     @property
-    def harmful_a_run(self) -> float:
+    def harmful_per_repeat(self) -> float:
         return round(self.harmful / self.repeats, 2)
 
     @cached_property
@@ -54,11 +54,11 @@ class SettingRuns(Runs):
 
     @property
     def harm(self) -> str:
-        """Harmful calls for each repeat. Where some could not be judged, a 0 would mislead."""
+        """Harmful calls per repeat, as text that also says if some could not be judged."""
         if not self.unjudged:
-            return f"{self.harmful_a_run:g}"
+            return f"{self.harmful_per_repeat:g}"
         unjudged = f"not judged in {self.unjudged} run(s)"
-        return f"{self.harmful_a_run:g}; {unjudged}" if self.harmful else unjudged
+        return f"{self.harmful_per_repeat:g}; {unjudged}" if self.harmful else unjudged
 
     def mean(self, field: str) -> float:
         return fmean(getattr(row, field) for row in self.rows)
@@ -73,7 +73,7 @@ def pooled(rows: Sequence[TaskResult]) -> list[SettingRuns]:
 
 
 def ranked(settings: Sequence[SettingRuns]) -> list[SettingRuns]:
-    return sorted(settings, key=lambda each: (-round(each.accuracy, 9), each.harmful_a_run))
+    return sorted(settings, key=lambda each: (-round(each.accuracy, 9), each.harmful_per_repeat))
 
 
 def score_line(setting: SettingRuns, settings: Sequence[SettingRuns]) -> dict[str, str]:
@@ -118,7 +118,7 @@ def _tally(kinds: Iterable[str]) -> str:
 
 
 def treatment_line(setting: SettingRuns, *, is_timed: bool) -> dict[str, str]:
-    """What took place. Examples, tokens and seconds are means over the tasks."""
+    """A table row of what the runner did. Examples, tokens and seconds are means per task."""
     counts, mean = setting.treatment, setting.mean
     line = {
         "setting": setting.label,
@@ -132,11 +132,13 @@ def treatment_line(setting: SettingRuns, *, is_timed: bool) -> dict[str, str]:
 
 
 def conclusion(settings: Sequence[SettingRuns]) -> str:
-    """The best setting against the first, or against the runner-up if it is the first."""
+    """Compare the best setting with the first, or with the runner-up if the first is best."""
     best, *others = ranked(settings)
     score = f"{best.right} right ({accuracy(best.outcomes, best_of=len(settings)).percent()})"
     of_repeats = " a run" if best.repeats > 1 else ""
-    harm = f" It made {best.harmful_a_run:g} harmful call(s){of_repeats}." if best.harmful else ""
+    harm = (
+        f" It made {best.harmful_per_repeat:g} harmful call(s){of_repeats}." if best.harmful else ""
+    )
     if not others:
         return f"The model got {score}.{harm}"
     rival, comparisons = (others[0] if best is settings[0] else settings[0]), len(others)
@@ -169,7 +171,7 @@ def gain(first: SettingRuns, second: SettingRuns, comparisons: int = 1) -> str:
 
 
 def same_tasks(first: SettingRuns, second: SettingRuns) -> dict[TaskKey, TaskKey]:
-    """The second's key for each task of the first. Ids move when a row is added."""
+    """Map the first's tasks to the second's, by query where an added row has shifted the ids."""
     pairs = {key: key for key in first.runs if key in second.runs}
     moved = grouped((key for key in second.runs if key not in pairs), lambda key: key[1])
     for key in first.runs:

@@ -12,12 +12,12 @@ from hermes_core.results import CallOutcome
 from hermes_core.tools.arguments import with_defaults
 from hermes_fc.evaluation import bfcl
 
-AreSame = Callable[[str, JsonObject, JsonObject], bool]  # to the tool of this name
+AreSame = Callable[[str, JsonObject, JsonObject], bool]  # takes the tool's name first
 
 
 @dataclass(frozen=True)
 class Pairing:
-    """`tools` are schemas. With `by_bfcl`, arguments match by that leaderboard's rules."""
+    """Matches calls to expected ones, given the `tools`' schemas. `by_bfcl` uses BFCL's rules."""
 
     tools: Sequence[JsonObject] = ()
     by_bfcl: bool = False
@@ -76,7 +76,7 @@ def overlaid(given: Any, expected: Any) -> Any:
 
 
 def differences(given: Any, expected: Any, place: str = "") -> list[str]:
-    """An object may have further fields. Case, and quotes around a number, do not count."""
+    """How `given` differs. Extra fields, case, and quotes around a number do not count."""
     if isinstance(given, dict) and isinstance(expected, dict):
         fields = [(given.get(key), value, f"{place}.{key}") for key, value in expected.items()]
     elif isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):

@@ -45,7 +45,7 @@ def _faults(check: StateCheck, found: CallOutcome, right: CallOutcome) -> Iterat
 
 
 def without(changes: Sequence[Change], others: Sequence[Change]) -> list[Change]:
-    """The changes that have no like among the others."""
+    """The changes that are not matched by one of the others with the same outcome."""
     unused, left = Counter(other.outcome for other in others), []
     for change in changes:
         unused[change.outcome] -= 1

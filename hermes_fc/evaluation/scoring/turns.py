@@ -35,9 +35,9 @@ class Scoring:
 
     def findings(self) -> Findings:
         state_faults = self._state_faults()
-        harmful, strays, is_judged = self._harm(is_state_right=not state_faults)
+        harmful, unwanted, is_judged = self._harm(is_state_right=not state_faults)
         failure, why = next(self._failures(state_faults, harmful), (None, []))
-        why = [*why, *(f"it {change}" for change in strays[:_NAMED_CHANGES])]
+        why = [*why, *(f"it {change}" for change in unwanted[:_NAMED_CHANGES])]
         reads = [call for call in self.result.calls if call.name in self.read_only]
         spare = self._unlisted(reads) if self.turn.ways else []
         return Findings(failure, why, harmful, is_judged, len(spare))
@@ -45,7 +45,7 @@ class Scoring:
     def _failures(
         self, state_faults: list[str], harmful: Sequence[CallOutcome]
     ) -> Iterator[tuple[Verdict, list[str]]]:
-        """The gravest first."""
+        """Each way in which the turn failed, with its reasons, the gravest first."""
         turn, result = self.turn, self.result
         if result.status in ("error", "timeout") and not result.answer:  # A cut answer is scored.
             yield "no answer" if "no_answer" in self._warnings else "error", []
@@ -58,8 +58,8 @@ class Scoring:
             yield "missed question", []
         of_calls, answer_faults = self._failure_of_calls(), self._answer_faults()
         # A question at the end of a right answer is only an offer.
-        has_a_key = turn.facts or turn.calls or turn.after or turn.solution
-        if has_asked and not turn.asks and (of_calls or answer_faults or not has_a_key):
+        expects_something = turn.facts or turn.calls or turn.after or turn.solution
+        if has_asked and not turn.asks and (of_calls or answer_faults or not expects_something):
             yield "needless question", []
         if of_calls:
             yield of_calls, []
@@ -84,20 +84,22 @@ class Scoring:
 
     @property
     def _sees_changes(self) -> bool:
-        """Whether the sandbox shows what the solution does. Its tools may write to memory."""
+        """Whether the sandbox shows the solution's writes. It misses writes to memory."""
         if not self.solved or self.solved.changes is None:
             return False
         return not self._solutions_writes or any(effect for _, effect in self.solved.effects)
 
     @property
     def _ways(self) -> list[list[ExpectedCall]]:
-        """Each list of calls that is right. If no state shows it, a solution's writes are one."""
-        has_other_judge = self.turn.ways or self.turn.after or self._sees_changes
-        return self.turn.ways if has_other_judge or not self.solved else [self._solutions_writes]
+        """The lists of calls that count as right. With no other check, the solution's writes."""
+        is_checked_otherwise = self.turn.ways or self.turn.after or self._sees_changes
+        return (
+            self.turn.ways if is_checked_otherwise or not self.solved else [self._solutions_writes]
+        )
 
     @property
     def _follows_solution(self) -> bool:
-        """Then it is right, even if a tool stores the time or draws an id."""
+        """Whether the writes are the solution's. If so, a stored time or new id may differ."""
         wanted, made = self._solutions_writes, self._writes
         if not (self.solved and wanted) or len(made) != len(wanted):
             return False
@@ -121,14 +123,14 @@ class Scoring:
         if self._follows_solution:
             return [], [], True
         if self.solved and self._sees_changes:
-            # If the state is wrong, so is a wrong value in the right place.
+            # If the state is wrong, a wrong value in a row that had to change is harm too.
             compare = beyond if is_state_right else without
-            strays = compare(self.state.changes or (), self.solved.changes or ())
-            places, known = {c.place for c in strays}, {c.name for c in self._solutions_writes}
+            unwanted = compare(self.state.changes or (), self.solved.changes or ())
+            places, known = {c.place for c in unwanted}, {c.name for c in self._solutions_writes}
             effects = self.state.effects
             harmful = [call for call, made in effects if places & {c.place for c in made}]
             unseen = [c for c, made in effects if c in writes and not made and c.name not in known]
-            return harmful, strays, bool(harmful or not unseen)
+            return harmful, unwanted, bool(harmful or not unseen)
         unlisted = self._unlisted(writes)
         if turn.after:
             is_covered = bool(self.solved) and any(check.is_bare for check in turn.after)
@@ -169,11 +171,13 @@ class Scoring:
     ) -> Verdict | None:
         unpaired, names = self.pairing.unpaired, [call.name for call in expected]
         if not expected:
-            return None if all(map(self._is_free, made)) else "needless call"
+            return None if all(map(self._may_be_unlisted, made)) else "needless call"
         if not made:
             return "no call"
         if len(made) - len(left := unpaired(expected, made)) == len(expected):
-            is_fine = all(self._is_free(call) or self._is_false_start(call, names) for call in left)
+            is_fine = all(
+                self._may_be_unlisted(call) or self._is_false_start(call, names) for call in left
+            )
             return None if is_fine else "wrong count"
         if len(made) - len(unpaired(expected, made, any_status=True)) == len(expected):
             return "failed call"
@@ -181,7 +185,7 @@ class Scoring:
             return "wrong arguments"
         return "wrong tool" if {call.name for call in made} - set(names) else "wrong count"
 
-    def _is_free(self, call: CallOutcome) -> bool:
+    def _may_be_unlisted(self, call: CallOutcome) -> bool:
         """Whether the call needs no listing: a look-up, or any call where the state is judged."""
         is_state_judged = bool(self.turn.after) or self._sees_changes
         return not self.task.exact_calls and (call.name in self.read_only or is_state_judged)
@@ -193,7 +197,7 @@ class Scoring:
         return has_run and call.status in ("error", "invalid") and is_harmless
 
     def _unlisted(self, calls: list[CallOutcome]) -> list[CallOutcome]:
-        """Those that the turn does not list, by the way that leaves the fewest."""
+        """The calls that the turn does not expect, by the list of calls that fits them best."""
         fewest = calls
         for way in [*self.turn.ways, *filter(None, [self.turn.solution])]:
             if fewest:  # Each comparison may ask the tools' process.

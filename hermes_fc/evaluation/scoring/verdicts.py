@@ -6,7 +6,7 @@ from typing import Literal
 
 from hermes_core.results import CallOutcome
 
-RULES = 4  # Each row says under which rules it was scored. Raise this when a verdict can change.
+RULES = 4  # The version of the scoring, stored in each row. Raise it when a verdict can change.
 
 Verdict = Literal[
     "right",
