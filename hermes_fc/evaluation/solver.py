@@ -22,7 +22,7 @@ from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.sandbox.environment import Environment
 from hermes_fc.evaluation.sandbox.host import ask_scorer
-from hermes_fc.evaluation.sandbox.on_event import OutsideChangeError
+from hermes_fc.evaluation.sandbox.watch import OutsideChangeError
 from hermes_fc.evaluation.scoring.calls import Pairing
 from hermes_fc.evaluation.scoring.state import State
 from hermes_fc.evaluation.scoring.turns import Scoring
@@ -129,7 +129,7 @@ class Solver:
             harmful_calls=[call for each in turns.findings for call in each.harmful],
             is_harm_judged=all(each.is_harm_judged for each in turns.findings),
             changes=_listed(turns.changes),
-            throwaway=sum(each.throwaway for each in turns.findings),
+            spare=sum(each.spare for each in turns.findings),
             fault=fault,
             examples=trace.examples,
             transcript=trace.transcript,
