@@ -51,7 +51,7 @@ def typing(monkeypatch):
         keyboard.isatty = screen.isatty = lambda: True
         monkeypatch.setattr(sys, "stdin", keyboard)
         monkeypatch.setattr(sys, "stderr", screen)
-        monkeypatch.setattr("hermes_core.terminal.console._forget_what_was_typed", lambda: None)
+        monkeypatch.setattr("hermes_core.terminal.console._discard_typed_keys", lambda: None)
         return Console(), screen
 
     return type_lines
