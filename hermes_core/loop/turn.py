@@ -122,7 +122,7 @@ class Turn:
         """One model call. The reply is on record, calls included, before it is returned."""
         reply = step(self._backend, self._request(constraint), self.emit)
         reply = replace(reply, message=replace(reply.message, calls=self._traced_calls(reply)))
-        self._record.note_context(self.history, self._in_context)
+        self._record.store_context(self.history, self._in_context)
         self.add(reply.message)
         if not self.takes_calls:  # With no grammar, the model may call anyway.
             for call in reply.message.calls:
@@ -198,7 +198,7 @@ class Turn:
         """Tell the model of more tools."""
         new = [tool for tool in tools if tool not in self.tools]
         self._base = replace(self._base, later_tools=[*self._base.later_tools, *new])
-        self._record.note_tools(self.tools)
+        self._record.store_tools(self.tools)
         self.tell("more_tools", text)
 
     def add(self, message: Message) -> None:

@@ -1,1 +1,1 @@
-"""How a conversation is spelled for a model: its format, its profile and its examples."""
+"""How a conversation is spelled for a model: its format, its grammar and its profile."""

@@ -87,10 +87,10 @@ class Recorder:
     def session(self) -> list[Message]:
         return read_session(self._database, self.session_id)
 
-    def note_tools(self, tools: Sequence[JsonObject]) -> None:
+    def store_tools(self, tools: Sequence[JsonObject]) -> None:
         self._update_turn(tools=to_json(tools))
 
-    def note_context(self, history: Sequence[Message], shown: Sequence[Message]) -> None:
+    def store_context(self, history: Sequence[Message], shown: Sequence[Message]) -> None:
         """Store, with the next reply, how the history was cut to fit that reply's prompt."""
         dropped = len(history) - len(shown)
         pairs = enumerate(zip(history[dropped:], shown, strict=True), start=dropped)
@@ -260,7 +260,8 @@ def _message(stored: JsonObject, calls: dict[str, ToolCall]) -> Message:
     """`calls` gathers the calls that have been made, by id, for their results to refer to."""
     if stored.get("damaged", {}).keys() - {"context"}:
         raise ValueError("a column is not JSON")
-    content, by_runner, kind = stored["content"], bool(stored["by_runner"]), stored["kind"] or ""
+    content, by_runner = stored["content"], bool(stored["by_runner"])
+    kind: Any = stored["kind"] or ""  # A result's rule is stored in the same column.
     if stored["role"] == "user":
         return User(content, by_runner, kind)
     if stored["role"] == "assistant":
@@ -270,7 +271,7 @@ def _message(stored: JsonObject, calls: dict[str, ToolCall]) -> Message:
     call, seconds = calls[stored["tool_call_id"]], stored["duration_seconds"]
     note, may_write = stored["note"] or "", stored.get("may_write")
     mark = None if may_write is None else bool(may_write)
-    return ToolResult(call, content, stored["status"], seconds, note, stored["kind"] or "", mark)
+    return ToolResult(call, content, stored["status"], seconds, note, kind, mark)
 
 
 def _decoded(row: sqlite3.Row, *json_columns: str) -> JsonObject:

@@ -18,6 +18,7 @@ from hermes_core.tools.execution import resolve
 from hermes_fc.evaluation.bfcl_multi_turn import StateScoring
 from hermes_fc.evaluation.experiment import Cell
 from hermes_fc.evaluation.first_reply import first_reply
+from hermes_fc.evaluation.prompt_log import LoggingBackend
 from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.sandbox.environment import Environment
@@ -30,7 +31,6 @@ from hermes_fc.evaluation.scoring.verdicts import Findings
 from hermes_fc.evaluation.task_tools import TaskTools, was_unavailable
 from hermes_fc.evaluation.tasks import Task
 from hermes_fc.evaluation.toolbox import Toolbox
-from hermes_fc.evaluation.tracing import TracingBackend
 from jsonmode import JsonWriter
 from prompter import Prompter
 
@@ -81,7 +81,7 @@ class Solver:
         on_event: Listener = ignore,
         replies: Mapping[str, JsonObject] | None = None,
     ) -> None:
-        self._tracer = TracingBackend(backend, {} if replies is None else replies)
+        self._backend = LoggingBackend(backend, {} if replies is None else replies)
         self._cell, self._toolbox, self._emit, self._on_event = cell, toolbox, emit, on_event
         self._prompter = Prompter(cell.settings, backend, emit, examples=cell.examples)
         self.setup: JsonObject = {
@@ -97,8 +97,8 @@ class Solver:
 
     def __call__(self, task: Task, solved: Sequence[State] = ()) -> Attempt:
         """Run and score the task. `solved` holds the state after each turn's solution."""
-        trace, turns, code_files = self._tracer.trace, _Turns(), list[str]()
-        trace.clear()
+        log, turns, code_files = self._backend.log, _Turns(), list[str]()
+        log.clear()
         try:
             with self._toolbox.open(task, self._cell.settings.read_only) as tools:
                 code_files = tools.environment.code_files
@@ -109,10 +109,10 @@ class Solver:
             warning = TurnWarning("error", str(error))
             turns.results.append(Result("error", None, "", [], [warning], Usage()))
             turns.findings.append(Findings("error"))
-        if isinstance(trace.failure, UsageError):
-            raise trace.failure
+        if isinstance(log.failure, UsageError):
+            raise log.failure
         result = turns.joined
-        if fault := turns.fault or str(trace.failure or "") or _outside_fault(result):
+        if fault := turns.fault or str(log.failure or "") or _outside_fault(result):
             turns.findings.append(Findings("error", [fault]))
         row = TaskResult(
             self._cell.label,
@@ -124,18 +124,18 @@ class Solver:
             result.answer,
             result.calls,
             result.warnings,
-            result.usage + Usage(seconds=trace.reused_seconds),
+            result.usage + Usage(seconds=log.reused_seconds),
             why=list(turns.findings[-1].why),
             harmful_calls=[call for each in turns.findings for call in each.harmful],
             is_harm_judged=all(each.is_harm_judged for each in turns.findings),
             changes=_listed(turns.changes),
             spare=sum(each.spare for each in turns.findings),
             fault=fault,
-            examples=trace.examples,
-            transcript=trace.transcript,
-            exchanges=trace.exchanges,
+            examples=log.examples,
+            transcript=log.transcript,
+            exchanges=log.exchanges,
         )
-        return Attempt(row, code_files, bool(trace.failure))
+        return Attempt(row, code_files, bool(log.failure))
 
     def _run(self, task: Task, tools: TaskTools, solved: Sequence[State], turns: _Turns) -> None:
         leaderboard = StateScoring(task.scenario) if task.scenario else None
@@ -152,7 +152,7 @@ class Solver:
                 findings = leaderboard.findings(turn, result)
             else:
                 wanted = solved[number] if number < len(solved) else None
-                written = self._tracer.trace.last_reply if task.is_json else None
+                written = self._backend.log.last_reply if task.is_json else None
                 scoring = Scoring(task, turn, result, pairing, *marks, state, wanted, written)
                 findings = scoring.findings()
             turns.findings.append(findings)
@@ -167,9 +167,7 @@ class Solver:
     def _results(self, task: Task, tools: TaskTools) -> Iterator[Result]:
         if task.runs_tools:
             agent, session = self._agent(task, tools), None
-            self._tracer.trace.on_result = lambda result: tools.track_changes(
-                CallOutcome.of(result)
-            )
+            self._backend.log.on_result = lambda result: tools.track_changes(CallOutcome.of(result))
             tools.environment.start()
             held_until = (task.scenario or {}).get("held_until", {})
             for number, turn in enumerate(task.turns):
@@ -181,7 +179,7 @@ class Solver:
         elif task.is_json:
             yield JsonWriter(self._toolbox.json_schema(task), **self._options()).run(task.query)[0]
         else:
-            yield first_reply(task, self._tracer, self._prompter, self._cell.settings, self._hear)
+            yield first_reply(task, self._backend, self._prompter, self._cell.settings, self._hear)
 
     def _passes_scorer(self, task: Task, environment: Environment, result: Result) -> bool:
         if task.scorer:
@@ -220,11 +218,11 @@ class Solver:
         return TemporaryDirectory()
 
     def _options(self) -> dict[str, Any]:
-        own = {"backend": self._tracer, "on_event": self._hear, "examples": self._cell.examples}
+        own = {"backend": self._backend, "on_event": self._hear, "examples": self._cell.examples}
         return own | dict(self._cell.settings)
 
     def _hear(self, event: Event) -> None:
-        self._tracer.trace(event)
+        self._backend.log(event)
         if not isinstance(event, Notice):
             self._on_event(event)
         elif event.is_warning:

@@ -19,6 +19,7 @@ from hermes_core.messages import (
     Assistant,
     JsonObject,
     Message,
+    MessageKind,
     ToolCall,
     ToolResult,
     User,
@@ -139,10 +140,10 @@ class _Dialogue:
         extra = {"runner_messages": told} if told else {}
         return Completed(self._listener.sent, calls, reason, self._listener.usage, extra)
 
-    def allows(self, kind: str) -> bool:
+    def allows(self, kind: MessageKind) -> bool:
         return allows(self._settings.assist, kind)
 
-    def tell(self, kind: str, text: str) -> None:
+    def tell(self, kind: MessageKind, text: str) -> None:
         told: list[Message] = [ToolResult(call, text, "invalid") for call in self._said.calls]
         more = [self._said, *(told or [User(text, True, kind)])]
         self._request = self._fitted(self._request.followed_by(more))

@@ -18,7 +18,7 @@ _SHOWN_CHARS = 200
 
 @dataclass(frozen=True)
 class Change:
-    """`content` is a digest of what stands there now, and `detail` is for a person."""
+    """One changed file or row. `content` is a digest of it, and `detail` is for a person."""
 
     kind: Kind
     file: str
@@ -33,7 +33,7 @@ class Change:
 
     @property
     def outcome(self) -> tuple[str, ...]:
-        """Two changes with the same outcome are alike, whichever key a new row was given."""
+        """What to compare changes by. It leaves out a new row's key, which is arbitrary."""
         return self.file, self.table, "" if self.kind == "added" else self.row, self.content
 
     def __str__(self) -> str:
@@ -75,7 +75,7 @@ def _changed_rows(name: str, before: Path | None, after: Path) -> Iterator[Chang
 
 
 def _definitions(database: sqlite3.Connection, side: str) -> dict[str, JsonObject]:
-    """Those of its tables, indexes and views, without the ones that SQLite keeps for itself."""
+    """The SQL of the tables, indexes and views, without those that SQLite keeps for itself."""
     query = f"SELECT name, sql FROM {side}.sqlite_master WHERE name NOT GLOB 'sqlite_*'"
     found = dict(database.execute(query).fetchall())
     shadows = tuple(f"{name}_" for name, sql in found.items() if sql.startswith("CREATE VIRTUAL"))
@@ -85,7 +85,7 @@ def _definitions(database: sqlite3.Connection, side: str) -> dict[str, JsonObjec
 def _rows_only_in(
     database: sqlite3.Connection, table: str, side: str, other: str
 ) -> dict[str, JsonObject]:
-    """By their keys, the rows that the other side does not have just so."""
+    """The rows, by key, that the other side lacks or has with other values."""
     if not (columns := _columns(database, table, side)):
         return {}
     keys = [name for name, _, is_key in columns if is_key] or ["rowid"]
@@ -114,7 +114,7 @@ def _rows_only_in(
 
 
 def _columns(database: sqlite3.Connection, table: str, side: str) -> list[tuple[str, str, int]]:
-    """Each with its type, and whether it is part of the key. A view or an index has none."""
+    """Each column's name and type, and whether it is in the key. A view or index has none."""
     query = (
         f"SELECT c.name, c.type, c.pk FROM {side}.sqlite_master AS t, "
         "pragma_table_info(t.name, ?) AS c WHERE t.type = 'table' AND t.name = ?"

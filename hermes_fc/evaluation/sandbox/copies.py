@@ -22,11 +22,11 @@ from hermes_fc.evaluation.sandbox.watch import OutsideChangeError
 Stamps = dict[Path, tuple[int, ...]]  # each file's size and time of change; a folder has neither
 _PREFIX = "hermes-fc-tasks-"
 _BESIDE_A_DATABASE = ("-wal", "-journal", "-shm")
-_MOST_LINKS = 200  # in a folder above the project, such as /tmp
+_MOST_LINKS = 200  # A folder above the project with more entries, such as /tmp, is not mirrored.
 
 
 class Sandbox:
-    """The user's paths, as they were when the experiment began. `out` is left out of them."""
+    """A snapshot of the user's paths, taken when the experiment began, without `out`."""
 
     def __init__(self, paths: Sequence[Path], out: Path | None = None) -> None:
         if missing := [path for path in paths if not path.exists()]:
@@ -49,7 +49,7 @@ class Sandbox:
             ) from error
 
     def check_untouched(self) -> None:
-        """Native code or a server may reach the original by a path that we cannot redirect."""
+        """Raise if an original changed. Native code or a server can escape our redirection."""
         stamps = self._stamps_now().items() ^ self.stamps.items()
         if changed := [
             path for path, _ in stamps if not (self._out and self._out.is_relative_to(path))
@@ -60,7 +60,7 @@ class Sandbox:
             )
 
     def _is_ours(self, path: Path) -> bool:
-        """Whether it is the results, or a config with its journal and backups."""
+        """Whether the path is our own output: the results, or a config's journal and backups."""
         out = self._out
         names = (
             (f"{out.name}.", f"{out.stem}.journal.") if out and path.parent == out.parent else ()
@@ -127,7 +127,7 @@ class TaskFolder:
             self._folder.cleanup()
 
     def _real(self, changed: Path) -> Path:
-        """A file may pass through the mirror beside the sandbox, as in a save, but not stay."""
+        """A changed file's real path. Raises if it lies outside the sandbox."""
         real = Path(self.mirror.for_model(str(changed)))
         if not is_inside(real, self._sandbox.paths):
             raise OutsideChangeError.of_file("a tool", real)
@@ -202,7 +202,7 @@ def _stamp_of_log(path: Path) -> tuple[int, ...]:
 
 
 def _snapshot(source: Path, target: Path) -> None:
-    """Copy a file that may be in use. A database takes in its log, and is then one whole file."""
+    """Copy a file that may be in use. A database's log is merged into the copy."""
     target = Path(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     _clone(source, target)

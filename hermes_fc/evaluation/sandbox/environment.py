@@ -40,7 +40,7 @@ class Isolation:
 
 
 class ToolSource:
-    """Some files and packed objects, and what loading them once showed."""
+    """Where tasks get their tools: files and packed objects, loaded once here to list them."""
 
     def __init__(self, files: Sequence[Path], objects: bytes, isolation: Isolation) -> None:
         self.python_files = [file for file in files if not is_mcp_file(file)]
@@ -68,7 +68,7 @@ class ToolSource:
         self.schemas = [tool.schema for tool in with_unique_names(self.tools)]
 
     def check_server_may_write(self, tool: Tool) -> None:
-        """A server cannot be watched, so its writes need a copy of the data or the user's word."""
+        """Refuse an MCP write with no sandbox or --in_place, as a server cannot be watched."""
         own = [server for name, server in self.servers if name == tool.server]
         if not (self.in_place or all(servers.is_sandboxed(s, self.sandbox.paths) for s in own)):
             raise OutsideChangeError(
@@ -89,7 +89,7 @@ class ToolSource:
 
 
 class Environment:
-    """The tools of a source, which start when they are first needed, and end with a `with`."""
+    """One task's running tools. They start when first needed, and end with the `with`."""
 
     def __init__(self, source: ToolSource, warn: Callable[[str], None] = lambda text: None) -> None:
         self.source, self._warn = source, warn
@@ -97,7 +97,7 @@ class Environment:
         self._process: ToolProcess | None = None
         self._loaded: Future[None] | None = None
         self._servers: list[McpServers] | None = None
-        self._stop: OutsideChangeError | None = None
+        self._outside_change: OutsideChangeError | None = None
         self.read_only: set[str] = set()  # the names of the tools that need no watching
         self.code_files: list[str] = []  # the user's modules that it imported, once it has ended
         self.tools = [
@@ -141,9 +141,9 @@ class Environment:
         return wait_for(self._ready_process().ask(method, *arguments))
 
     def check(self) -> None:
-        """Raise if a tool was stopped. To the turn, that was only a call that failed."""
-        if self._stop:
-            raise self._stop
+        """Raise if the sandbox stopped a tool. The turn itself saw only a failed call."""
+        if self._outside_change:
+            raise self._outside_change
 
     def changes(self) -> list[Change] | None:
         """What has changed in the task's copy of the data, if it has one."""
@@ -160,7 +160,7 @@ class Environment:
         return False
 
     def served_tools(self) -> list[Tool]:
-        """As the servers list them, with real paths in what the model reads."""
+        """The MCP servers' tools, with real paths in what the model reads."""
         shown = self._ready().mirror.for_model
         return [
             replace(
@@ -186,7 +186,7 @@ class Environment:
         return self._process
 
     def _ready(self) -> TaskFolder:
-        """Wait until the tools have loaded. Those whose reset failed must not run."""
+        """Wait until the tools have loaded, and raise if their import or reset hook failed."""
         folder = self.start()
         if self._loaded:
             wait_for(self._loaded)
@@ -203,10 +203,10 @@ class Environment:
 
     def _ready_process(self) -> ToolProcess:
         folder = self._ready()
-        return self._process or self._start_process(folder)  # A scorer needs one with no tools too.
+        return self._process or self._start_process(folder)  # for a scorer, if no tool has one
 
     def _python_tool(self, place: Place, tool: Tool) -> Tool:
-        """A stand-in, whose keywords are the JSON form of those that the real tool gets."""
+        """A stand-in that has the tools' process validate and run each call."""
         written: dict[str, JsonObject] = {}  # the model's arguments, by the keywords that they gave
 
         def validate(arguments: JsonObject) -> JsonObject:
@@ -221,7 +221,7 @@ class Environment:
             process, may_write = self._ready_process(), tool.name not in self.read_only
             reply = process.ask("call", place, written[to_json(keywords)], session_id, may_write)
             try:
-                with self._noting_a_stop():
+                with self._keeping_outside_change():
                     return await asyncio.wrap_future(reply)
             except asyncio.CancelledError:  # Its time is up.
                 process.kill()
@@ -235,7 +235,7 @@ class Environment:
             return tool.validate(arguments)
 
         async def handler(**keywords: Any) -> Any:
-            with self._noting_a_stop():
+            with self._keeping_outside_change():
                 if not {tool.name, full_name(tool)} & self.read_only:
                     self.source.check_server_may_write(tool)
             mirror, started = self._ready().mirror, self._servers or ()
@@ -249,14 +249,14 @@ class Environment:
         return replace(tool, validate=validate, handler=handler)
 
     @contextmanager
-    def _noting_a_stop(self) -> Iterator[None]:
+    def _keeping_outside_change(self) -> Iterator[None]:
         try:
             yield
-        except OutsideChangeError as stop:
-            self._stop = stop
+        except OutsideChangeError as error:
+            self._outside_change = error
             raise
 
 
 def _refuse(fault: str) -> None:
-    """Scores without one of the servers would mislead."""
+    """Raise a server's fault, as scores without one of the servers would mislead."""
     raise UsageError(fault)

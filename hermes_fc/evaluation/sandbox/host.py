@@ -1,19 +1,16 @@
-"""The program that holds one task's tools, and the fork server that starts it quickly.
+"""The host: what loads and runs one task's tools, in a process of their own.
 
 `process.py` is the other end: it sends the name of a method of `Host`, and its arguments.
 """
 
 import asyncio
 import atexit
-import ctypes
 import gc
 import io
 import json
 import os
 import pickle
 import re
-import signal
-import socket
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -28,7 +25,7 @@ from typing import IO, Any
 import psutil
 
 from hermes_core.errors import ToolError, UsageError
-from hermes_core.files.reading import import_file, read_text, split_model_name
+from hermes_core.files.reading import import_file, split_model_name
 from hermes_core.messages import JsonObject
 from hermes_core.results import Result
 from hermes_core.tools.definition import Tool
@@ -41,10 +38,8 @@ from hermes_fc.evaluation.sandbox.mirror import Mirror
 from hermes_fc.evaluation.sandbox.watch import Watch
 
 RESET_HOOK = "before_each_task"
-FORK, PRELOAD = b"F", b"P"
 OUR_PACKAGES = ("hermes_core", "hermes_fc", "functioncall", "jsonmode", "prompter")
-Place = str | int  # where a host finds a tool
-_PR_SET_CHILD_SUBREAPER = 36
+Place = str | int  # how a host finds a tool: by a variable's name, or by its number
 
 
 @dataclass(frozen=True)
@@ -55,11 +50,11 @@ class Loading:
     objects: bytes
     in_place: bool
     runs_hook: bool
-    valid_schemas: set[bytes]  # as the first host found
+    valid_schemas: set[bytes]  # those that the first host checked, so that later ones need not
 
 
 class Host:
-    """Everything runs on the main thread, so a tool may use what its import opened."""
+    """Holds a task's tools. They run on the main thread, so may use what their import opened."""
 
     def __init__(self) -> None:
         self._inherited = set(sys.modules)
@@ -70,7 +65,7 @@ class Host:
         self.mirror = Mirror(Path())
 
     def enter(self, folder: str, path: list[str], environment: dict[str, str]) -> None:
-        """Take on the surroundings that the calling program has now."""
+        """Adopt the calling program's working folder, import path and environment."""
         os.chdir(folder)
         sys.path[:] = path
         if os.environ != environment:
@@ -117,7 +112,7 @@ class Host:
             raise ValueError(str(error) if isinstance(error, ValueError) else repr(error)) from None
 
     def are_same(self, place: Place, one: JsonObject, other: JsonObject) -> bool:
-        with suppress(Exception):  # What is invalid is the same as nothing.
+        with suppress(Exception):  # Invalid arguments match nothing.
             return self._tool(place).received(one) == self._tool(place).received(other)
         return False
 
@@ -164,13 +159,13 @@ class Host:
         sys.dont_write_bytecode = True
         if mirror.sandboxed:
             for number, moved in enumerate(map(mirror.of, sys.path)):
-                if moved.is_dir() and moved.resolve() == moved:  # It is no mere link.
+                if moved.is_dir() and moved.resolve() == moved:  # a copy, and not a link
                     sys.path[number] = str(moved)
             os.chdir(mirror.of(Path.cwd()))
             os.environ["PWD"] = str(Path.cwd())
 
     def _described(self, tool: Tool) -> Tool:
-        """The tool without its code."""
+        """The tool without its code, so that it can be sent to the calling program."""
         return replace(
             tool,
             description=self.mirror.for_model(tool.description),
@@ -194,7 +189,7 @@ class Host:
         return found | {f"object {number}": each for number, each in enumerate(self._objects)}
 
     def _place_of(self, number: int, tool: Tool) -> Place:
-        """The name of the function that alone makes the tool, or else the tool's number."""
+        """The name of the function from which the tool can be made again, or else its number."""
         for name, value in self._values.items():
             with suppress(UsageError):  # It is only the handler of a tool that has a schema.
                 if value is tool.handler and as_tool(value).options == tool.options:
@@ -202,7 +197,7 @@ class Host:
         return number
 
     def _tool_at(self, place: Place) -> Tool:
-        """Most tasks call few of their tools, and making them all would take most of their time."""
+        """Make just this tool. Making them all would take most of a task's time."""
         return self._tools[place] if isinstance(place, int) else as_tool(self._values[place])
 
     def _import(self, file: Path) -> ModuleType:
@@ -217,7 +212,7 @@ class Host:
 
     def _users_modules(self) -> dict[str, ModuleType]:
         new = sys.modules.keys() - self._inherited
-        return {name: sys.modules[name] for name in new if is_users(sys.modules[name])}
+        return {name: sys.modules[name] for name in new if is_users_module(sys.modules[name])}
 
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
@@ -243,7 +238,7 @@ def _unpacked(objects: bytes) -> list[Any]:
 
 
 def _flush_open_files() -> None:
-    """What a tool wrote is then there to be scored, and outlasts a killed process."""
+    """Flush every open file, so that what a tool wrote can be scored and outlasts a kill."""
     for each in gc.get_objects():
         if issubclass(type(each), io.IOBase):
             with suppress(OSError, ValueError):
@@ -251,13 +246,13 @@ def _flush_open_files() -> None:
 
 
 def defines_a_hook(code: str) -> bool:
-    """Told from the text, since it decides what the import may do."""
+    """Whether the code names the reset hook. This must be known before it is imported."""
     with suppress(SyntaxError, ValueError):  # The import will report it.
         return RESET_HOOK in compile(code, "tools", "exec").co_names
     return False
 
 
-def is_users(module: ModuleType) -> bool:
+def is_users_module(module: ModuleType) -> bool:
     """Whether the module is a file of the user's own, and not an installed library."""
     names = getattr(module, "__dict__", {})
     file, package = names.get("__file__"), str(names.get("__name__")).partition(".")[0]
@@ -275,7 +270,7 @@ def variables_of(module: ModuleType) -> dict[str, str]:
     variables = {}
     for name, value in vars(module).items():
         if not (name.startswith("__") or callable(value) or isinstance(value, ModuleType)):
-            with suppress(ValueError):  # It holds itself.
+            with suppress(ValueError):  # a circular reference
                 variables[name] = json.dumps(value, default=shown, skipkeys=True)
     return variables
 
@@ -310,49 +305,3 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                 reply.args = tuple(host.mirror.for_model([*error.args]))
             except (Exception, SystemExit) as error:
                 reply = UsageError(f"the tools raised {error!r}")
-
-
-def serve_forks(control: socket.socket) -> None:
-    """For each socket that arrives, fork a host, or import the libraries that it lists."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the hosts.
-    read_text(Path(__file__))  # These two load what every host would otherwise load itself.
-    as_json_data(as_tool(defines_a_hook).validate({"code": ""}))
-    while True:
-        gc.freeze()  # A host's collections would otherwise copy every page that it inherits.
-        order, descriptors, *_ = socket.recv_fds(control, 1, 1)
-        if not order:
-            return end_process_trees(psutil.Process().children())
-        with socket.socket(fileno=descriptors[0]) as line:
-            if order == PRELOAD:
-                for name in pickle.load(line.makefile("rb")):
-                    with suppress(Exception):  # The host that needs it will report why.
-                        import_module(name)
-            elif os.fork() == 0:
-                os.setsid()
-                try:
-                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                    control.close()
-                    line.set_inheritable(False)
-                    _become_a_process_of_its_own()
-                    serve(line.makefile("rb"), line.makefile("wb"))
-                finally:
-                    os.killpg(0, signal.SIGKILL)  # the host, its threads and its children
-
-
-def _become_a_process_of_its_own() -> None:
-    """After a fork: draw its own random numbers, and adopt the children that it detaches."""
-    for name in sys.modules.keys() & {"numpy.random", "torch"}:
-        sys.modules[name].seed()
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def main(control: str) -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What tools print stays out of the table, and out of the replies.
-    if control:
-        replies.close()
-        serve_forks(socket.socket(fileno=int(control)))
-    else:
-        serve(sys.stdin.buffer, replies)
-        end_process_trees(psutil.Process().children())
-    os._exit(0)

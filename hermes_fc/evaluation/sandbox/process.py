@@ -22,7 +22,7 @@ from hermes_core.cancel import POLL_SECONDS, Cancel
 from hermes_core.errors import ToolError
 from hermes_core.files.wording import say
 from hermes_core.tools.execution import end_process_trees
-from hermes_fc.evaluation.sandbox import host
+from hermes_fc.evaluation.sandbox import fork_server, host
 
 CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
 _CLOSING_SECONDS = 10
@@ -91,47 +91,47 @@ def wait_for(reply: Future[Any]) -> Any:
 
 
 def preload(modules: Iterable[str]) -> None:
-    """Have the fork server import those that are safe to."""
+    """Have the fork server import those of the modules that still work after a fork."""
     names = [name for name in modules if name.partition(".")[0] in _PRELOADED]
     if names and CAN_FORK:
-        with _line_to_fork_server(host.PRELOAD) as line:
-            line.sendall(pickle.dumps(names))
+        with _connect(fork_server.PRELOAD) as connection:
+            connection.sendall(pickle.dumps(names))
 
 
 def _forked() -> tuple[IO[bytes], IO[bytes]]:
-    with _line_to_fork_server(host.FORK) as line:  # It stays open for its two files.
-        return line.makefile("rb"), line.makefile("wb")
+    with _connect(fork_server.FORK) as connection:  # Its two files keep it open.
+        return connection.makefile("rb"), connection.makefile("wb")
 
 
 def _spawned() -> tuple[IO[bytes], IO[bytes]]:
-    child = _run_host("", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    child = _start_child("", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert child.stdout and child.stdin
     return child.stdout, child.stdin
 
 
-def _line_to_fork_server(order: bytes) -> socket.socket:
+def _connect(order: bytes) -> socket.socket:
     ours, theirs = socket.socketpair()
     with _starting, theirs:
-        if _fork_server()[0].poll() is not None:
-            _fork_server.cache_clear()
-        socket.send_fds(_fork_server()[1], [order], [theirs.fileno()])
+        if _running_server()[0].poll() is not None:
+            _running_server.cache_clear()
+        socket.send_fds(_running_server()[1], [order], [theirs.fileno()])
     return ours
 
 
 @cache
-def _fork_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
+def _running_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
     """A clean process to fork, which ends when we do. Forking our threaded one is unsafe.
 
     The fork server of `multiprocessing` runs the user's script again in every child.
     """
     ours, theirs = socket.socketpair()
     with theirs:
-        return _run_host(str(theirs.fileno()), pass_fds=[theirs.fileno()]), ours
+        return _start_child(str(theirs.fileno()), pass_fds=[theirs.fileno()]), ours
 
 
-def _run_host(control: str, **options: Any) -> subprocess.Popen[bytes]:
+def _start_child(control: str, **options: Any) -> subprocess.Popen[bytes]:
     path = os.pathsep.join(map(str, [Path(host.__file__).parents[3], *filter(None, sys.path)]))
-    program = f"import {host.__name__} as host; host.main({control!r})"
+    program = f"from {fork_server.__name__} import main; main({control!r})"
     command = [sys.executable, "-P", "-u", "-c", program]
     environment = os.environ | {"PYTHONPATH": path}
     return subprocess.Popen(command, env=environment, start_new_session=True, **options)
@@ -149,21 +149,21 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._variables = {
             id(value): (name, variable)
             for name, module in list(sys.modules.items())
-            if module is not sys.modules["__main__"] and host.is_users(module)
+            if module is not sys.modules["__main__"] and host.is_users_module(module)
             for variable, value in vars(module).items()
             if not (variable.startswith("__") or callable(value))
             and not isinstance(value, str | bytes | int | float | tuple | ModuleType | None)
         }
 
     def persistent_id(self, value: object) -> tuple[str, str] | None:
-        """A copy of a module's variable would not be the one that the module's functions change."""
+        """Send a module's variable by name: its functions would not see changes to a copy."""
         return self._variables.get(id(value))
 
     def reducer_override(self, value: Any) -> Any:
         for new_lock in (threading.Lock, threading.RLock):
             if type(value) is type(new_lock()):
                 return new_lock, ()
-        if type(value) is type(_fork_server) and value.__module__ == "__main__":  # an lru_cache
+        if type(value) is type(_running_server) and value.__module__ == "__main__":  # an lru_cache
             return lru_cache(**value.cache_parameters()), (value.__wrapped__,)
         if isinstance(value, FunctionType) and value.__module__ == "__main__":
             # Postponed annotations name globals that the copy of a function would leave behind.

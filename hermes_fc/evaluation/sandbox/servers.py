@@ -17,13 +17,13 @@ def working_folder(server: Server) -> Path:
 
 
 def scripts(server: Server) -> list[Path]:
-    """The files of code that its command names."""
+    """The files of code that the server's command names."""
     named = [working_folder(server) / word for word in (server.command or "", *server.args)]
     return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
 
 
 def is_sandboxed(server: Server, sandboxed: Sequence[Path]) -> bool:
-    """Whether it is given a sandboxed path, or a working folder that holds one or lies in one."""
+    """Whether the server gets a sandboxed path, or works in or above a sandboxed folder."""
     if server.url:
         return False
     folder = working_folder(server)
@@ -32,7 +32,7 @@ def is_sandboxed(server: Server, sandboxed: Sequence[Path]) -> bool:
 
 
 def unsandboxed_paths(server: Server, sandboxed: Sequence[Path]) -> list[Path]:
-    """The real files and folders that it is still given, other than its code."""
+    """The real files and folders that the server still gets, other than its code."""
     named = {path for path in _named(server) if path.suffix not in _SCRIPTS}
     return sorted(path for path in named if not is_inside(path, sandboxed))
 

@@ -63,10 +63,10 @@ class _Stopped(BaseException):
 
 
 class Watch:
-    """Starts watching, for the rest of the process's life. `folder` is the task's own.
+    """Stops changes outside the task's `folder`, for the rest of the process's life.
 
-    An import is only kept from files. A write is also kept from sockets and child processes,
-    whose effects cannot be seen. With `in_place`, nothing is stopped.
+    An import may not change files. A write may also not use sockets or child processes, whose
+    effects cannot be seen. With `in_place`, nothing is stopped.
     """
 
     def __init__(self, folder: Path, mirror: Mirror, *, in_place: bool) -> None:
@@ -110,14 +110,14 @@ class Watch:
                     self._check_file(found)
         elif event in _PROCESS_EVENTS:
             self.has_started_processes = True
-            self._check_unseen(f"start a process ({event}: {details[0] if details else 'itself'})")
+            self._check_effect(f"start a process ({event}: {details[0] if details else 'itself'})")
         elif event in _SOCKET_EVENTS:
             self._check_socket(details[1])
 
     def _connect(
         self, connect: Callable[..., sqlite3.Connection], /, database: Any, *more: Any, **named: Any
     ) -> sqlite3.Connection:
-        """Opening a database changes nothing, so its statements are checked one by one."""
+        """Open a database and check each statement, since opening alone changes nothing."""
         file = _database_file(database := self._mirror.redirected(database))
         if file and not file.exists():
             self._check_file(file)
@@ -128,7 +128,7 @@ class Watch:
             if file and (is_stored or (action in _SQL_WRITES and schema == "main")):
                 self._check_file(file)  # SQLite takes an exception as a refusal.
             elif action == sqlite3.SQLITE_ATTACH and first is None:
-                self._check_unseen("attach a database by a parameter")
+                self._check_effect("attach a database by a parameter")
             elif action == sqlite3.SQLITE_ATTACH and (attached := _database_file(first)):
                 self._check_file(attached)
             return sqlite3.SQLITE_OK
@@ -144,12 +144,12 @@ class Watch:
 
     def _check_socket(self, address: object) -> None:
         if address:  # A pair of sockets within this program has none.
-            self._check_unseen(f"send to {address}")
+            self._check_effect(f"send to {address}")
 
-    def _check_unseen(self, deed: str) -> None:
+    def _check_effect(self, action: str) -> None:
         if self._phase == "write" and not self._in_place and not _is_a_library_loading():
             fix = "If it changes nothing, mark it read_only=True. If it may, give --in_place"
-            cause = f"{self._who} would {deed}, which no sandbox can hold. {fix}"
+            cause = f"{self._who} would {action}, whose effects no sandbox can contain. {fix}"
             self._refuse(OutsideChangeError(cause))
 
     def _refuse(self, stop: OutsideChangeError) -> None:

@@ -1,4 +1,4 @@
-"""Keeping what a model was given and what it wrote, exactly, to explain a score later."""
+"""Logging exactly what a model was given and what it wrote, to explain a score later."""
 
 import threading
 import time
@@ -15,7 +15,7 @@ from hermes_core.results import Usage
 from hermes_fc.evaluation.journal import code_digest, digest
 
 
-class Trace(threading.local):
+class TaskLog(threading.local):
     """What has happened in the task that this thread is running."""
 
     def __init__(self) -> None:
@@ -48,8 +48,8 @@ class Trace(threading.local):
             self.transcript.append({"role": "record", "content": f"now on {event.to}"})
 
 
-class TracingBackend(BackendWrapper):
-    """A backend that notes each prompt, as a change to the last one, and each raw reply.
+class LoggingBackend(BackendWrapper):
+    """A backend that logs each prompt, as a change to the last one, and each raw reply.
 
     `replies` are earlier exchanges by their keys. The same weights, prompt, grammar and sampling
     would give the same reply, so it is not generated again.
@@ -57,19 +57,19 @@ class TracingBackend(BackendWrapper):
 
     def __init__(self, backend: Backend, replies: Mapping[str, JsonObject]) -> None:
         super().__init__(backend)
-        self.trace, self._replies = Trace(), replies
+        self.log, self._replies = TaskLog(), replies
 
     def generate(self, request: Request) -> Generator[Piece, None, None]:
-        trace, prompt = self.trace, self.render(request)
-        key, kept = self._key(request, prompt), shared_length(trace.last_prompt, prompt)
-        trace.last_prompt = prompt
-        if not trace.exchanges:
-            trace.examples = list(request.examples)
+        log, prompt = self.log, self.render(request)
+        key, kept = self._key(request, prompt), shared_length(log.last_prompt, prompt)
+        log.last_prompt = prompt
+        if not log.exchanges:
+            log.examples = list(request.examples)
         exchange: JsonObject = {"kept": kept, "prompt": prompt[kept:], "output": ""}
-        trace.exchanges.append(exchange)
+        log.exchanges.append(exchange)
         if saved := self._replies.get(key or ""):
             exchange |= {k: v for k, v in saved.items() if k not in ("kept", "prompt")}
-            trace.reused_seconds += saved["usage"]["seconds"]
+            log.reused_seconds += saved["usage"]["seconds"]
             yield from (Usage(**saved["usage"]), saved["output"])
             yield from (ToolCall(*call) for call in saved.get("calls", ()))
             if saved["is_cut"]:
@@ -97,9 +97,7 @@ class TracingBackend(BackendWrapper):
                     is_cut |= isinstance(piece, OutOfTokens)
                     yield piece
         except (RunError, UnsupportedSettingError) as error:
-            self.trace.failure = (
-                None if isinstance(error, RefusedError | TurnTimeoutError) else error
-            )
+            self.log.failure = None if isinstance(error, RefusedError | TurnTimeoutError) else error
             raise
         usage = replace(usage, seconds=round(time.perf_counter() - started, 3))
         exchange |= {"is_cut": is_cut, "usage": asdict(usage)}
