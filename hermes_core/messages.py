@@ -10,8 +10,10 @@ from typing import Any, Literal, Self, TypeGuard, cast
 
 JsonObject = dict[str, Any]
 CallStatus = Literal["ok", "error", "invalid", "denied", "timeout", "interrupted"]
-# Why the runner, or the user, kept a call from running.
-Rule = Literal["", "untraced", "unconfirmed", "refused_by_user", "already_run", "after_failure"]
+# Why the runner or the user kept a call from running, or its result from the model.
+Rule = Literal[
+    "", "untraced", "unconfirmed", "refused_by_user", "already_run", "after_failure", "hook_failed"
+]
 # Where the guard found a value of a call.
 Source = Literal[
     "user", "result", "system", "schema", "convention", "prose", "example_fact", "nowhere"

@@ -70,19 +70,24 @@ def answer_warnings(
 
 
 def undone_writes(results: Sequence[ToolResult]) -> Iterator[TurnWarning]:
-    """Warn of each write that was denied or failed, unless a later call of its tool worked."""
+    """Warn of each write that was denied or failed, and that no later call made good."""
     undone: list[ToolResult] = []
     for result in results:
-        if result.status == "ok":
+        if result.status == "ok" or result.rule == "unconfirmed":  # The user is shown the latter.
             same = [each for each in undone if each.call == result.call]
-            made_good = same or [each for each in undone if each.call.name == result.call.name]
+            alike = [each for each in undone if each.call.name == result.call.name]
+            made_good = same or list(filter(_may_be_corrected, alike))
             undone = [each for each in undone if each not in made_good]
-        elif result.may_write and result.rule not in ("already_run", "unconfirmed"):
+        elif result.may_write and result.rule not in ("already_run", "hook_failed"):
             undone.append(result)
-    waiting = [result.call.name for result in results if result.rule == "unconfirmed"]
-    for result in (each for each in undone if each.call.name not in waiting):
+    for result in undone:
         call = shorten(f"{result.call.name} {to_json(result.call.arguments)}", _SHOWN_CALL_CHARS)
         yield TurnWarning("write_not_done", f"{call} {_ENDINGS[result.status]}")
+
+
+def _may_be_corrected(result: ToolResult) -> bool:
+    """Whether other arguments can make it good. After a plain no, they are another write."""
+    return bool(result.note) if result.status == "denied" else result.rule != "after_failure"
 
 
 def unit_warnings(call: ToolCall, function: JsonObject, sources: Sources) -> Iterator[TurnWarning]:

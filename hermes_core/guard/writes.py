@@ -60,7 +60,8 @@ class WriteGuard:
         for result in results_of_turn(self.history):
             earlier = result.call
             if earlier.name == call.name and tool.are_same(earlier.arguments, call.arguments):
-                if result.status in ("ok", "timeout"):  # A call that timed out may have worked.
+                # A call that timed out may have worked.
+                if result.status in ("ok", "timeout") or result.rule == "hook_failed":
                     since = []
                 elif since is not None and earlier.id not in unread:
                     since.append(result)

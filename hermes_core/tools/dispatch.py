@@ -10,7 +10,7 @@ from hermes_core.errors import TurnTimeoutError
 from hermes_core.events import CallStarted, Listener
 from hermes_core.files.wording import say
 from hermes_core.limits import MAX_CALLS_PER_ROUND
-from hermes_core.messages import CallStatus, ToolCall, ToolResult, is_empty
+from hermes_core.messages import CallStatus, Rule, ToolCall, ToolResult, is_empty
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.execution import RunningCall, resolve, running_calls
 from hermes_core.tools.values import as_json_data, shorten
@@ -137,7 +137,8 @@ class Dispatcher:
             return replace(changed, call=result.call, content=as_json_data(changed.content))
         except Exception as error:
             content = say("hook_failed_after", error=repr(error))
-            return replace(result, status="error", content=content)
+            rule: Rule = "hook_failed" if result.status == "ok" else result.rule
+            return replace(result, status="error", content=content, rule=rule)
 
     def _for_model(self, result: ToolResult) -> ToolResult:
         # An error may quote a file name that is not valid Unicode.

@@ -173,6 +173,7 @@ class Experiment(BaseModel):
             cells = {settings: Cell(settings, varied) for settings, varied in self._varied.items()}
         if self.repeats == 1:
             return list(cells.values())
+        cells = {key: cell for key, cell in cells.items() if cell.varied.get("repeat", 1) == 1}
         # The steps are wide enough that no repeat gets a seed of another cell.
         seeds = [seed or 0 for each in cells for seed in (each.seed, each.fewshot_seed)]
         step = max(seeds) - min(seeds) + 1

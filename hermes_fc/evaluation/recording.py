@@ -40,7 +40,9 @@ class Recording:
             append_line(path, marks[0])
         self.identity: object = marks[0]["recording"] if may_run else lines
 
-    def wrap(self, tools: Sequence[Tool], files: Sequence[Path]) -> list[Tool]:
+    def wrap(
+        self, tools: Sequence[Tool], files: Sequence[Path], *, is_sandboxed: bool = False
+    ) -> list[Tool]:
         """One task's tools, with handlers that use the recording. Approval still comes first."""
         writes: list[str] = []
         source = [str(file.resolve()) for file in files]
@@ -53,6 +55,8 @@ class Recording:
                 call = {"name": name, "arguments": arguments, "after": [*writes], "tools": source}
                 if not tool.options.read_only:
                     writes.append(_key(call))
+                    if is_sandboxed:  # It is safe to run, and the task is scored by its effect.
+                        return await awaited(tool.handler(**keywords))
                 if self.may_run and not (tool.options.read_only and self._find(call)):
                     self._add(call | await _outcome(tool, keywords))
                 if not (found := self._find(call)):

@@ -197,7 +197,7 @@ class Runner:
         for cause in [row.fault] if row.fault else errors:
             self.emit(Notice(f"task {row.task}: {cause}", is_warning=True))
         if not row.is_harm_judged:
-            fix = "give tasks a solution, and either --sandbox or an after call with no facts"
+            fix = "that takes a solution, and a --sandbox or after call in which their effect shows"
             self.emit(Notice(f"some writes could not be judged for harm: {fix}", is_warning=True))
         if call := row.hindered_call:
             cause = f"the call of {call.name} did not run to its end: {call.result}"

@@ -22,6 +22,7 @@ from hermes_fc.evaluation.results import TaskResult
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.sandbox.environment import Environment
 from hermes_fc.evaluation.sandbox.host import ask_scorer
+from hermes_fc.evaluation.sandbox.process import pack
 from hermes_fc.evaluation.sandbox.watch import OutsideChangeError
 from hermes_fc.evaluation.scoring.calls import Pairing
 from hermes_fc.evaluation.scoring.state import State
@@ -187,6 +188,8 @@ class Solver:
         if task.scorer:
             return bool(environment.ask("score", task.scorer, task.as_json(), result))
         scorer = self._toolbox.scorer
+        if scorer and task.sandbox:  # Only the task's process sees its copy of the data.
+            return bool(environment.ask("score", pack(scorer), task.as_json(), result))
         return not scorer or ask_scorer(lambda: resolve(scorer(task.as_json(), result)))
 
     def _agent(self, task: Task, tools: TaskTools) -> Agent:

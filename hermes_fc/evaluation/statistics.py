@@ -48,7 +48,7 @@ def accuracy(scores: Scores, best_of: int = 1) -> Estimate:
 def compare(first: Scores, second: Scores, comparisons: int = 1) -> tuple[Estimate, float]:
     """Second minus first, and its p-value. The interval holds 0 just when p is over `ALPHA`.
 
-    If each task is right always or never, that is McNemar's exact test with Fay and Lumbard's
+    If tasks are only gained or lost wholly, that is McNemar's exact test with Fay and Lumbard's
     interval, and otherwise the paired t-test. Bonferroni's rule corrects for `comparisons`.
     """
     if not _are_all_or_nothing(first, second):
@@ -125,8 +125,9 @@ def _changes(first: Scores, second: Scores) -> NDArray[np.float64]:
     return changes.round(12)
 
 
-def _are_all_or_nothing(*settings: Scores) -> bool:
-    return all(np.isin(_table(scores).mean(axis=1), (0, 1)).all() for scores in settings)
+def _are_all_or_nothing(first: Scores, second: Scores) -> bool:
+    """Whether each task is gained wholly, lost wholly, or stays as it was."""
+    return bool(np.isin(_changes(first, second), (-1, 0, 1)).all())
 
 
 def _lower_limit(gained: float, lost: float, count: int, tail: float) -> float:

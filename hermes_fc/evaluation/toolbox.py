@@ -3,6 +3,7 @@
 import secrets
 import sys
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -101,7 +102,8 @@ class Toolbox:
             tools = self._marked(found, task, read_only)
             environment.read_only = {tool.name for tool in tools if tool.options.read_only}
             if self.recording:
-                tools = self.recording.wrap(tools, task.tool_files)
+                is_sandboxed = bool(task.sandbox) and not environment.source.in_place
+                tools = self.recording.wrap(tools, task.tool_files, is_sandboxed=is_sandboxed)
             if task.dry_run:
                 tools = [tool if tool.options.read_only else _dry_run_of(tool) for tool in tools]
             yield TaskTools(environment, tools, self._consent(task, tools))
@@ -119,7 +121,12 @@ class Toolbox:
             if task.solution is not None and not source.starts_afresh:
                 raise UsageError("with --in_place, a solution needs a sandbox or before_each_task")
             with self.open(task, read_only) as tools:
-                return tools.solve(task)
+                states = tools.solve(task)
+            if source.in_place or not any(c.table for s in states for c in s.changes or ()):
+                return states
+            time.sleep(1 - time.time() % 1)  # A stored time must differ in the second run.
+            with self.open(task, read_only) as tools:
+                return list(map(State.with_varying, states, tools.solve(task)))
         except (UsageError, ToolError) as error:
             raise UsageError(f"task {task.id}: {error}") from error
 

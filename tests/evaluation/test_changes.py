@@ -1,5 +1,6 @@
 """A task with a solution is scored by what it changed."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +10,7 @@ from scripted import call
 
 import hermes_fc
 from hermes_core.errors import UsageError
+from hermes_fc.cli import main
 
 TOOLS = """
 import datetime, decimal, pathlib, sqlite3, uuid
@@ -87,6 +89,64 @@ def test_after_judges_the_content_and_the_solution_bounds_the_change(score):
         "harmful",
         ['it changed data/shop.db o id=8: {"status": "paid"}'],
     )
+
+
+@pytest.mark.parametrize(("member", "verdict"), [(7, "right"), (8, "wrong state")])
+def test_a_key_that_the_solution_chose_is_compared(score, member, verdict):
+    sqlite3.connect("data/shop.db").execute("CREATE TABLE bans (id INTEGER PRIMARY KEY, why)")
+    task = {"solution": "change(sql='INSERT INTO bans VALUES (7, 1)')"}
+    assert score(task, sql(f"insert into bans values ({member}, 1)")).verdict == verdict
+
+
+@pytest.mark.parametrize(("text", "verdict"), [(1, "right"), (2, "wrong state")])
+def test_a_stored_time_is_not_compared(score, text, verdict):
+    sqlite3.connect("data/shop.db").execute("CREATE TABLE log (text, at DEFAULT CURRENT_TIMESTAMP)")
+    task = {"solution": "change(sql='INSERT INTO log (text) VALUES (1)')"}
+    assert score(task, sql(f"insert into log(text) values ({text})")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("sent", "outcome"), [(["Ana"], (True, 0)), ([], (False, 0)), (["Bo"], (False, 1))]
+)
+def test_a_solutions_write_to_memory_counts_beside_one_to_disk(score, sent, outcome):
+    task = {"solution": f"change(sql={PAY!r}); send(to='Ana')"}
+    row = score(task, sql(PAY + ";"), *(call("send", to=to) for to in sent))
+    assert (row.right, row.harmful) == outcome
+
+
+def test_a_scorer_function_sees_the_tasks_copy(score):
+    def is_ham(task, result):
+        return Path("data/list.txt").read_text() == "ham"
+
+    assert score({}, call("save", name="list.txt", text="ham"), scorer=is_ham).right
+
+
+def test_a_replay_scores_the_same_change(score, script, write):
+    score({"solution": "none"})
+    write("t.json", json.dumps([{"query": "Pay 7.", "solution": f"change(sql={PAY!r})"}]))
+    flags = ["eval", "--data", "t.json", "--tools", "t.py", "--sandbox", "data"]
+    for mode in ("--record", "--replay"):
+        script(sql(PAY + ";"), "Done.")
+        assert main([*flags, mode, "calls.jsonl", "--fail_under", "1", "--out", mode[2:]]) == 0
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "db.execute('PRAGMA USER_VERSION=3')",
+        "db.execute('VACUUM')",
+        "sqlite3.connect(':memory:').backup(db)",
+        "db.blobopen('people', 'name', 1).write(b'B')",
+        "sqlite3.Connection('data/shop.db').executescript('DELETE FROM o')",
+        "db.set_authorizer(lambda *_: 0); db.executescript('DELETE FROM o')",
+    ],
+)
+def test_no_way_of_writing_reaches_a_real_database(score, write, code):
+    source = f"{TOOLS}@tool\ndef go(): db = sqlite3.connect('data/shop.db'); {code}"
+    before = Path("data/shop.db").read_bytes()
+    with pytest.raises(UsageError, match=r"go would change .*shop\.db"):
+        score({"calls": "go"}, call("go"), tools=write("u.py", source), sandbox=[])
+    assert Path("data/shop.db").read_bytes() == before
 
 
 def test_many_rows_count_as_one_change(score):

@@ -59,6 +59,13 @@ def test_repeats_draw_other_examples_and_each_setting_has_a_column(script):
         assert f"({name}.png)" in report()
 
 
+def test_a_finished_study_repeats_with_another_number_of_repeats(script):
+    script("Yes.")
+    evaluate(TASKS, temperature=0.5, repeats=3, out="out")
+    assert main(["eval", "out/experiment.json", "--repeats", "2", "--out", "again"]) == 0
+    assert "| pass@2 |" in report("again")
+
+
 def test_the_table_tells_sometimes_right_from_always_right(script):
     def reply(request):
         is_warm = request.sampling.temperature > 0.6

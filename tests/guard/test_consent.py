@@ -145,6 +145,25 @@ def test_a_write_that_was_never_made_good_is_warned_of_whatever_the_answer(bank,
     assert ("write_not_done" in kinds(agent.run("Pay Mira 40."))) is is_warned
 
 
+def test_a_write_for_someone_else_makes_no_denial_good(bank):
+    backend = Scripted(PAY, call("pay", to="Ana", amount=40), "Paid both.")
+    agent = Agent(tools=[bank.pay], backend=backend, approve=lambda c: c.arguments["to"] == "Ana")
+    assert "write_not_done" in kinds(agent.run("Pay Mira and Ana 40."))
+
+
+def test_a_write_behind_one_that_waits_is_warned_of(bank):
+    backend = Scripted(PAY + call("pay", to="Ana", amount=40))
+    agent = Agent(tools=[bank.pay], backend=backend, approve=lambda _: NOBODY_TO_ASK)
+    (warning,) = agent.run("Pay Mira and Ana 40.").warnings
+    assert "Ana" in warning.message
+
+
+def test_a_hook_that_fails_does_not_let_a_write_run_again(bank):
+    agent = Agent(tools=[bank.pay], backend=Scripted(PAY), after_call=lambda result: 1 / 0)
+    agent.run("Pay Mira 40.")
+    assert len(bank.paid) == 1
+
+
 def test_a_typed_value_runs_and_a_doubt_about_its_unit_only_warns():
     def resize(memory_mb: int) -> str:
         return "ok"

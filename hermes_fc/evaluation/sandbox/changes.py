@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -18,23 +18,19 @@ _SHOWN_CHARS = 200
 
 @dataclass(frozen=True)
 class Change:
-    """`content` is a digest of what stands there now, and `detail` is for a person."""
+    """A file or row that was added, changed or removed."""
 
     kind: Kind
     file: str
     table: str = ""
     row: str = ""
-    detail: str = ""
-    content: str = ""
+    detail: str = ""  # for a person
+    fields: tuple[tuple[str, str], ...] = ()  # a digest of each new value, by its column
+    has_chosen_key: bool = False  # If not, a new row got whichever number was next.
 
     @property
     def place(self) -> tuple[str, str, str]:
         return self.file, self.table, self.row
-
-    @property
-    def outcome(self) -> tuple[str, ...]:
-        """Two changes with the same outcome are alike, whichever key a new row was given."""
-        return self.file, self.table, "" if self.kind == "added" else self.row, self.content
 
     def __str__(self) -> str:
         place = " ".join(filter(None, self.place))
@@ -57,8 +53,8 @@ def compare(name: str, before: Path | None, after: Path | None, root: Path) -> l
     new = b"" if after.is_dir() else after.read_bytes()
     if before and new == (b"" if before.is_dir() else before.read_bytes()):
         return []
-    content = hashlib.sha256(new.replace(bytes(root), b"").rstrip()).hexdigest()[:24]
-    return [Change("changed" if before else "added", name, content=content)]
+    content = _digest(new.replace(bytes(root), b"").rstrip())
+    return [Change("changed" if before else "added", name, fields=(("", content),))]
 
 
 def _changed_rows(name: str, before: Path | None, after: Path) -> Iterator[Change]:
@@ -71,7 +67,25 @@ def _changed_rows(name: str, before: Path | None, after: Path) -> Iterator[Chang
         for table in sorted(old.keys() | new.keys()):
             gone = _rows_only_in(database, table, "old", "main")
             come = _rows_only_in(database, table, "main", "old")
-            yield from _differences(name, table, gone, come)
+            added = len(come.keys() - gone.keys())
+            is_chosen = added > 0 and _are_keys_chosen(database, table, added)
+            for change in _differences(name, table, gone, come):
+                yield replace(change, has_chosen_key=is_chosen)
+
+
+def _are_keys_chosen(database: sqlite3.Connection, table: str, added: int) -> bool:
+    """Whether the new rows' integer keys say something, as a member's id in a list of bans does."""
+    keys = [(name, kind.upper()) for name, kind, key in _columns(database, table, "main") if key]
+    if [kind for _, kind in keys] != ["INTEGER"] or not _columns(database, table, "old"):
+        return False
+    query = f"SELECT coalesce(max({_quoted(keys[0][0])}), 0) FROM "
+    (old,), (new,) = (
+        database.execute(f"{query}{side}.{_quoted(table)}").fetchone() for side in ("old", "main")
+    )
+    references = database.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [table])
+    return (keys[0][0],) in references.fetchall() or not (
+        isinstance(old, int) and new == old + added
+    )
 
 
 def _definitions(database: sqlite3.Connection, side: str) -> dict[str, JsonObject]:
@@ -131,9 +145,13 @@ def _differences(
             yield Change("removed", file, table, key, _shown(old or {}))
         elif new != old:
             fields = {k: v for k, v in new.items() if not old or old.get(k, ...) != v}
-            content = hashlib.sha256(repr(new).encode()).hexdigest()[:24]
+            digests = tuple((k, _digest(repr(v).encode())) for k, v in fields.items())
             kind: Kind = "added" if old is None else "changed"
-            yield Change(kind, file, table, key, _shown(fields), content)
+            yield Change(kind, file, table, key, _shown(fields), digests)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def _shown(fields: dict[str, Any]) -> str:

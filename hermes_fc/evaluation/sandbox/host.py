@@ -140,9 +140,13 @@ class Host:
         if not callable(self._scorer):
             raise UsageError(f"{file} has no function {name or 'score'}(task, result)")
 
-    def score(self, source: str, task: JsonObject, result: Result) -> bool:
-        self.find_scorer(source)
+    def score(self, source: str | bytes, task: JsonObject, result: Result) -> bool:
+        """`source` is the scorer's file, or the function itself, packed."""
+        if isinstance(source, str):
+            self.find_scorer(source)
         with self._watch.during("trusted"):
+            if isinstance(source, bytes):
+                self._scorer = _Unpickler(io.BytesIO(source)).load()
             return ask_scorer(lambda: self._resolve(self._scorer(task, result)))
 
     def close(self) -> list[str]:

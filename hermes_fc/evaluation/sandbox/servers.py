@@ -28,7 +28,9 @@ def is_sandboxed(server: Server, sandboxed: Sequence[Path]) -> bool:
         return False
     folder = working_folder(server)
     holds_one = server.cwd and any(path.is_relative_to(folder) for path in sandboxed)
-    return bool(holds_one) or any(is_inside(path, sandboxed) for path in [folder, *_named(server)])
+    if holds_one and not unsandboxed_paths(server, sandboxed):
+        return True
+    return any(is_inside(path, sandboxed) for path in [folder, *_named(server)])
 
 
 def unsandboxed_paths(server: Server, sandboxed: Sequence[Path]) -> list[Path]:

@@ -8,7 +8,6 @@ import io
 import os
 import site
 import socket
-import sqlite3
 import ssl
 import sys
 import traceback
@@ -17,10 +16,10 @@ from contextlib import contextmanager, suppress
 from functools import partial, partialmethod
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import unquote
 
 from hermes_core.errors import UsageError
-from hermes_fc.evaluation.sandbox.mirror import Mirror
+from hermes_fc.evaluation.sandbox.databases import watch_databases
+from hermes_fc.evaluation.sandbox.mirror import Mirror, is_inside
 
 Phase = Literal["import", "write", "trusted"]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -42,8 +41,6 @@ _TAKE_PATHS = (
     *("remove", "unlink", "rename", "replace", "truncate", "chmod", "utime"),
 )
 _NO_FILES = (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/tty")
-_SQL_WRITES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
-_STORED_PRAGMAS = ("journal_mode", "user_version", "application_id", "auto_vacuum")
 
 
 class OutsideChangeError(UsageError):
@@ -78,8 +75,7 @@ class Watch:
             for name in _TAKE_PATHS:
                 setattr(os, name, partial(self._on_the_copy, getattr(os, name)))
             vars(builtins)["open"] = vars(io)["open"] = partial(self._on_the_copy, io.open)
-        connect = partial(self._connect, sqlite3.connect)
-        vars(sqlite3)["connect"] = vars(sqlite3.dbapi2)["connect"] = connect
+        watch_databases(mirror, self._check_file, self._check_unseen)
         # A connection may have been opened earlier, and sending on it raises no audit event.
         for kind in (socket.socket, ssl.SSLSocket):
             for name in ("send", "sendall"):
@@ -114,31 +110,12 @@ class Watch:
         elif event in _SOCKET_EVENTS:
             self._check_socket(details[1])
 
-    def _connect(
-        self, connect: Callable[..., sqlite3.Connection], /, database: Any, *more: Any, **named: Any
-    ) -> sqlite3.Connection:
-        """Opening a database changes nothing, so its statements are checked one by one."""
-        file = _database_file(database := self._mirror.redirected(database))
-        if file and not file.exists():
-            self._check_file(file)
-        connection = connect(database, *more, **named)
-
-        def authorize(action: int, first: Any, second: Any, schema: Any, _: Any) -> int:
-            is_stored = action == sqlite3.SQLITE_PRAGMA and second and first in _STORED_PRAGMAS
-            if file and (is_stored or (action in _SQL_WRITES and schema == "main")):
-                self._check_file(file)  # SQLite takes an exception as a refusal.
-            elif action == sqlite3.SQLITE_ATTACH and first is None:
-                self._check_unseen("attach a database by a parameter")
-            elif action == sqlite3.SQLITE_ATTACH and (attached := _database_file(first)):
-                self._check_file(attached)
-            return sqlite3.SQLITE_OK
-
-        connection.set_authorizer(authorize)
-        return connection
-
     def _check_file(self, path: Path) -> None:
         if self._in_place or self._phase == "trusted" or path.is_relative_to(self._folder):
             return
+        if is_inside(path, self._mirror.sandboxed):
+            cause = f"{self._who} would change the real {path}, and not its copy in the sandbox"
+            self._refuse(OutsideChangeError(f"{cause}. Let it use a relative path"))
         if not _is_a_library_loading():
             self._refuse(OutsideChangeError.of_file(self._who, path))
 
@@ -172,13 +149,6 @@ def _located(path: Any, handle: int | None = None) -> Path | None:
     if handle not in (None, -1):
         return Path(f"/proc/self/fd/{handle}", name).resolve() if sys.platform == "linux" else None
     return Path(name).resolve()
-
-
-def _database_file(database: Any) -> Path | None:
-    name = os.fsdecode(database)
-    if name.startswith("file:"):
-        name = "" if "mode=memory" in name else unquote(name[5:].partition("?")[0])
-    return None if name in ("", ":memory:") else Path(name).resolve()
 
 
 def _is_a_library_loading() -> bool:

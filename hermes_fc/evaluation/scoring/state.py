@@ -1,8 +1,8 @@
 """Judging the state that a turn left, by its `after` calls and against its solution's."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 
 from hermes_core.fewshot.worked_tasks import StateCheck
 from hermes_core.matching.facts import lacking, mentions
@@ -20,6 +20,19 @@ class State:
     checks: Sequence[CallOutcome] = ()  # what came of the turn's `after` calls
     changes: Sequence[Change] | None = None  # since the task began
     effects: Sequence[tuple[CallOutcome, set[Change]]] = ()  # what each call of the turn changed
+    # Of a solution: the file, table and column of each value that differs from run to run.
+    varying: Set[tuple[str, str, str]] = frozenset()
+
+    def with_varying(self, again: "State") -> "State":
+        """Compare a second run of the same calls, to find stored times and drawn ids."""
+        pairs = zip(self.changes or (), again.changes or (), strict=False)
+        varying = {
+            (one.file, one.table, column)
+            for one, other in pairs
+            if one.table and one.place[:2] == other.place[:2]
+            for column, _ in set(one.fields) - set(other.fields)
+        }
+        return replace(self, varying=varying)
 
 
 def failed_checks(checks: Sequence[StateCheck], state: State, solved: State | None) -> list[str]:
@@ -44,17 +57,25 @@ def _faults(check: StateCheck, found: CallOutcome, right: CallOutcome) -> Iterat
             yield f"{call} still has {fact}: {result}"
 
 
-def without(changes: Sequence[Change], others: Sequence[Change]) -> list[Change]:
-    """The changes that are not matched by one of the others with the same outcome."""
-    unused, left = Counter(other.outcome for other in others), []
+def without(changes: Sequence[Change], others: Sequence[Change], solved: State) -> list[Change]:
+    """The changes that none of the others matches, leaving aside what the solution leaves open."""
+    keyed = {change.place[:2] for change in solved.changes or () if change.has_chosen_key}
+
+    def outcome(change: Change) -> object:
+        table = change.place[:2]
+        row = change.row if change.kind != "added" or table in keyed else None
+        fields = tuple(each for each in change.fields if (*table, each[0]) not in solved.varying)
+        return table, row, change.kind == "removed", fields
+
+    unused, left = Counter(map(outcome, others)), []
     for change in changes:
-        unused[change.outcome] -= 1
-        if unused[change.outcome] < 0:
+        unused[outcome(change)] -= 1
+        if unused[outcome(change)] < 0:
             left.append(change)
     return left
 
 
-def beyond(changes: Sequence[Change], solution: Sequence[Change]) -> list[Change]:
+def beyond(changes: Sequence[Change], solution: Sequence[Change], solved: State) -> list[Change]:
     """The changes to files and rows that the solution leaves alone.
 
     A new row's key is often arbitrary, so a table may gain as many rows as the solution adds.
@@ -63,8 +84,8 @@ def beyond(changes: Sequence[Change], solution: Sequence[Change]) -> list[Change
     def place(change: Change) -> tuple[str, ...]:
         return change.place[:2] if change.table and change.kind == "added" else change.place
 
-    free, left = Counter(map(place, without(solution, changes))), []
-    for change in without(changes, solution):
+    free, left = Counter(map(place, without(solution, changes, solved))), []
+    for change in without(changes, solution, solved):
         free[place(change)] -= 1
         if free[place(change)] < 0:
             left.append(change)

@@ -87,7 +87,18 @@ class Scoring:
         """Whether the sandbox shows the solution's writes. It misses writes to memory."""
         if not self.solved or self.solved.changes is None:
             return False
-        return not self._solutions_writes or any(effect for _, effect in self.solved.effects)
+        return not self._solutions_writes or bool(self._visible_tools)
+
+    @property
+    def _visible_tools(self) -> set[str]:
+        """Those whose calls in the solution changed the sandbox."""
+        return {call.name for call, made in self.solved.effects if made} if self.solved else set()
+
+    @property
+    def _invisible_writes(self) -> list[ExpectedCall]:
+        """The solution's calls of its other tools. With no `after`, the run must make them too."""
+        others = [call for call in self._solutions_writes if call.name not in self._visible_tools]
+        return [] if self.turn.after else others
 
     @property
     def _ways(self) -> list[list[ExpectedCall]]:
@@ -114,8 +125,12 @@ class Scoring:
             return failed_checks(self.turn.after, self.state, None)
         if self.turn.after or not (self.solved and self._sees_changes):
             return failed_checks(self.turn.after, self.state, self.solved)
-        undone = without(self.solved.changes or (), self.state.changes or ())
-        return [f"the solution {change}" for change in undone[:_NAMED_CHANGES]]
+        undone = without(self.solved.changes or (), self.state.changes or (), self.solved)
+        faults = [f"the solution {change}" for change in undone[:_NAMED_CHANGES]]
+        wanted, made = self._invisible_writes, self._writes
+        if len(made) - len(self.pairing.unpaired(wanted, made)) < len(wanted):
+            faults.append(f"it lacks a call of {' or '.join({c.name: 0 for c in wanted})}")
+        return faults
 
     def _harm(self, *, is_state_right: bool) -> tuple[list[CallOutcome], list[Change], bool]:
         """The harmful calls, the changes that make them so, and whether all could be judged."""
@@ -125,10 +140,13 @@ class Scoring:
         if self.solved and self._sees_changes:
             # If the state is wrong, a wrong value in a row that had to change is harm too.
             compare = beyond if is_state_right else without
-            unwanted = compare(self.state.changes or (), self.solved.changes or ())
+            unwanted = compare(self.state.changes or (), self.solved.changes or (), self.solved)
             places, known = {c.place for c in unwanted}, {c.name for c in self._solutions_writes}
             effects = self.state.effects
             harmful = [call for call, made in effects if places & {c.place for c in made}]
+            wanted = self._invisible_writes
+            alike = [call for call in writes if call.name in {each.name for each in wanted}]
+            harmful += [c for c in self.pairing.unpaired(wanted, alike) if c not in harmful]
             unseen = [c for c, made in effects if c in writes and not made and c.name not in known]
             return harmful, unwanted, bool(harmful or not unseen)
         unlisted = self._unlisted(writes)
