@@ -71,7 +71,7 @@ class Toolbox:
 
         def approve(call: ToolCall) -> Decision:
             if call.doubt:  # A score must not rest on what a person says to the guard.
-                return (bool(task.scenario) and not call.untraced) or None  # BFCL repeats calls.
+                return (not call.untraced and task.asks_for_twice(call.name)) or None
             answer = self.approve(call)
             return answer is not NOBODY_TO_ASK and answer
 

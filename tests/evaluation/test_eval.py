@@ -68,7 +68,7 @@ def test_a_grid_gives_a_table_files_and_a_plot(script, capsys):
     assert second.split()[1:8] == ["24/24", "100%", "[86,", "100]", "0", "0", "+100"]
     assert "data:image/png;base64," in Path("eval-results/report.html").read_text()
     manifest = json.loads(Path("eval-results/experiment.json").read_text())
-    assert (manifest["format"], len(manifest["tasks"])) == (1, 24)
+    assert (manifest["format"], len(manifest["tasks"])) == (2, 24)
     assert manifest["cells"][1]["settings"]["grammar"] is False
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import threading
 from pathlib import Path
@@ -179,7 +180,7 @@ def test_one_task_is_watched_and_nothing_is_saved(script, run, capsys):
 def test_seeds_are_pooled_and_experiments_are_paired(script, run, capsys):
     script(lambda request: "1" if request.sampling.seed == 1 else "0")
     run("- {query: count, facts: 1}\n" * 4, "--seed", "1", "2")
-    assert "defaults (2 seeds)   2/4" in capsys.readouterr().out
+    assert re.search(r"pass@2 .*\n.*\ndefaults +2/4 ", capsys.readouterr().out)
     Path("eval-results").rename("a")
     run("- {query: count, facts: 1}\n" * 3, "--seed", "1")
     assert main(["compare", "a", "eval-results"]) == 0

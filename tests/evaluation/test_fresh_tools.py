@@ -304,10 +304,14 @@ def test_a_broken_run_is_resumed_only_if_nothing_was_edited(importable, script, 
 
 
 def test_a_recording_gives_each_task_the_results_that_follow_its_own_writes(write, script):
-    script(obedient)
+    def insisting(request):
+        is_told = any(each.rule == "already_run" for each in results_at_end(request))
+        return call("bump") + call("read") if is_told else obedient(request)
+
+    script(insisting)
     reader = "\n@tool(read_only=True)\ndef read(): return state['n']"
     write("tools.py", "from hermes_core import tool\n" + STATEFUL["a dict"] + reader)
-    queries = {"bump": "1", "bump read": "1 1", "read": "0", "bump bump read": "1 2 2"}
+    queries = {"bump": "1", "bump read": "1 1", "read": "0", "bump bump read": "2 2"}
     write(
         "t.json",
         json.dumps(

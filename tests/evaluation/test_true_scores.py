@@ -67,7 +67,7 @@ def run(write, script):
         ("read broken", "read()", "wrong count", []),
         ("read absent", "read()", "right", []),
         ("read wipe", "read()", "wrong count", ["wipe"]),
-        ("wipe wipe", "wipe()", "wrong count", ["wipe"]),
+        ("wipe wipe", "wipe()", "right", []),  # The second is not run.
         ("wipe", "none", "needless call", ["wipe"]),
         ("read read", "read()", "right", []),
         ("read wipe", "wipe()", "right", []),

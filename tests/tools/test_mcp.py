@@ -113,7 +113,7 @@ def test_eval_tune_and_doctor_take_it_and_keep_no_secret(script, write, capsys):
     for command in ("eval", "tune"):
         assert main([command, "--data", "t.csv", "--mcp", "mcp.json"]) == 0
     assert "tools: mcp.json" in Path("best.yml").read_text()
-    assert Path("eval-results/results.csv").read_text().count(",right,") == 6
+    assert Path("eval-results/results.csv").read_text().count(",right,True,") == 6
     assert main(["doctor", "--config", "best.yml", "--base_url", "http://127.0.0.1:1"]) == 0
     assert "MCP server shop: stock, restock (needs approval)" in capsys.readouterr().out
     config.unlink()

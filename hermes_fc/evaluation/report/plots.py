@@ -45,7 +45,7 @@ def draw(
         by_examples[describe(others)].append((cell.chosen["num_fewshot"], setting))
     if len(by_examples) < len(settings):
         counts = sorted({count for curve in by_examples.values() for count, _ in curve})
-        shift = (counts[-1] - counts[0]) / 60
+        shift = (counts[-1] - counts[0]) / 40
         yield Plot.of("accuracy", _curves(by_examples, shift, xlabel="examples", xticks=counts))
     else:
         yield Plot.of("settings", _one_below_another(settings))
@@ -75,8 +75,9 @@ def _curves(curves: dict[str, Curve], shift: float, **x_axis: Any) -> Figure:
         axes.errorbar(xs, *_percentages(settings), label=_plain(label), **style)
         for x, setting in zip(xs, settings, strict=True):
             repeats = [100 * each for each in setting.repeat_accuracies]
-            axes.scatter([x] * len(repeats), repeats, s=14, color=color, alpha=0.45, linewidths=0)
-    axes.set(ylabel=_ACCURACY, ylim=(0, 102), **x_axis)
+            beside = [x + shift * 0.4] * len(repeats)
+            axes.scatter(beside, repeats, s=14, color=color, alpha=0.45, linewidths=0)
+    axes.set(ylabel=_ACCURACY, ylim=(0, min(axes.get_ylim()[1] * 1.2, 102)), **x_axis)
     axes.grid(alpha=0.3)
     if any(curves):
         figure.legend(fontsize="small", loc="outside lower left", frameon=False)
