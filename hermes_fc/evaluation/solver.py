@@ -199,6 +199,7 @@ class Solver:
             task.dry_run,
             frozenset(tools.read_only),
             frozenset(tools.by_name),
+            frozenset(filter(task.asks_for_twice, tools.may_write)),
         )
         with self._making:
             if key not in self._agents:

@@ -86,7 +86,7 @@ class Task(WrittenTask):
         return self.tools if isinstance(self.tools, tuple) else (self.tools,)
 
     def asks_for_twice(self, tool: str) -> bool:
-        """Whether a turn expects one call of the tool twice, so that its user would approve that."""
+        """Whether a turn expects one call of the tool twice, so its user would approve that."""
         ways = [way for turn in self.turns for way in (*turn.ways, turn.solution or [])]
         is_repeated = any(call.name == tool and way.count(call) > 1 for way in ways for call in way)
         return is_repeated or bool(self.scenario)  # BFCL's tasks list their calls elsewhere.
