@@ -5,8 +5,8 @@ import json
 import pytest
 
 from hermes_core.errors import UsageError
-from hermes_core.matching.facts import states
 from hermes_core.results import CallOutcome, Result, Usage
+from hermes_fc.evaluation.facts import states
 from hermes_fc.evaluation.scoring.calls import Pairing, differences
 from hermes_fc.evaluation.scoring.turns import Scoring
 from hermes_fc.evaluation.tasks import Task, load_tasks

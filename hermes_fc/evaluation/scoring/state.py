@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from hermes_core.fewshot.worked_tasks import StateCheck
-from hermes_core.matching.facts import lacking, mentions
 from hermes_core.messages import leaves, to_json
 from hermes_core.results import CallOutcome
+from hermes_fc.evaluation.facts import lacking, mentions
 from hermes_fc.evaluation.sandbox.changes import Change
 
 _SHOWN_CHARS = 300

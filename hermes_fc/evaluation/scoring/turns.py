@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hermes_core.fewshot.worked_tasks import ExpectedCall, Question, WrittenTask
-from hermes_core.matching.facts import lacking
 from hermes_core.results import CallOutcome, Result
+from hermes_fc.evaluation.facts import lacking
 from hermes_fc.evaluation.sandbox.changes import Change
 from hermes_fc.evaluation.scoring.calls import Pairing, differences
 from hermes_fc.evaluation.scoring.state import State, beyond, failed_checks, without

@@ -5,8 +5,8 @@ import unicodedata
 
 import pytest
 
-from hermes_core.matching.facts import states
 from hermes_core.tools.arguments import with_defaults
+from hermes_fc.evaluation.facts import states
 from hermes_fc.evaluation.scoring.calls import differences
 
 
