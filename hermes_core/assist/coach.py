@@ -57,6 +57,8 @@ class Coach:
         results = results_of_turn(history)
         failed = next((result for result in rounds[-1] if result.failed_or_empty), None)
         advice = self._after_repeat(rounds)
+        if not advice and any(result.status == "denied" for result in rounds[-1]):
+            return Nudge("advice", "")  # Repeating the query would talk over the user's no.
         if not advice and sum(result.failed_or_empty for result in results) <= _MOST_FAILURES:
             if failed:
                 advice = self._miscopied(rounds[-1], query)

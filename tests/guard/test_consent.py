@@ -203,3 +203,9 @@ def test_no_write_runs_without_its_yes_or_twice_on_one():
             assert Counter(bank.paid) <= granted
         ran += len(bank.paid)
     assert ran >= 5
+
+
+def test_the_runner_does_not_talk_over_a_no(bank):
+    backend = Scripted(PAY, "Well.", "yes", model_name="smollm3")
+    Agent(tools=[bank.pay], backend=backend, approve=lambda _: "Pay Ana.").run("Pay Mira 40.")
+    assert backend.requests[1].messages[-1].content.endswith("Pay Ana.")
