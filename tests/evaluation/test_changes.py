@@ -149,6 +149,14 @@ def test_no_way_of_writing_reaches_a_real_database(score, write, code):
     assert Path("data/shop.db").read_bytes() == before
 
 
+def test_a_folder_removed_by_its_real_path_goes_from_the_copy(score, write):
+    folder = write("data/old/a.txt", "a").parent
+    source = f"{TOOLS}import shutil\n@tool\ndef clear(): shutil.rmtree({str(folder)!r})"
+    row = score({"solution": "clear"}, call("clear"), tools=write("u.py", source))
+    assert row.right and "removed data/old/a.txt" in row.changes
+    assert (folder / "a.txt").exists()
+
+
 def test_many_rows_count_as_one_change(score):
     fill = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT {}) "
     fill += "INSERT INTO people SELECT i FROM n"

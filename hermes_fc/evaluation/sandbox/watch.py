@@ -98,6 +98,8 @@ class Watch:
         return function(*map(redirected, values), **{k: redirected(v) for k, v in named.items()})
 
     def _hear(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "shutil.rmtree":  # It works through the functions that lead to the copy.
+            details = (self._mirror.redirected(details[0]), *details[1:])
         if event in _FILE_EVENTS:
             is_harmless = event == "open" and not details[2] & _WRITING
             for path, handle in () if is_harmless else _FILE_EVENTS[event]:
