@@ -263,7 +263,9 @@ def test_a_copy_goes_when_its_task_ends(shop, script):
     script(model())
     run(cancelling(2))
     copies = Path(tempfile.gettempdir()).glob("hermes-fc-tasks-*/*/root")
-    assert not [copy for copy in copies if Path(f"{copy}{shop}").exists()]
+    left = [Path(f"{copy}{shop}") for copy in copies]
+    # Another experiment's mirror may hold a link to the real file.
+    assert not [path for path in left if path.exists() and path.resolve() != shop.resolve()]
 
 
 def test_in_place_runs_one_at_a_time_says_so_and_never_repeats_a_write(script, write, capsys):
