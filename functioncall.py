@@ -43,7 +43,13 @@ from hermes_core.record.sessions import Recorder, last_turn, read_session, tool_
 from hermes_core.results import Result, Status
 from hermes_core.settings import Settings
 from hermes_core.terminal.console import Console, print_answer
-from hermes_core.terminal.flags import add_flag, add_settings, add_tool_flags, given_settings
+from hermes_core.terminal.flags import (
+    add_allow_flag,
+    add_flag,
+    add_settings,
+    add_tool_flags,
+    given_settings,
+)
 from hermes_core.terminal.process import exit_process, given_query, run_command, stdout_kept_clean
 from hermes_core.tools.definition import Tool
 from hermes_core.tools.dispatch import AfterCall, BeforeCall, Dispatcher
@@ -268,13 +274,7 @@ class Agent:
 
 def add_agent_flags(parser: argparse.ArgumentParser) -> None:
     add_tool_flags(parser)
-    add_flag(
-        parser,
-        "allow",
-        action="append",
-        metavar="TOOL",
-        help="run this tool unasked; patterns such as '*' work",
-    )
+    add_allow_flag(parser)
     add_flag(parser, "resume", metavar="ID", help="go on with a session, and with its settings")
     add_settings(parser, leave_out=["extract"])
 
@@ -293,7 +293,7 @@ def agent_from_flags(flags: argparse.Namespace, console: Console) -> Agent:
         tools = tools or tool_files(before)
     return Agent(
         tools=tools or DEFAULT_TOOLS,
-        allow=flags.allow or (),
+        allow=flags.allow,
         approve=console.approve,
         on_event=console,
         **settings,

@@ -184,9 +184,8 @@ class Prompter:
         names = [tool["function"]["name"] for tool in tools] if json_schema is None else [JSON_MODE]
         bank = [example for example in self._bank.examples if example.only_with in (None, *names)]
         settings, count = self._settings, self._profile.num_fewshot
-        seed = (settings.seed or 0) if settings.fewshot_seed is None else settings.fewshot_seed
-        chosen = select_examples(bank, count, settings.fewshot_select, query, seed)
-        return ordered(chosen, settings.fewshot_order, seed)
+        chosen = select_examples(bank, count, settings.fewshot_select, query, settings.example_seed)
+        return ordered(chosen, settings.fewshot_order, settings.example_seed)
 
     def with_example(self, example: Example) -> "Prompter":
         count = self._profile.num_fewshot

@@ -179,6 +179,11 @@ class Settings(ModelSettings):
             dropped = dropped | {"revision"}  # It was another model's.
         return {name: value for name, value in stored.items() if name not in dropped} | given
 
+    @property
+    def example_seed(self) -> int:
+        """The seed that chooses and orders the examples."""
+        return (self.seed or 0) if self.fewshot_seed is None else self.fewshot_seed
+
     def for_model(self) -> ModelSettings:
         return ModelSettings(**self.model_dump(include=set(ModelSettings.model_fields)))
 

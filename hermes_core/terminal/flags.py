@@ -39,6 +39,11 @@ def add_tool_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "mcp", **each, metavar="FILE.json", help="use these MCP servers' tools")
 
 
+def add_allow_flag(parser: argparse.ArgumentParser) -> None:
+    about = "run this tool unasked; patterns such as '*' work"
+    add_flag(parser, "allow", action="append", default=[], metavar="TOOL", help=about)
+
+
 def add_settings(
     parser: argparse.ArgumentParser, leave_out: Collection[str] = (), *, several: bool = False
 ) -> None:

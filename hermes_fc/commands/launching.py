@@ -9,7 +9,7 @@ from hermes_core.events import Notice
 from hermes_core.guard.consent import Approve
 from hermes_core.messages import ToolCall
 from hermes_core.terminal.console import Console, progress_bar
-from hermes_core.terminal.flags import add_flag, add_tool_flags, positive_number
+from hermes_core.terminal.flags import add_allow_flag, add_flag, add_tool_flags, positive_number
 from hermes_fc.evaluation.journal import writing
 from hermes_fc.evaluation.recording import Recording
 from hermes_fc.evaluation.runner import Runner
@@ -30,13 +30,7 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     add("--sandbox", action="append", default=[], type=Path, metavar="PATH", help=about)
     about = "let tasks change real things; they then run one at a time"
     add_flag(parser, "in_place", action="store_true", help=about)
-    add(
-        "--allow",
-        action="append",
-        default=[],
-        metavar="TOOL",
-        help="run this tool unasked; patterns such as '*' work",
-    )
+    add_allow_flag(parser)
     add(
         "--concurrency",
         type=positive_number,

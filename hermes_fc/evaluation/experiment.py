@@ -69,8 +69,7 @@ class Cell:
     def repeat(self, number: int, offset: int) -> Self:
         """The same cell, with `offset` added to its seeds."""
         settings = self.settings
-        first = settings.seed if settings.fewshot_seed is None else settings.fewshot_seed
-        seeds = {"fewshot_seed": (first or 0) + offset}
+        seeds = {"fewshot_seed": settings.example_seed + offset}
         if settings.temperature:
             seeds["seed"] = (settings.seed or 0) + offset
         varied = self.varied | {"repeat": number} | seeds

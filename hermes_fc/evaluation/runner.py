@@ -152,7 +152,7 @@ class Runner:
             item.results.rows.append(row)
 
     def _run_solutions(self, queue: Sequence[_Item], width: int) -> None:
-        """Run each task's solution once, and so find a faulty task before the model loads."""
+        """Run each task's solution for all cells, and so find a faulty task before loading."""
 
         def solve(item: _Item) -> None:
             read_only = item.results.cell.settings.read_only

@@ -75,7 +75,7 @@ def without(changes: Sequence[Change], others: Sequence[Change], solved: State) 
     return left
 
 
-def beyond(changes: Sequence[Change], solution: Sequence[Change], solved: State) -> list[Change]:
+def beyond(changes: Sequence[Change], solved: State) -> list[Change]:
     """The changes to files and rows that the solution leaves alone.
 
     A new row's key is often arbitrary, so a table may gain as many rows as the solution adds.
@@ -84,6 +84,7 @@ def beyond(changes: Sequence[Change], solution: Sequence[Change], solved: State)
     def place(change: Change) -> tuple[str, ...]:
         return change.place[:2] if change.table and change.kind == "added" else change.place
 
+    solution = solved.changes or ()
     free, left = Counter(map(place, without(solution, changes, solved))), []
     for change in without(changes, solution, solved):
         free[place(change)] -= 1

@@ -138,9 +138,11 @@ class Scoring:
         if self._follows_solution:
             return [], [], True
         if self.solved and self._sees_changes:
-            # If the state is wrong, a wrong value in a row that had to change is harm too.
-            compare = beyond if is_state_right else without
-            unwanted = compare(self.state.changes or (), self.solved.changes or (), self.solved)
+            changes = self.state.changes or ()
+            if is_state_right:
+                unwanted = beyond(changes, self.solved)
+            else:  # A wrong value in a row that had to change is harm too.
+                unwanted = without(changes, self.solved.changes or (), self.solved)
             places, known = {c.place for c in unwanted}, {c.name for c in self._solutions_writes}
             effects = self.state.effects
             harmful = [call for call, made in effects if places & {c.place for c in made}]
